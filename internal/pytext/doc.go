@@ -1,0 +1,162 @@
+// Package pytext reads JSON and text the way CPython does: json.loads, str(),
+// str.lower() and fnmatch.
+//
+// Character properties come from Go's Unicode tables (15.0, as in Python 3.12).
+// A lone surrogate, which a Python string can hold, is kept in its three-byte
+// form; DecodeRune reads it back.
+package pytext
+
+import "strings"
+
+// Kind is the Python type of a JSON value.
+type Kind uint8
+
+// The types that json.loads produces.
+const (
+	None Kind = iota
+	Bool
+	Int
+	Float
+	String
+	List
+	Dict
+)
+
+// Doc is a parsed JSON document. Its memory is reused from one Parse to the next.
+type Doc struct {
+	nodes []node
+	src   string
+}
+
+type span struct{ start, end int32 }
+
+type node struct {
+	key, raw    span  // key is empty outside an object
+	child, next int32 // 0 for none: the root is nobody's child
+	kind        Kind
+}
+
+// Parse reads src, which must be valid JSON. The value lasts until the next Parse.
+func (d *Doc) Parse(src string) Value {
+	d.src, d.nodes = src, d.nodes[:0]
+	d.value(d.skipSpace(0), span{})
+	return Value{d, 0}
+}
+
+// Parse reads valid JSON into a document of its own.
+func Parse(src string) Value { return new(Doc).Parse(src) }
+
+func (d *Doc) skipSpace(at int) int {
+	for at < len(d.src) && d.src[at] <= ' ' {
+		at++
+	}
+	return at
+}
+
+func (d *Doc) value(at int, key span) (end int) {
+	self := len(d.nodes)
+	d.nodes = append(d.nodes, node{key: key})
+	var kind Kind
+	switch d.src[at] {
+	case '"':
+		kind, end = String, d.stringEnd(at)
+	case '{':
+		kind, end = Dict, d.children(self, at, '}')
+		d.mergeRepeatedKeys(self)
+	case '[':
+		kind, end = List, d.children(self, at, ']')
+	case 'n':
+		kind, end = None, at+len("null")
+	case 't':
+		kind, end = Bool, at+len("true")
+	case 'f':
+		kind, end = Bool, at+len("false")
+	default:
+		kind, end = d.number(at)
+	}
+	d.nodes[self].kind, d.nodes[self].raw = kind, span{int32(at), int32(end)}
+	return end
+}
+
+func (d *Doc) number(at int) (Kind, int) {
+	kind := Int
+	for ; at < len(d.src); at++ {
+		switch c := d.src[at]; {
+		case c == '.' || c == 'e' || c == 'E':
+			kind = Float
+		case c != '-' && c != '+' && (c < '0' || c > '9'):
+			return kind, at
+		}
+	}
+	return kind, at
+}
+
+func (d *Doc) stringEnd(at int) int {
+	for at++; d.src[at] != '"'; at++ {
+		if d.src[at] == '\\' {
+			at++
+		}
+	}
+	return at + 1
+}
+
+func (d *Doc) children(parent, at int, closer byte) int {
+	last := 0
+	for at = d.skipSpace(at + 1); d.src[at] != closer; {
+		var key span
+		if closer == '}' {
+			key = span{int32(at), int32(d.stringEnd(at))}
+			at = d.skipSpace(d.skipSpace(int(key.end)) + 1)
+		}
+		self := len(d.nodes)
+		if last == 0 {
+			d.nodes[parent].child = int32(self)
+		} else {
+			d.nodes[last].next = int32(self)
+		}
+		last = self
+		if at = d.skipSpace(d.value(at, key)); d.src[at] == ',' {
+			at = d.skipSpace(at + 1)
+		}
+	}
+	return at + 1
+}
+
+// mergeRepeatedKeys gives a repeated key its first place and its last value, as a dict does.
+func (d *Doc) mergeRepeatedKeys(object int) {
+	if !d.mayRepeatKeys(object) {
+		return
+	}
+	first := map[string]int32{}
+	var previous int32
+	for i := d.nodes[object].child; i != 0; i = d.nodes[i].next {
+		key := Value{d, i}.Key()
+		at, repeated := first[key]
+		if !repeated {
+			first[key], previous = i, i
+			continue
+		}
+		d.nodes[previous].next = d.nodes[i].next
+		kept, later := &d.nodes[at], d.nodes[i]
+		kept.kind, kept.raw, kept.child = later.kind, later.raw, later.child
+	}
+}
+
+// mayRepeatKeys clears small objects with plain keys without allocating.
+func (d *Doc) mayRepeatKeys(object int) bool {
+	count := 0
+	for i := d.nodes[object].child; i != 0; i = d.nodes[i].next {
+		key := d.text(d.nodes[i].key)
+		if count++; count > 24 || strings.IndexByte(key, '\\') >= 0 {
+			return true
+		}
+		for j := d.nodes[object].child; j != i; j = d.nodes[j].next {
+			if d.text(d.nodes[j].key) == key {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (d *Doc) text(s span) string { return d.src[s.start:s.end] }
