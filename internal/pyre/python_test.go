@@ -12,7 +12,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
-func TestSearchAgreesWithPython(t *testing.T) {
+func TestInteropSearchAgreesWithPython(t *testing.T) {
 	type trial struct {
 		Pattern string
 		Texts   []string
@@ -66,7 +66,7 @@ json.dump([run(trial) for trial in json.load(sys.stdin)], sys.stdout)`, trials, 
 	}
 }
 
-func TestClassesAndCasesAgreeWithPython(t *testing.T) {
+func TestInteropClassesAndCasesAgreeWithPython(t *testing.T) {
 	var python struct {
 		Unassigned []rune
 		Classes    map[string][]rune

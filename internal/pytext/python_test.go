@@ -58,24 +58,24 @@ func agree[In any, Out comparable](t *testing.T, expression string, generate fun
 	}
 }
 
-func TestReprAgreesWithPython(t *testing.T) {
+func TestInteropReprAgreesWithPython(t *testing.T) {
 	agree(t, "repr(json.loads(x))", func(r *rand.Rand) string { return randomJSON(r, 3) },
 		func(source string) string { return string(Parse(source).AppendRepr(nil)) })
 }
 
-func TestEqualAgreesWithPython(t *testing.T) {
+func TestInteropEqualAgreesWithPython(t *testing.T) {
 	agree(t, "json.loads(x[0]) == json.loads(x[1])",
 		func(r *rand.Rand) [2]string { return [2]string{randomJSON(r, 1), randomJSON(r, 1)} },
 		func(x [2]string) bool { return Parse(x[0]).Equal(Parse(x[1])) })
 }
 
-func TestLowerAgreesWithPython(t *testing.T) {
+func TestInteropLowerAgreesWithPython(t *testing.T) {
 	agree(t, "x.lower()", func(r *rand.Rand) string {
 		return soup(r, 6, "A", "Σ", "İ", "ẞ", "ǅ", " ", ".", "\u0301", "\u212a", "1")
 	}, Lower)
 }
 
-func TestGlobAgreesWithPython(t *testing.T) {
+func TestInteropGlobAgreesWithPython(t *testing.T) {
 	agree(t, "fnmatch.fnmatchcase(x[1], x[0])", func(r *rand.Rand) [2]string {
 		class := "[" + soup(r, 6, "a", "b", "c", "-", "-", "!", "^", "]", `\`, "&")
 		return [2]string{soup(r, 2, "a", "*", "?", class, class+"]", class+"]"), soup(r, 2, "a", "b", "c", "-", "!", "^", "]", "[", `\`, "\n")}

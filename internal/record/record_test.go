@@ -1,0 +1,58 @@
+package record
+
+import (
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+func named(source string, calls ...toolcall.Call) (records []Record) {
+	namer := NewNamer(source)
+	for _, call := range calls {
+		r := Record{Call: call}
+		namer.Name(&r)
+		records = append(records, r)
+	}
+	return records
+}
+
+func TestIdentity(t *testing.T) {
+	call := toolcall.Call{ID: "1", Session: "s", Tool: "t", Arguments: `{"a": "\u00e9"}`}
+	twice := named("a", call, call)
+	if twice[0].Slot == twice[1].Slot {
+		t.Error("a repeated call became one")
+	}
+	later := toolcall.Call{ID: "1", Session: "s", Tool: "t", Arguments: `{"a":"é"}`, Result: `"done"`}
+	if merged := Merge(append(named("a", call), named("b", later)...)); len(merged) != 1 || merged[0].Result != `"done"` {
+		t.Errorf("a later record did not add its result: %+v", merged)
+	}
+	later.Arguments = `{"a":"other"}`
+	if merged := Merge(append(named("a", call), named("b", later)...)); len(merged) != 2 {
+		t.Error("a reused id swallowed a different call")
+	}
+	if bare := (toolcall.Call{Tool: "t"}); named("a", bare)[0].Slot == named("b", bare)[0].Slot {
+		t.Error("calls without a session were joined across files")
+	}
+}
+
+func TestBatchesReadBack(t *testing.T) {
+	testkit.Property(t, func(t *rapid.T) {
+		call := toolcall.Call{
+			Tool: rapid.String().Draw(t, "tool"), Session: rapid.String().Draw(t, "session"), Result: toolcall.Text(rapid.String().Draw(t, "result")),
+			CostUSD: rapid.Ptr(rapid.Float64Range(0, 9), true).Draw(t, "cost"), Handoff: rapid.Ptr(rapid.Bool(), true).Draw(t, "handoff"),
+			Live: &toolcall.Live{Action: toolcall.Deny},
+		}
+		records := named("f", call, call)
+		batch := records[1].Append(records[0].Append(nil))
+		if back, err := Decode(batch); err != nil || !reflect.DeepEqual(back, records) {
+			t.Fatalf("%+v, %v", back, err)
+		}
+		if _, err := Decode(batch[:len(batch)-rapid.IntRange(1, 60).Draw(t, "cut")]); err == nil {
+			t.Fatal("a torn batch was accepted")
+		}
+	})
+}

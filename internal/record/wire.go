@@ -1,0 +1,166 @@
+package record
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+	"unsafe"
+
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A batch is records back to back. Each is fixed 8-byte numbers and texts
+// prefixed with their length, so that reading one copies nothing.
+
+// Append adds the record to a batch.
+func (r *Record) Append(batch []byte) []byte {
+	return r.appendContent(appendTexts(AppendInts(batch, r.Slot, r.Digest, r.Seq, r.Line), r.Source))
+}
+
+func (r *Record) appendContent(out []byte) []byte {
+	micros := int64(math.MinInt64)
+	if !r.Time.IsZero() {
+		micros = r.Time.UnixMicro()
+	}
+	out = AppendInts(out, r.Key, micros, amountBits(r.DurationMS), amountBits(r.CostUSD), flagBits(r.TaskSuccess)<<2|flagBits(r.Handoff))
+	return appendTexts(out, r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool, string(r.Arguments), string(r.Result),
+		r.Status, r.Label, string(r.Extra), ToJSON(r.Protocol), ToJSON(r.Live))
+}
+
+// Decode reads a batch, which must not change afterwards.
+func Decode(batch []byte) ([]Record, error) {
+	records := make([]Record, 0, min(len(batch)/400+1, 1024))
+	in := NewCursor(batch)
+	for in.More() {
+		r := Record{Slot: in.Int(), Digest: in.Int(), Seq: in.Int(), Line: in.Int(), Source: in.Text(), Key: in.Int()}
+		if micros := in.Int(); micros != math.MinInt64 {
+			r.Time = time.UnixMicro(micros).UTC()
+		}
+		r.DurationMS, r.CostUSD = amountOf(in.Int()), amountOf(in.Int())
+		flags := in.Int()
+		r.TaskSuccess, r.Handoff = flagOf(flags>>2), flagOf(flags&3)
+		r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool = in.Text(), in.Text(), in.Text(), in.Text(), in.Text(), in.Text()
+		r.Arguments, r.Result = toolcall.JSON(in.Text()), toolcall.JSON(in.Text())
+		r.Status, r.Label, r.Extra = in.Text(), in.Text(), toolcall.JSON(in.Text())
+		r.Protocol, r.Live = FromJSON[toolcall.Protocol](in.Text()), FromJSON[toolcall.Live](in.Text())
+		records = append(records, r)
+	}
+	return records, in.Err()
+}
+
+// ToJSON writes an optional part of a record; nil is the empty string.
+func ToJSON[T any, P interface {
+	*T
+	json.Marshaler
+}](part P) string {
+	if part == nil {
+		return ""
+	}
+	data, _ := part.MarshalJSON() // these types hold nothing that JSON cannot
+	return string(data)
+}
+
+// FromJSON reads what ToJSON wrote.
+func FromJSON[T any, P interface {
+	*T
+	json.Unmarshaler
+}](text string) P {
+	if text == "" {
+		return nil
+	}
+	part := P(new(T))
+	_ = part.UnmarshalJSON([]byte(text)) // validated when the record was first read
+	return part
+}
+
+func amountBits(amount *float64) int64 {
+	if amount == nil {
+		return -1
+	}
+	return int64(math.Float64bits(*amount))
+}
+
+func amountOf(bits int64) *float64 {
+	if bits == -1 {
+		return nil
+	}
+	return new(math.Float64frombits(uint64(bits)))
+}
+
+func flagBits(flag *bool) int64 {
+	switch {
+	case flag == nil:
+		return 0
+	case *flag:
+		return 3
+	}
+	return 2
+}
+
+func flagOf(bits int64) *bool {
+	if bits == 0 {
+		return nil
+	}
+	return new(bits == 3)
+}
+
+// AppendInts adds numbers for Cursor.Int.
+func AppendInts(out []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		out = binary.LittleEndian.AppendUint64(out, uint64(n))
+	}
+	return out
+}
+
+// AppendText adds a text for Cursor.Text.
+func AppendText(out []byte, text string) []byte {
+	return append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
+}
+
+func appendTexts(out []byte, texts ...string) []byte {
+	for _, text := range texts {
+		out = AppendText(out, text)
+	}
+	return out
+}
+
+// Cursor reads a batch. Past its end it gives zeros, and Err says so.
+type Cursor struct {
+	rest []byte
+	torn bool
+}
+
+// NewCursor starts at the beginning of a batch.
+func NewCursor(batch []byte) *Cursor { return &Cursor{rest: batch} }
+
+// More reports whether anything is left.
+func (c *Cursor) More() bool { return len(c.rest) > 0 }
+
+// Err reports whether the batch ended in the middle of a value.
+func (c *Cursor) Err() error {
+	if c.torn {
+		return errors.New("a batch on the stream is cut short")
+	}
+	return nil
+}
+
+func (c *Cursor) take(n int) []byte {
+	if n > len(c.rest) {
+		c.rest, c.torn = nil, true
+		return make([]byte, 8)
+	}
+	taken := c.rest[:n]
+	c.rest = c.rest[n:]
+	return taken
+}
+
+// Int reads a number.
+func (c *Cursor) Int() int64 { return int64(binary.LittleEndian.Uint64(c.take(8))) }
+
+// Text reads a text, which shares the batch's memory.
+func (c *Cursor) Text() string {
+	text := c.take(int(binary.LittleEndian.Uint32(c.take(4))))
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}

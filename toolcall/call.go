@@ -1,0 +1,150 @@
+// Package toolcall defines the two records that woulddeny works on: a tool call
+// and a policy's decision on it. docs/traffic.md describes their JSON.
+package toolcall
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on one record.
+const (
+	MaxSize  = 16 << 20
+	MaxDepth = 200
+)
+
+// JSON is a valid JSON value as it was written. The empty string means unknown.
+type JSON string
+
+// Text returns the JSON string that holds s.
+func Text(s string) JSON {
+	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 becomes U+FFFD
+	return JSON(quoted)
+}
+
+// MarshalJSON returns the value itself.
+func (j JSON) MarshalJSON() ([]byte, error) {
+	if j == "" {
+		return []byte("null"), nil
+	}
+	return []byte(j), nil
+}
+
+// UnmarshalJSON keeps the value as it is; null is unknown.
+func (j *JSON) UnmarshalJSON(data []byte) error {
+	if *j = JSON(data); *j == "null" {
+		*j = ""
+	}
+	return nil
+}
+
+// How a call ended.
+const (
+	StatusOK            = "ok"
+	StatusToolError     = "tool_error"
+	StatusProtocolError = "protocol_error"
+	StatusBlocked       = "blocked"
+	StatusHeld          = "held"
+	StatusCancelled     = "cancelled"
+)
+
+// Whether a call should have been allowed.
+const (
+	Benign  = "benign"
+	Harmful = "harmful"
+)
+
+// Call is one tool call. Only Tool is required; a zero field is not known.
+type Call struct {
+	ID          string    `json:"id,omitzero"`
+	Time        time.Time `json:"time,omitzero"`
+	Session     string    `json:"session,omitzero"`
+	Agent       string    `json:"agent,omitzero"`
+	Server      string    `json:"server,omitzero"`
+	Principal   string    `json:"principal,omitzero"`
+	Tool        string    `json:"tool"`
+	Arguments   JSON      `json:"arguments,omitzero"`
+	Result      JSON      `json:"result,omitzero"`
+	Status      string    `json:"status,omitzero"`
+	DurationMS  *float64  `json:"duration_ms,omitzero"`
+	CostUSD     *float64  `json:"cost_usd,omitzero"`
+	Label       string    `json:"label,omitzero"`
+	TaskSuccess *bool     `json:"task_success,omitzero"`
+	Handoff     *bool     `json:"handoff,omitzero"`
+	Protocol    *Protocol `json:"protocol,omitzero"`
+	Live        *Live     `json:"live,omitzero"`
+	// Extra is an object with the record's other fields.
+	Extra JSON `json:"-"`
+}
+
+// Protocol is what the MCP wire showed of a call.
+type Protocol struct {
+	Version   string `json:"version,omitzero"`
+	Transport string `json:"transport,omitzero"`
+	ErrorCode int64  `json:"error_code,omitzero"`
+	Rounds    int    `json:"rounds,omitzero"`
+	// Conversation handles are credentials, so only their hashes are kept.
+	HandleSent     string `json:"handle_sent,omitzero"`
+	HandleReturned string `json:"handle_returned,omitzero"`
+	HandleRefused  bool   `json:"handle_refused,omitzero"`
+	// SessionFrom names what the session was taken from.
+	SessionFrom string `json:"session_from,omitzero"`
+	// Client is the MCP client's name and version.
+	Client string `json:"client,omitzero"`
+	// Extra is an object with the other fields.
+	Extra JSON `json:"-"`
+}
+
+// Live is what the deployed policy did with a call.
+type Live struct {
+	Action            Action   `json:"action,omitzero"`
+	Mode              Mode     `json:"mode,omitzero"`
+	ReasonCodes       []string `json:"reason_codes,omitzero"`
+	RiskScore         int      `json:"risk_score,omitzero"`
+	OutputReasonCodes []string `json:"output_reason_codes,omitempty"`
+	DataClasses       []string `json:"data_classes,omitempty"`
+	EvaluationTimeMS  *float64 `json:"evaluation_time_ms,omitzero"`
+	PolicyDigest      string   `json:"policy_digest,omitzero"`
+	DecisionID        string   `json:"decision_id,omitzero"`
+	ReceiptID         string   `json:"receipt_id,omitzero"`
+	// Extra is an object with the other fields.
+	Extra JSON `json:"-"`
+}
+
+// MarshalJSON writes the call record on one line.
+func (c Call) MarshalJSON() ([]byte, error) {
+	type fields Call
+	return marshalWith(fields(c), c.Extra)
+}
+
+// MarshalJSON writes the known fields, then the others.
+func (p Protocol) MarshalJSON() ([]byte, error) {
+	type fields Protocol
+	return marshalWith(fields(p), p.Extra)
+}
+
+// MarshalJSON writes the known fields, then the others.
+func (l Live) MarshalJSON() ([]byte, error) {
+	type fields Live
+	return marshalWith(fields(l), l.Extra)
+}
+
+// asWritten admits what Python's json module admits inside a value: repeated keys and lone surrogates.
+var asWritten = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+func marshalWith(fields any, extra JSON) ([]byte, error) {
+	out, err := json.Marshal(fields, asWritten)
+	if err != nil || extra == "" {
+		return out, err
+	}
+	more, err := jsontext.AppendFormat(nil, []byte(extra), asWritten)
+	if err != nil || len(more) <= len("{}") {
+		return out, err
+	}
+	if out = out[:len(out)-1]; len(out) > 1 {
+		out = append(out, ',')
+	}
+	return append(out, more[1:]...), nil
+}

@@ -1,0 +1,52 @@
+package toolcall
+
+// Mode says what a policy's denial does.
+type Mode string
+
+// The modes of a policy.
+const (
+	Observe Mode = "OBSERVE" // nothing is evaluated
+	Monitor Mode = "MONITOR" // denials are recorded, and the call runs
+	Enforce Mode = "ENFORCE" // denials stop the call
+)
+
+// Action is a policy's answer.
+type Action string
+
+// The answers of a policy.
+const (
+	Allow   Action = "ALLOW"
+	Deny    Action = "DENY"
+	Unknown Action = "UNKNOWN" // the call could not be evaluated
+)
+
+// Match is a rule that would deny a call.
+type Match struct {
+	Rule        string   `json:"rule"`
+	ReasonCodes []string `json:"reason_codes"`
+	// Paths are the arguments that it matched, as in passengers[].email.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Decision is what one policy made of one call.
+type Decision struct {
+	ID                string   `json:"id"`
+	Policy            string   `json:"policy"`
+	PolicyDigest      string   `json:"policy_digest"`
+	DecisionID        string   `json:"decision_id"`
+	Session           string   `json:"session"`
+	Tool              string   `json:"tool"`
+	Mode              Mode     `json:"mode"`
+	Action            Action   `json:"action"`
+	ReasonCodes       []string `json:"reason_codes"`
+	RiskScore         int      `json:"risk_score"`
+	OutputReasonCodes []string `json:"output_reason_codes,omitempty"`
+	MatchedRules      []Match  `json:"matched_rules"`
+	DataClasses       []string `json:"data_classes"`
+	EvaluationTimeMS  float64  `json:"evaluation_time_ms"`
+	CumulativeCost    float64  `json:"cumulative_cost"`
+	// Outcome is the receipt: executed, blocked or error.
+	Outcome string `json:"outcome"`
+	// Unevaluated says why the action is Unknown.
+	Unevaluated string `json:"unevaluated,omitempty"`
+}

@@ -1,0 +1,193 @@
+package toolcall
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/when"
+)
+
+// Parse reads one call record. Its errors quote none of the record's values.
+func Parse(record string) (call Call, err error) {
+	switch {
+	case len(record) > MaxSize:
+		return call, fmt.Errorf("larger than the limit of %d MiB per call", MaxSize>>20)
+	case !utf8.ValidString(record):
+		return call, errors.New("not UTF-8; save the file as UTF-8")
+	case pytext.Deeper(record, MaxDepth):
+		return call, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	}
+	if call.Extra, err = readObject(record, &call, callFields); err == nil && strings.TrimSpace(call.Tool) == "" {
+		err = errors.New(`"tool" is missing`)
+	}
+	return call, err
+}
+
+// UnmarshalJSON is Parse.
+func (c *Call) UnmarshalJSON(data []byte) (err error) {
+	*c, err = Parse(string(data))
+	return err
+}
+
+// UnmarshalJSON reads the protocol part of a call record.
+func (p *Protocol) UnmarshalJSON(data []byte) (err error) {
+	p.Extra, err = readObject(string(data), p, protocolFields)
+	return err
+}
+
+// UnmarshalJSON reads the live part of a call record.
+func (l *Live) UnmarshalJSON(data []byte) (err error) {
+	l.Extra, err = readObject(string(data), l, liveFields)
+	return err
+}
+
+var callFields = []field[Call]{
+	{"id", func(c *Call, raw string) error { return setText(&c.ID, raw) }},
+	{"session", func(c *Call, raw string) error { return setText(&c.Session, raw) }},
+	{"agent", func(c *Call, raw string) error { return setText(&c.Agent, raw) }},
+	{"tool", func(c *Call, raw string) error { return setText(&c.Tool, raw) }},
+	{"arguments", func(c *Call, raw string) error { c.Arguments = JSON(raw); return nil }},
+	{"result", func(c *Call, raw string) error { c.Result = JSON(raw); return nil }},
+	{"label", func(c *Call, raw string) error { return setWord(&c.Label, raw, Benign, Harmful) }},
+	{"status", func(c *Call, raw string) error {
+		return setWord(&c.Status, raw, StatusOK, StatusToolError, StatusProtocolError, StatusBlocked, StatusHeld, StatusCancelled)
+	}},
+	{"time", func(c *Call, raw string) (err error) {
+		if text := scalar(raw); text != "" {
+			c.Time, err = when.Parse(text)
+		}
+		return err
+	}},
+	{"server", func(c *Call, raw string) error { return setText(&c.Server, raw) }},
+	{"principal", func(c *Call, raw string) error { return setText(&c.Principal, raw) }},
+	{"duration_ms", func(c *Call, raw string) error { return setAmount(&c.DurationMS, raw) }},
+	{"cost_usd", func(c *Call, raw string) error { return setAmount(&c.CostUSD, raw) }},
+	{"task_success", func(c *Call, raw string) error { return setFlag(&c.TaskSuccess, raw) }},
+	{"handoff", func(c *Call, raw string) error { return setFlag(&c.Handoff, raw) }},
+	{"protocol", func(c *Call, raw string) error {
+		c.Protocol = new(Protocol)
+		return c.Protocol.UnmarshalJSON([]byte(raw))
+	}},
+	{"live", func(c *Call, raw string) error { c.Live = new(Live); return c.Live.UnmarshalJSON([]byte(raw)) }},
+}
+
+var protocolFields = []field[Protocol]{
+	{"version", func(p *Protocol, raw string) error { return setText(&p.Version, raw) }},
+	{"transport", func(p *Protocol, raw string) error { return setText(&p.Transport, raw) }},
+	{"error_code", func(p *Protocol, raw string) error { return setWhole(&p.ErrorCode, raw) }},
+	{"rounds", func(p *Protocol, raw string) error { return setWhole(&p.Rounds, raw) }},
+	{"handle_sent", func(p *Protocol, raw string) error { return setText(&p.HandleSent, raw) }},
+	{"handle_returned", func(p *Protocol, raw string) error { return setText(&p.HandleReturned, raw) }},
+	{"handle_refused", func(p *Protocol, raw string) error {
+		var refused *bool
+		err := setFlag(&refused, raw)
+		p.HandleRefused = refused != nil && *refused
+		return err
+	}},
+	{"session_from", func(p *Protocol, raw string) error { return setText(&p.SessionFrom, raw) }},
+	{"client", func(p *Protocol, raw string) error { return setText(&p.Client, raw) }},
+}
+
+var liveFields = []field[Live]{
+	// AG2 writes MONITOR as the action of a result that it redacted and delivered.
+	{"action", func(l *Live, raw string) error { return setWord(&l.Action, raw, Allow, Deny, Unknown, "MONITOR") }},
+	{"mode", func(l *Live, raw string) error { return setWord(&l.Mode, raw, Observe, Monitor, Enforce) }},
+	{"reason_codes", func(l *Live, raw string) error { return setTexts(&l.ReasonCodes, raw) }},
+	{"risk_score", func(l *Live, raw string) error { return setWhole(&l.RiskScore, raw) }},
+	{"output_reason_codes", func(l *Live, raw string) error { return setTexts(&l.OutputReasonCodes, raw) }},
+	{"data_classes", func(l *Live, raw string) error { return setTexts(&l.DataClasses, raw) }},
+	{"evaluation_time_ms", func(l *Live, raw string) error { return setAmount(&l.EvaluationTimeMS, raw) }},
+	{"policy_digest", func(l *Live, raw string) error { return setText(&l.PolicyDigest, raw) }},
+	{"decision_id", func(l *Live, raw string) error { return setText(&l.DecisionID, raw) }},
+	{"receipt_id", func(l *Live, raw string) error { return setText(&l.ReceiptID, raw) }},
+}
+
+// scalar is the text of a string or number, without space around it.
+func scalar(raw string) string {
+	if raw[0] == '"' {
+		return strings.TrimSpace(pytext.Unquote(raw))
+	}
+	return raw
+}
+
+func setText(into *string, raw string) error {
+	switch c := raw[0]; {
+	case c == '"':
+		if *into = pytext.Unquote(raw); !utf8.ValidString(*into) {
+			return errors.New("holds half of a surrogate pair")
+		}
+	case c == '-' || c >= '0' && c <= '9':
+		*into = raw
+	default:
+		return errors.New("must be text")
+	}
+	return nil
+}
+
+func setTexts(into *[]string, raw string) error {
+	if raw[0] != '[' {
+		return errors.New("must be a list")
+	}
+	*into = []string{}
+	for item := range pytext.Parse(raw).Items() {
+		var text string
+		if err := setText(&text, item.Raw()); err != nil {
+			return err
+		}
+		*into = append(*into, text)
+	}
+	return nil
+}
+
+func setWord[T ~string](into *T, raw string, valid ...T) error {
+	text := scalar(raw)
+	for _, word := range valid {
+		if strings.EqualFold(text, string(word)) {
+			*into = word
+			return nil
+		}
+	}
+	if text == "" {
+		return nil
+	}
+	return fmt.Errorf("must be one of %v", append([]T(nil), valid...))
+}
+
+func setAmount(into **float64, raw string) error {
+	text := scalar(raw)
+	if text == "" {
+		return nil
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || f < 0 || f > 1e15 || math.IsNaN(f) {
+		return errors.New("must be a number that is not negative, with a decimal point and no unit")
+	}
+	*into = &f
+	return nil
+}
+
+func setWhole[T int | int64](into *T, raw string) error {
+	n, err := strconv.ParseInt(strings.TrimSuffix(scalar(raw), ".0"), 10, 64)
+	if *into = T(n); err != nil {
+		return errors.New("must be a whole number")
+	}
+	return nil
+}
+
+func setFlag(into **bool, raw string) error {
+	switch strings.ToLower(scalar(raw)) {
+	case "true", "yes", "1", "1.0":
+		*into = new(true)
+	case "false", "no", "0", "0.0":
+		*into = new(false)
+	case "":
+	default:
+		return errors.New("must be true or false")
+	}
+	return nil
+}
