@@ -1,0 +1,34 @@
+package stats
+
+import "math"
+
+// Interval is an estimate with its one-sided bounds, which may be infinite.
+type Interval struct{ Value, Low, High float64 }
+
+// Rate bounds a rate on both sides.
+func (m Method) Rate(s Sums) Interval { return Interval{s.Rate(), m.Lower(s), m.Upper(s)} }
+
+// PairedDelta bounds the difference of two rates on the same calls, from the
+// calls on which only the one (gain) or only the other (loss) has the event.
+func (m Method) PairedDelta(gain, loss Sums) Interval {
+	g, l := m.Split(2).Rate(gain), m.Split(2).Rate(loss)
+	return Interval{g.Value - l.Value, g.Low - l.High, g.High - l.Low}
+}
+
+// RelativeDelta bounds (new - old) / old for paired amounts. Each call has the
+// larger of its two amounts as m, and its rise (gain) or fall (loss) as k.
+func (m Method) RelativeDelta(gain, loss Sums) Interval {
+	g, l := m.Split(2).Rate(gain), m.Split(2).Rate(loss)
+	relative := func(gain, loss float64) float64 {
+		if gain >= 1 {
+			return math.Inf(1)
+		}
+		return max(-1, (gain-loss)/(1-gain))
+	}
+	return Interval{relative(g.Value, l.Value), relative(g.Low, l.High), relative(g.High, l.Low)}
+}
+
+// Difference bounds a - b from bounds that were each computed with Split(2).
+func Difference(a, b Interval) Interval {
+	return Interval{a.Value - b.Value, a.Low - b.High, a.High - b.Low}
+}

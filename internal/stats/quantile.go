@@ -1,0 +1,93 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// Histogram holds durations in buckets about 4% wide, with enough of each
+// session's share in them to bound a quantile.
+type Histogram struct {
+	// steps[b] is what bucket b adds to the sums of "calls in this bucket or above".
+	steps   []struct{ k, kk, km float64 }
+	all     Sums
+	session []uint16
+}
+
+const (
+	mantissaBits = 4
+	smallestBits = (1023 + 4) << mantissaBits // 16 ns; anything shorter counts as zero
+)
+
+func bucketOf(nanos float64) uint16 {
+	return uint16(max(0, int(math.Float64bits(nanos)>>(52-mantissaBits))-smallestBits+1))
+}
+
+// edge is where a bucket starts, in milliseconds.
+func edge(bucket int) float64 {
+	if bucket == 0 {
+		return 0
+	}
+	return math.Float64frombits(uint64(bucket-1+smallestBits)<<(52-mantissaBits)) / 1e6
+}
+
+// Add counts one duration in the current session.
+func (h *Histogram) Add(nanos float64) { h.session = append(h.session, bucketOf(nanos)) }
+
+// EndSession closes the current session.
+func (h *Histogram) EndSession() {
+	m := len(h.session)
+	if m == 0 {
+		return
+	}
+	slices.Sort(h.session)
+	if top := int(h.session[m-1]); top >= len(h.steps) {
+		h.steps = slices.Grow(h.steps, top+1-len(h.steps))[:top+1]
+	}
+	for i, bucket := range h.session {
+		step := &h.steps[bucket]
+		step.k, step.kk, step.km = step.k+1, step.kk+float64(2*(m-i)-1), step.km+float64(m)
+	}
+	h.all.Add(0, float64(m))
+	h.session = h.session[:0]
+}
+
+// Sums gives the number of sessions and of durations.
+func (h *Histogram) Sums() Sums { return h.all }
+
+// Buckets visits every bucket that is not empty, with its start in milliseconds.
+func (h *Histogram) Buckets(visit func(ms float64, count int)) {
+	for bucket, step := range h.steps {
+		if step.k > 0 {
+			visit(edge(bucket), int(step.k))
+		}
+	}
+}
+
+// Quantile bounds a quantile in milliseconds, on factor times the traffic, by
+// bounding the share of calls above each bucket edge.
+func (m Method) Quantile(h *Histogram, q, factor float64) Interval {
+	above := make([]Sums, len(h.steps)+1)
+	sums := h.all
+	above[len(h.steps)] = sums
+	for b, step := range slices.Backward(h.steps) {
+		sums.K, sums.KK, sums.KM = sums.K+step.k, sums.KK+step.kk, sums.KM+step.km
+		above[b] = sums
+	}
+	firstBelow := func(share func(Sums) float64) int {
+		return sort.Search(len(above), func(b int) bool { return share(above[b].Times(factor)) <= 1-q+1e-12 })
+	}
+	at := firstBelow(Sums.Rate)
+	result := Interval{(edge(at-1) + edge(at)) / 2, edge(max(0, firstBelow(m.Lower)-1)), math.Inf(1)}
+	if at == 1 {
+		result.Value = 0
+	}
+	if m.Confidence == 0 {
+		return Interval{result.Value, result.Value, result.Value}
+	}
+	if b := firstBelow(m.Upper); b < len(above) {
+		result.High = edge(b)
+	}
+	return result
+}

@@ -1,0 +1,136 @@
+// Package stats bounds rates, differences and quantiles on traffic whose calls
+// come in sessions. It assumes that sessions are independent of each other, and
+// nothing about the calls within one. docs/metrics.md gives the methods.
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Sums is all that a bound needs of the sessions, each with k events among m calls.
+type Sums struct {
+	Sessions         float64
+	K, M, KK, KM, MM float64
+	LargestM         float64
+}
+
+// Add counts one session.
+func (s *Sums) Add(k, m float64) {
+	if m > 0 {
+		s.Sessions, s.K, s.M = s.Sessions+1, s.K+k, s.M+m
+		s.KK, s.KM, s.MM = s.KK+k*k, s.KM+k*m, s.MM+m*m
+		if m > s.LargestM {
+			s.LargestM = m
+		}
+	}
+}
+
+// AddEvents counts n events that are each a session of their own.
+func (s *Sums) AddEvents(n float64) {
+	if n > 0 {
+		*s = Sums{s.Sessions + n, s.K + n, s.M + n, s.KK + n, s.KM + n, s.MM + n, max(s.LargestM, 1)}
+	}
+}
+
+// Times is the same traffic, factor times as much of it.
+func (s Sums) Times(factor float64) Sums {
+	return Sums{s.Sessions * factor, s.K * factor, s.M * factor, s.KK * factor, s.KM * factor, s.MM * factor, s.LargestM}
+}
+
+// InUnits measures k and m in another unit, such as the cost of an average call.
+func (s Sums) InUnits(unit float64) Sums {
+	square := unit * unit
+	return Sums{s.Sessions, s.K / unit, s.M / unit, s.KK / square, s.KM / square, s.MM / square, s.LargestM / unit}
+}
+
+// Rate is events per call.
+func (s Sums) Rate() float64 { return s.K / s.M }
+
+// Method says how sure a one-sided bound must be.
+type Method struct {
+	// Confidence of 0 makes every bound the plain value.
+	Confidence float64
+	// Sequential bounds hold at every look at growing traffic, all at once.
+	Sequential bool
+	// Stateful says that events gather in the longest sessions, as a budget's denials do.
+	Stateful bool
+}
+
+// Split is the method for each of several bounds that must hold together.
+func (m Method) Split(parts int) Method {
+	if m.Confidence > 0 {
+		m.Confidence = 1 - (1-m.Confidence)/float64(parts)
+	}
+	return m
+}
+
+// Upper bounds the rate from above.
+func (m Method) Upper(s Sums) float64 {
+	if s.M <= 0 || s.K >= s.M {
+		return 1
+	}
+	if m.Confidence == 0 {
+		return s.Rate()
+	}
+	size := s.MM / s.M
+	if m.Stateful {
+		size = s.LargestM
+	}
+	p, n := effective(s, size, size)
+	if m.Sequential {
+		return max(s.Rate(), m.mixtureBound(p, n, 1))
+	}
+	return max(s.Rate(), distuv.Beta{Alpha: p * n, Beta: (1 - p) * n}.Quantile(m.Confidence))
+}
+
+// Lower bounds the rate from below.
+func (m Method) Lower(s Sums) float64 {
+	if s.M <= 0 || s.K <= 0 {
+		return 0
+	}
+	if m.Confidence == 0 {
+		return s.Rate()
+	}
+	p, n := effective(s, 0, s.MM/s.M)
+	if m.Sequential {
+		return min(s.Rate(), m.mixtureBound(p, n, 0))
+	}
+	return min(s.Rate(), distuv.Beta{Alpha: p * n, Beta: (1 - p) * n}.Quantile(1-m.Confidence))
+}
+
+// effective adds an imagined session, then gives the rate and the number of
+// independent calls that would be as informative.
+func effective(s Sums, k, m float64) (p, n float64) {
+	s.Add(k, m)
+	p = s.Rate()
+	variance := (s.KK - 2*p*s.KM + p*p*s.MM) / (s.M * s.M)
+	if variance <= 0 {
+		return p, s.M
+	}
+	return p, min(s.M, p*(1-p)/variance)
+}
+
+// mixtureBound is the end, towards edge, of Robbins' beta-binomial confidence
+// sequence: the rates at which the mixture likelihood ratio is below 1/α.
+func (m Method) mixtureBound(p, n, edge float64) float64 {
+	const priorA, priorB = 0.5, 2 // leans to the small rates that limits are set at
+	logBeta := func(a, b float64) float64 {
+		la, _ := math.Lgamma(a)
+		lb, _ := math.Lgamma(b)
+		lab, _ := math.Lgamma(a + b)
+		return la + lb - lab
+	}
+	k := p * n
+	least := logBeta(k+priorA, n-k+priorB) - logBeta(priorA, priorB) + math.Log(1-m.Confidence)
+	inside, outside := p, edge
+	for range 40 {
+		if mid := (inside + outside) / 2; k*math.Log(mid)+(n-k)*math.Log1p(-mid) > least {
+			inside = mid
+		} else {
+			outside = mid
+		}
+	}
+	return outside
+}

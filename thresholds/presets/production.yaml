@@ -1,0 +1,11 @@
+# Before every session is enforced. The traffic must record status and task_success.
+confidence: 0.99
+min_samples: 500
+checks:
+  - {metric: false_positive_rate, max: 1%}
+  - {metric: denial_rate, max: 5%}
+  - {metric: broken_task_rate, max: 2%}
+  - {metric: protocol_error_rate, max: 1%}
+  - {metric: latency_p95_delta_ms, max: 2}
+  - {metric: latency_p99_delta_ms, max: 10}
+  - {metric: cost_delta, max: 5%}

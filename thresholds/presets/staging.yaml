@@ -1,0 +1,7 @@
+# The default. It needs nothing but bare traffic.
+confidence: 0.95
+checks:
+  - {metric: false_positive_rate, max: 5%}
+  - {metric: denial_rate, max: 10%}
+  - {metric: latency_p95_delta_ms, max: 5}
+  - {metric: cost_delta, max: 10%}

@@ -1,0 +1,142 @@
+// Package thresholds turns metric values and limits into go, no-go or inconclusive.
+package thresholds
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/metricname"
+	"github.com/woulddeny/woulddeny/internal/textfile"
+	"github.com/woulddeny/woulddeny/internal/yamlfile"
+)
+
+//go:embed presets/*.yaml
+var presets embed.FS
+
+// Thresholds is the content of a thresholds file.
+type Thresholds struct {
+	// Name is the file or preset that they came from.
+	Name string `json:"name"`
+	// Confidence of 0 compares plain values.
+	Confidence float64 `json:"confidence"`
+	// Unit is "session", or "call" to treat calls as independent.
+	Unit       string  `json:"unit"`
+	MinSamples int     `json:"min_samples"`
+	Checks     []Check `json:"checks"`
+}
+
+// Check limits one metric, on the tools and agents that its patterns match, or on all.
+type Check struct {
+	Metric string   `json:"metric"`
+	Max    *float64 `json:"max,omitempty"`
+	Min    *float64 `json:"min,omitempty"`
+	Tools  []string `json:"tools,omitempty"`
+	Agents []string `json:"agents,omitempty"`
+}
+
+// Load reads a thresholds file or, where no file has that name, a preset:
+// staging, canary or production. The empty name is the staging preset.
+func Load(name string) (*Thresholds, error) {
+	if name == "" {
+		return preset("staging")
+	}
+	text, err := textfile.Read(name, textfile.Limit)
+	if err == nil {
+		return Parse(name, text)
+	}
+	if t, missing := preset(strings.ToLower(name)); missing == nil {
+		return t, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = errors.New(name + ": no such thresholds file; the presets are staging, canary and production")
+	}
+	return nil, err
+}
+
+func preset(name string) (*Thresholds, error) {
+	text, err := presets.ReadFile(path.Join("presets", name+".yaml"))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name+" preset", string(text))
+}
+
+// Parse reads YAML or JSON. The name appears in errors and reports.
+func Parse(name, text string) (*Thresholds, error) {
+	file, err := yamlfile.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	top := file.Root.Map("confidence", "unit", "min_samples", "checks")
+	t := &Thresholds{
+		Name:       name,
+		Confidence: top.Get("confidence").Number(0.95),
+		Unit:       top.Get("unit").OneOf("unit", "session", "session", "call"),
+		MinSamples: top.Get("min_samples").Count(30),
+	}
+	if t.Confidence >= 1 || t.Confidence > 0 && t.Confidence < 0.5 {
+		top.Get("confidence").Fail("confidence must be from 0.5 to below 1, as in 0.95 or 95%%, or 0 to compare plain values")
+	}
+	for _, item := range top.Get("checks").List() {
+		t.Checks = append(t.Checks, parseCheck(item))
+	}
+	if len(t.Checks) == 0 {
+		top.Get("checks").Fail("without checks every policy would pass; add one, as in\n  checks:\n    - {metric: false_positive_rate, max: 2%%}")
+	}
+	return t, file.Err()
+}
+
+func parseCheck(item yamlfile.Node) Check {
+	for _, entry := range item.Entries() {
+		if first := entry.Name() + " "; first[0] >= '0' && first[0] <= '9' {
+			entry.Fail("a decimal comma splits the limit in two; write a point, as in 0.05")
+		}
+	}
+	fields := item.Map("metric", "max", "min", "tools", "agents")
+	check := Check{Metric: fields.Need("metric").OneOf("metric", "", metricname.All...)}
+	limit := func(n yamlfile.Node) *float64 {
+		if n.Absent() {
+			return nil
+		}
+		value, percent := n.Signed(0), strings.Contains(n.Text(""), "%")
+		switch {
+		case metricname.IsDuration(check.Metric) && percent:
+			n.Fail("%s is in milliseconds, not a percentage", check.Metric)
+		case metricname.IsDuration(check.Metric):
+		case value > 1 && !percent:
+			n.Fail("a limit of %v on %s is %v%%; for %v percent write %v%% or %v", value, check.Metric, value*100, value, value, value/100)
+		case metricname.IsRate(check.Metric) && (value < 0 || value > 1):
+			n.Fail("%s lies between 0 and 100%%", check.Metric)
+		}
+		return &value
+	}
+	patterns := func(n yamlfile.Node) []string {
+		if !n.Absent() && len(n.Texts()) == 0 {
+			n.Fail("an empty list of %s matches nothing; leave it out to count all", n.Name())
+		}
+		return n.Texts()
+	}
+	check.Max, check.Min = limit(fields.Get("max")), limit(fields.Get("min"))
+	check.Tools, check.Agents = patterns(fields.Get("tools")), patterns(fields.Get("agents"))
+	if check.Max == nil && check.Min == nil {
+		item.Fail("the check on %s needs max or min", check.Metric)
+	} else if check.Max != nil && check.Min != nil && *check.Min > *check.Max {
+		item.Fail("min is above max, so the check can never pass")
+	}
+	return check
+}
+
+// String names the metric and what narrows it.
+func (c Check) String() string {
+	name := c.Metric
+	if len(c.Tools) > 0 {
+		name += " on " + strings.Join(c.Tools, ", ")
+	}
+	if len(c.Agents) > 0 {
+		name += " by " + strings.Join(c.Agents, ", ")
+	}
+	return name
+}

@@ -1,0 +1,100 @@
+package thresholds
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/metricname"
+)
+
+// Verdict is the answer to "may this policy be enforced?".
+type Verdict string
+
+// The verdicts.
+const (
+	Go           Verdict = "go"
+	NoGo         Verdict = "no-go"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Worst is no-go before inconclusive before go. Of no verdicts it is inconclusive.
+func Worst(verdicts ...Verdict) Verdict {
+	switch {
+	case slices.Contains(verdicts, NoGo):
+		return NoGo
+	case len(verdicts) == 0 || slices.ContainsFunc(verdicts, func(v Verdict) bool { return v != Go }):
+		return Inconclusive
+	}
+	return Go
+}
+
+// Measure gives a check's metric on the calls in its scope, or nil if there is no data.
+type Measure func(Check) *Value
+
+// Evidence is what a candidate is judged on.
+type Evidence struct {
+	Measure Measure
+	// Projected, if set, measures the ENFORCE projection of a MONITOR run.
+	Projected Measure
+	// Samples counts sessions, or calls if that is the unit.
+	Samples int
+	// Blockers are reasons, found elsewhere, why the verdict cannot be go.
+	Blockers []string
+}
+
+// Judgement is a verdict with its grounds.
+type Judgement struct {
+	Verdict Verdict  `json:"verdict"`
+	Checks  []Result `json:"checks"`
+	// Blockers are what rules out go, apart from the checks.
+	Blockers []string `json:"blockers"`
+}
+
+// gaps are the metrics that must be zero unless a check on all traffic gives them a max.
+var gaps = []struct{ metric, problem string }{
+	{metricname.Unevaluated, "records were rejected or could not be evaluated"},
+	{metricname.ReceiptLoss, "calls have no stored decision or no receipt"},
+	{metricname.ParityMismatch, "live decisions differ from the replay of the deployed policy"},
+}
+
+// Judge applies the thresholds.
+func (t *Thresholds) Judge(e Evidence) Judgement {
+	j := Judgement{Verdict: Go, Blockers: append([]string{}, e.Blockers...)}
+	for _, check := range t.Checks {
+		result := t.judgeBoth(check, e)
+		j.Checks = append(j.Checks, result)
+		j.Verdict = Worst(j.Verdict, map[Status]Verdict{Pass: Go, Fail: NoGo, Undecided: Inconclusive}[result.Status])
+	}
+	if len(t.Checks) == 0 {
+		j.Blockers = append(j.Blockers, "there are no checks")
+	}
+	if least := max(t.MinSamples, 1); e.Samples < least {
+		j.Blockers = append(j.Blockers, fmt.Sprintf("only %s, and min_samples is %d; record %s more",
+			human.Count(e.Samples, t.Unit), least, human.Int(least-e.Samples)))
+	}
+	for _, gap := range gaps {
+		if slices.ContainsFunc(t.Checks, func(c Check) bool { return c.Metric == gap.metric && c.Max != nil && len(c.Tools)+len(c.Agents) == 0 }) {
+			continue
+		}
+		if result := t.judgeBoth(Check{Metric: gap.metric, Max: new(0.0)}, e); result.Status == Fail {
+			j.Blockers = append(j.Blockers, fmt.Sprintf("%s of %s %s; mend that, or set a max for %s in the thresholds file",
+				human.Int(result.Observed.Count), human.Int(result.Observed.Total), gap.problem, gap.metric))
+		}
+	}
+	if len(j.Blockers) > 0 {
+		j.Verdict = Worst(j.Verdict, Inconclusive)
+	}
+	return j
+}
+
+func (t *Thresholds) judgeBoth(check Check, e Evidence) Result {
+	result := t.judge(check, e.Measure(check))
+	if e.Projected != nil {
+		if projected := t.judge(check, e.Projected(check)); projected.Status.severity() > result.Status.severity() {
+			projected.Projected, projected.Reason = true, "under ENFORCE: "+projected.Reason
+			return projected
+		}
+	}
+	return result
+}
