@@ -1,0 +1,33 @@
+package mask
+
+import (
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/pytext"
+)
+
+// margin is how much more is masked than is shown, so that a cut cannot hide a match from the patterns.
+const margin = 2000
+
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+// Clipped is Value on the first bytes of a text of any size.
+func (m *Masker) Clipped(path, text string, size int) string {
+	if trimmed := strings.TrimSpace(text); len(text) > size+margin && strings.IndexAny(trimmed, "{[") == 0 && isJSON(trimmed) {
+		return m.Excerpt(pytext.Parse(trimmed), size)
+	}
+	return clip(m.Value(path, clip(text, size+margin)), size)
+}
+
+// Excerpt is JSON on the first bytes of a value of any size.
+func (m *Masker) Excerpt(v pytext.Value, size int) string {
+	if m == nil {
+		return clip(v.Raw(), size)
+	}
+	return clip(string(m.appendJSON(nil, "", v, size)), size)
+}
