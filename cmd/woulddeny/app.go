@@ -1,0 +1,114 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/stream"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	data           string
+	nats           stream.Config
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// note writes progress or a warning.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, human.Printable(fmt.Sprintf(format, args...)))
+}
+
+// say writes a line of the result.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, human.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) table(rows [][]string) {
+	for _, line := range human.Table("", rows) {
+		a.say("%s", line)
+	}
+}
+
+func (a *app) natsFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.nats.URL, "nats", "", "`URL` of a NATS server with JetStream (default: embedded)")
+	flags.StringVar(&a.nats.Credentials, "nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&a.nats.Token, "nats-token", "", "NATS `token`; better set as WOULDDENY_NATS_TOKEN")
+	flags.StringVar(&a.nats.CA, "nats-ca", "", "PEM `file` of the authority that signed the NATS server's certificate")
+	flags.StringVar(&a.nats.Cert, "nats-cert", "", "PEM `file` of the client certificate")
+	flags.StringVar(&a.nats.Key, "nats-key", "", "PEM `file` of the client key")
+}
+
+// withFolder opens the data folder for the length of do, making it if create is set.
+func (a *app) withFolder(cmd *cobra.Command, create bool, do func(*store.Folder) error) error {
+	open := store.OpenExisting
+	if create {
+		open = store.Open
+	}
+	folder, err := open(cmd.Context(), a.data, cmd.Name())
+	if err != nil {
+		return err
+	}
+	err = do(folder)
+	return errors.Join(err, folder.Close())
+}
+
+func (a *app) withStore(cmd *cobra.Command, do func(*store.Store) error) error {
+	return a.withFolder(cmd, false, func(folder *store.Folder) error { return folder.With(cmd.Context(), do) })
+}
+
+// withRun finds the run that args name, or the latest.
+func (a *app) withRun(cmd *cobra.Command, args []string, do func(*store.Folder, *store.Store, *run.Run) error) error {
+	return a.withFolder(cmd, false, func(folder *store.Folder) error {
+		return folder.With(cmd.Context(), func(s *store.Store) error {
+			r, err := s.Run(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			return do(folder, s, r)
+		})
+	})
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=,@%+-]+$`)
+
+// commandLine repeats the command, with the named flags wherever their values came from.
+func commandLine(cmd *cobra.Command, args []string, flags ...string) string {
+	words := slices.Concat(strings.Fields(cmd.CommandPath()), args)
+	for _, name := range flags {
+		flag := cmd.Flag(name)
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if value != flag.DefValue {
+				words = append(words, "--"+name, value)
+			}
+		}
+	}
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

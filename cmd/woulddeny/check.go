@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/woulddeny/woulddeny/internal/intake"
+	"github.com/woulddeny/woulddeny/internal/labels"
+	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/when"
+)
+
+func planFlags(cmd *cobra.Command, plan *pipeline.Plan) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&plan.Candidates, "candidate", nil, "a `policy` file to judge (repeatable)")
+	flags.StringVar(&plan.Baseline, "baseline", "", "the `policy` to compare with, or \"recorded\" for the live decisions (default: allow everything)")
+	flags.StringVar(&plan.Deployed, "deployed", "", "the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
+	flags.StringVar(&plan.Thresholds, "thresholds", "", "a thresholds `file`, or a preset: staging (default), canary, production")
+	flags.StringVar(&plan.Mode, "mode", "monitor", "monitor (with ENFORCE projected beside it) or enforce")
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var (
+		plan         pipeline.Plan
+		reading      intake.Options
+		out          output
+		labelFiles   []string
+		since, until string
+	)
+	cmd := &cobra.Command{
+		Use:   "check [TRAFFIC…] --candidate POLICY",
+		Short: "Replay traffic through policies and give a verdict",
+		Long: `Replay traffic through policies and give a verdict.
+
+With files, folders or - it judges exactly those, and stores them. With none it judges the stored traffic.
+Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
+		Example: "  woulddeny check calls.jsonl --baseline current.yaml --candidate new.yaml\n  woulddeny check --since 7d --candidate new.yaml --thresholds canary -o report.json",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var sinceErr, untilErr error
+			plan.Filter.Since, sinceErr = when.Ago(since, time.Now())
+			plan.Filter.Until, untilErr = when.Ago(until, time.Now())
+			plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "mode", "since", "until", "tool", "agent")
+			r, planErr := plan.Run()
+			traffic, trafficErr := a.traffic(args, reading)
+			err = errors.Join(sinceErr, untilErr, planErr, trafficErr, out.check(slices.Concat(args, plan.Candidates, labelFiles, []string{plan.Baseline, plan.Thresholds})...))
+			entries, labelsErr := labels.Load(labelFiles...)
+			if err = errors.Join(err, labelsErr); err != nil {
+				return err
+			}
+			return a.withFolder(cmd, len(args) > 0, func(folder *store.Folder) error {
+				result, err := pipeline.Pipeline{Folder: folder, NATS: a.nats}.Check(cmd.Context(), r, traffic, entries, out.reveal)
+				if err == nil {
+					err = out.write(a, result)
+				}
+				if err != nil {
+					return err
+				}
+				return exitFor(result.Verdict)
+			})
+		},
+	}
+	planFlags(cmd, &plan)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&labelFiles, "labels", nil, "a `file` of labels: CSV, JSON Lines or YAML (repeatable)")
+	flags.StringVar(&since, "since", "", "count calls from this `time` or age on, as in 2026-07-28 or 7d")
+	flags.StringVar(&until, "until", "", "count calls before this `time` or age")
+	flags.StringSliceVar(&plan.Filter.Tools, "tool", nil, "count only tools that match this `pattern` (repeatable)")
+	flags.StringSliceVar(&plan.Filter.Agents, "agent", nil, "count only agents that match this `pattern` (repeatable)")
+	out.flags(cmd)
+	a.natsFlags(flags)
+	return cmd
+}

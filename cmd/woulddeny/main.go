@@ -1,0 +1,85 @@
+// Command woulddeny tells what a tool-call policy would break before it is enforced.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal kills at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// exitCode ends the program without a message.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit ", int(c)) }
+
+const exitError = 2
+
+func exitFor(verdict thresholds.Verdict) error {
+	switch verdict {
+	case thresholds.Go:
+		return nil
+	case thresholds.NoGo:
+		return exitCode(1)
+	}
+	return exitCode(3)
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := &cobra.Command{
+		Use:   "woulddeny",
+		Short: "Find out what a tool-call policy would break before you enforce it",
+		Long: `woulddeny replays recorded AI-agent tool calls through a policy and says go, no-go or inconclusive.
+Start with "woulddeny demo".
+
+Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.
+Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },
+	}
+	root.PersistentFlags().StringVar(&a.data, "data", ".woulddeny", "the data `folder`")
+	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
+	root.AddCommand(
+		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(),
+		a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+	)
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+
+	err := root.ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	} else if err == nil {
+		return 0
+	} else if ctx.Err() != nil {
+		err = errors.New("interrupted; what was stored before is whole")
+	}
+	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	for i := range lines {
+		lines[i] = human.Printable(strings.ReplaceAll(lines[i], "\t", "  "))
+	}
+	fmt.Fprintln(stderr, "woulddeny:", strings.Join(lines, "\n"))
+	return exitError
+}

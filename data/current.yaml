@@ -1,0 +1,4 @@
+name: current
+rules:
+  - type: tool_blocklist
+    blocked: ["delete_*"]

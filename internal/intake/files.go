@@ -1,0 +1,163 @@
+// Package intake reads recorded traffic from files, as a stream of calls.
+package intake
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/textfile"
+)
+
+// File is one source of traffic.
+type File struct {
+	// Path is "-" for standard input.
+	Path string
+	// InFolder says that the user named the folder, not this file.
+	InFolder bool
+}
+
+// Options steer reading.
+type Options struct {
+	Stdin io.Reader
+	// Progress, if set, is written the bytes that are read.
+	Progress io.Writer
+}
+
+// Expand lists the files that paths name, each once, and their total size.
+// Hidden files and folders inside a folder are left out.
+func Expand(paths []string) (files []File, size int64, err error) {
+	seen := map[string]bool{}
+	var add func(path string, inFolder bool) error
+	add = func(path string, inFolder bool) error {
+		name := canonical(path)
+		if seen[name] {
+			return nil
+		}
+		if seen[name] = true; path == "-" {
+			files = append(files, File{Path: path})
+			return nil
+		}
+		info, err := os.Stat(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: no such file or folder", path)
+		} else if err != nil {
+			return err
+		}
+		if !info.IsDir() {
+			if !inFolder || info.Mode().IsRegular() {
+				files, size = append(files, File{path, inFolder}), size+info.Size()
+			}
+			return nil
+		}
+		entries, err := os.ReadDir(path)
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), ".") {
+				err = errors.Join(err, add(filepath.Join(path, entry.Name()), true))
+			}
+		}
+		return err
+	}
+	for _, path := range paths {
+		before := len(seen)
+		if err := add(path, false); err != nil {
+			return nil, 0, err
+		}
+		if len(files) == 0 && len(seen) > before {
+			return nil, 0, fmt.Errorf("%s: the folder has no files", path)
+		}
+	}
+	return files, size, nil
+}
+
+// canonical is the same for every way of naming a file.
+func canonical(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// Read hands each call of a file to each, in traffic order. The record is reused.
+// Bad records are counted in the source; an error means that the work must stop.
+func Read(ctx context.Context, file File, options Options, each func(*record.Record) error) (run.Source, error) {
+	out := newSink(ctx, file, each)
+	raw := options.Stdin
+	if file.Path == "-" {
+		var done func()
+		raw, done = interruptible(ctx, raw)
+		defer done()
+	} else {
+		opened, err := os.Open(file.Path)
+		if err != nil {
+			return out.Source, err
+		}
+		defer opened.Close()
+		raw = opened
+	}
+	if options.Progress != nil {
+		raw = io.TeeReader(raw, options.Progress)
+	}
+	plain, err := decompress(bufio.NewReaderSize(raw, bufferSize))
+	if err == nil {
+		defer plain.Close()
+		err = readAny(&input{bufio.NewReaderSize(textfile.NewReader(plain), bufferSize), options}, out)
+	}
+	unknown, isUnknown := errors.AsType[unknownFormat](err)
+	switch {
+	case out.stop != nil || ctx.Err() != nil:
+		return out.Source, cmp.Or(out.stop, ctx.Err())
+	case isUnknown && !file.InFolder:
+		return out.Source, fmt.Errorf("%s: %w", out.Name, err)
+	case isUnknown && !mayHoldTraffic(file.Path):
+		out.Skipped = unknown.looksLike
+	case isUnknown:
+		out.reject(1, err)
+	case err != nil:
+		out.reject(out.line+1, fmt.Errorf("the rest of the file cannot be read: %w", err))
+	}
+	return out.Source, nil
+}
+
+// mayHoldTraffic tells a file whose loss must block GO from a README beside the logs.
+func mayHoldTraffic(path string) bool {
+	harmless := []string{".md", ".yaml", ".yml", ".toml", ".html", ".png", ".jpg", ".svg", ".pdf", ".py", ".go", ".sh", ".ipynb", ".sha256", ".lock"}
+	name := strings.ToLower(filepath.Base(path))
+	return !slices.Contains(harmless, filepath.Ext(name)) && !strings.HasPrefix(name, "readme") && !strings.HasPrefix(name, "licen")
+}
+
+const bufferSize = 256 << 10
+
+func decompress(r *bufio.Reader) (io.ReadCloser, error) {
+	switch magic, _ := r.Peek(4); {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return gzip.NewReader(r)
+	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(256<<20))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(r), nil
+}

@@ -1,0 +1,45 @@
+package intake
+
+import (
+	"context"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A sink takes what a reader finds in one file.
+type sink struct {
+	run.Source
+	ctx    context.Context
+	each   func(*record.Record) error
+	namer  *record.Namer
+	record record.Record
+	line   int64
+	// stop is an error of the consumer. Readers pass it up like any other.
+	stop error
+}
+
+func newSink(ctx context.Context, file File, each func(*record.Record) error) *sink {
+	path, name := strings.ToValidUTF8(canonical(file.Path), "?"), file.Path
+	if name == "-" {
+		name = path
+	}
+	return &sink{Source: run.Source{Name: name, Path: path}, ctx: ctx, each: each, namer: record.NewNamer(path)}
+}
+
+func (s *sink) call(line int64, call toolcall.Call) error {
+	s.line, s.record = line, record.Record{Call: call, Source: s.Path, Line: line}
+	s.namer.Name(&s.record)
+	s.Count(&s.record)
+	if s.stop = s.ctx.Err(); s.stop == nil {
+		s.stop = s.each(&s.record)
+	}
+	return s.stop
+}
+
+func (s *sink) reject(line int64, err error) {
+	s.line = line
+	s.Reject(line, err)
+}

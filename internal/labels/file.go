@@ -1,0 +1,177 @@
+// Package labels reads labels files and finds the calls that they mean.
+package labels
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/hint"
+	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/table"
+	"github.com/woulddeny/woulddeny/internal/textfile"
+	"github.com/woulddeny/woulddeny/internal/yamlfile"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Entry labels the call with an ID or Key, or else every call that its patterns match.
+type Entry struct {
+	ID, Key, Session, Tool string
+	Agent, Reason, Path    string
+	Label, Source          string
+	// Place is file and line.
+	Place string
+}
+
+// Keys are the columns of a labels file. Time and note are for people.
+var Keys = []string{"id", "key", "session", "tool", "agent", "reason", "path", "label", "source", "time", "note"}
+
+var synonyms = map[string]string{"call_id": "id", "argument": "path", "argument_path": "path", "reason_code": "reason", "comment": "note", "notes": "note"}
+
+const sizeLimit = 256 << 20
+
+// Load reads files of CSV, JSON Lines or YAML. Where they label the same call, the later file counts.
+func Load(paths ...string) (all []Entry, err error) {
+	for _, path := range paths {
+		text, err := textfile.Read(path, sizeLimit)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := Parse(path, text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, entries...)
+	}
+	return all, nil
+}
+
+// Parse reads the text of a labels file.
+func Parse(path, text string) ([]Entry, error) {
+	l := loader{path: path, first: map[Entry]Entry{}}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	rows, err := table.NewReader(strings.NewReader(text), func(columns []string) bool { return slices.Contains(columns, "label") })
+	switch {
+	case strings.HasPrefix(firstLine, "{") && len(strings.TrimSpace(firstLine)) > 1 && !strings.Contains(firstLine, `"labels"`):
+		err = l.readLines(text)
+	case err == nil:
+		err = l.readTable(rows)
+	case errors.Is(err, table.ErrNoHeader):
+		err = l.readYAML(text)
+	default:
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return l.entries, err
+}
+
+type loader struct {
+	path    string
+	entries []Entry
+	first   map[Entry]Entry
+}
+
+func (l *loader) readTable(rows *table.Reader) error {
+	for {
+		cells, line, err := rows.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s:%d: %w", l.path, line, err)
+		}
+		fields := map[string]string{}
+		for i, name := range rows.Columns {
+			// A leading quote is what keeps a spreadsheet from running the cell as a formula.
+			if fields[name] = cells[i]; len(cells[i]) > 1 && cells[i][0] == '\'' && strings.Contains("=+-@", cells[i][1:2]) {
+				fields[name] = cells[i][1:]
+			}
+		}
+		if strings.TrimSpace(fields["label"]) == "" {
+			continue // a row that the reviewer has not reached
+		}
+		if err := l.add(line, fields); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *loader) readLines(text string) error {
+	for n, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		if !json.Valid([]byte(line)) || line[0] != '{' {
+			return fmt.Errorf(`%s:%d: not a JSON object; write one per line, as in {"id": "c1", "label": "benign"}`, l.path, n+1)
+		}
+		fields := map[string]string{}
+		for item := range pytext.Parse(line).Items() {
+			if item.Kind() != pytext.None {
+				fields[table.Name(item.Key())] = item.Str()
+			}
+		}
+		if err := l.add(n+1, fields); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) readYAML(text string) error {
+	file, err := yamlfile.Parse(l.path, text)
+	if err != nil {
+		return err
+	}
+	list := file.Root
+	if list.IsMap() {
+		list = list.Map("labels").Get("labels")
+	} else if !list.IsList() && !list.Absent() {
+		list.Fail(`neither a table with a "label" column in its header nor a list of labels`)
+	}
+	for _, item := range list.List() {
+		fields := map[string]string{}
+		for _, entry := range item.Entries() {
+			fields[table.Name(entry.Name())] = entry.Text("")
+		}
+		if err := cmp.Or(file.Err(), l.add(item.Line, fields)); err != nil {
+			return err
+		}
+	}
+	return file.Err()
+}
+
+func (l *loader) add(line int, given map[string]string) error {
+	place, fields := fmt.Sprintf("%s:%d", l.path, line), map[string]string{}
+	for name, value := range given {
+		fields[cmp.Or(synonyms[name], name)] = strings.TrimSpace(value)
+	}
+	e := Entry{ID: fields["id"], Key: fields["key"], Session: fields["session"], Tool: fields["tool"]}
+	if !e.Names() {
+		// Beside an id, other columns are only notes. Here a misspelt one would widen the pattern.
+		for name, value := range fields {
+			if value != "" && !slices.Contains(Keys, name) {
+				return fmt.Errorf("%s: unknown key %q; %s", place, name, hint.Nearest(name, Keys))
+			}
+		}
+		if e.Agent, e.Reason, e.Path = fields["agent"], fields["reason"], fields["path"]; e == (Entry{}) {
+			return fmt.Errorf("%s: a label needs an id, or a tool, reason or path", place)
+		}
+	}
+	target := e
+	label, err := hint.OneOf("label", fields["label"], toolcall.Benign, toolcall.Harmful)
+	if err != nil {
+		return fmt.Errorf("%s: %w", place, err)
+	}
+	e.Label, e.Source, e.Place = label, strings.ToValidUTF8(cmp.Or(fields["source"], place), "?"), place
+	if earlier, seen := l.first[target]; !seen {
+		l.first[target], l.entries = e, append(l.entries, e)
+	} else if earlier.Label != label {
+		return fmt.Errorf("%s: this says %s, but %s says %s; keep one", place, label, earlier.Place, earlier.Label)
+	}
+	return nil
+}
+
+// Names reports whether the entry is for one call, rather than a pattern.
+func (e *Entry) Names() bool { return e.ID != "" || e.Key != "" }

@@ -1,0 +1,110 @@
+package metrics
+
+import (
+	"math/bits"
+
+	"github.com/woulddeny/woulddeny/internal/stats"
+)
+
+// A group adds up some of the calls, for one candidate in one mode: all of them,
+// those of one tool or agent, or those in a check's scope.
+type group struct {
+	sums [columnCount]stats.Sums
+	// now is the unit under way, and touched says which of its columns are not zero.
+	now              [columnCount]struct{ k, m float64 }
+	touched          uint64
+	open             bool
+	evaluatedSession bool
+
+	latency, baselineLatency stats.Histogram
+
+	// sessionCosts is kept only where cost anomalies are asked for.
+	keepsCosts   bool
+	sessionCosts []sessionCost
+}
+
+// sessionEnd is what is known of a session once all its calls are in.
+type sessionEnd struct{ success, handoff *bool }
+
+func (g *group) add(all shares) {
+	for _, s := range all {
+		now := &g.now[s.column]
+		now.k, now.m, g.touched = now.k+s.k, now.m+s.m, g.touched|1<<s.column
+	}
+}
+
+// endUnit closes a session, or a call if calls are independent, for the columns that count calls.
+func (g *group) endUnit() {
+	const perCall = 1<<firstPerSession - 1
+	g.evaluatedSession = g.evaluatedSession || g.now[denied].m > 0
+	for rest := g.touched & perCall; rest != 0; rest &= rest - 1 {
+		c := bits.TrailingZeros64(rest)
+		g.sums[c].Add(g.now[c].k, g.now[c].m)
+		g.now[c].k, g.now[c].m = 0, 0
+	}
+	g.touched = 0
+	g.latency.EndSession()
+	g.baselineLatency.EndSession()
+}
+
+func (g *group) endSession(end sessionEnd) {
+	if g.endUnit(); g.evaluatedSession {
+		g.sums[sessionDenied].Add(min(g.now[sessionDenied].k, 1), 1)
+		if end.success != nil && *end.success {
+			for c := taskBroken; c < taskBroken+3; c++ {
+				g.sums[c].Add(min(g.now[c].k, 1), 1)
+			}
+		}
+	}
+	if end.success != nil {
+		g.sums[taskCompleted].Add(one(*end.success), 1)
+	}
+	if end.handoff != nil {
+		g.sums[handedOff].Add(one(*end.handoff), 1)
+	}
+	clear(g.now[firstPerSession:])
+	g.open, g.evaluatedSession = false, false
+}
+
+// ruleGroup counts the denials of one rule. Its cases are those of the whole traffic.
+type ruleGroup struct {
+	now  [columnCount]float64
+	sums [columnCount]stats.Sums
+	open bool
+}
+
+func (r *ruleGroup) add(all shares) {
+	for _, s := range all {
+		r.now[s.column] += s.k
+	}
+}
+
+// endUnit must come before that of the whole.
+func (r *ruleGroup) endUnit(whole *group) {
+	for c := range firstPerSession {
+		r.sums[c].Add(r.now[c], whole.now[c].m)
+		r.now[c] = 0
+	}
+}
+
+func (r *ruleGroup) endSession(end sessionEnd) {
+	for c := sessionDenied; c < taskBroken+3; c++ {
+		if c == sessionDenied || end.success != nil && *end.success {
+			r.sums[c].Add(min(r.now[c], 1), 1)
+		}
+		r.now[c] = 0
+	}
+	r.open = false
+}
+
+// within gives the rule's events among the cases of the whole.
+func (r *ruleGroup) within(whole *group) *group {
+	g := new(group)
+	for _, first := range []struct{ from, count column }{{denied, 1}, {falsePositive, 3}, {falseShare, 3}, {newlyDenied, 1}, {unreviewed, 1}, {sessionDenied, 1}, {taskBroken, 3}} {
+		for c := first.from; c < first.from+first.count; c++ {
+			g.sums[c] = whole.sums[c]
+			g.sums[c].K, g.sums[c].KK, g.sums[c].KM = r.sums[c].K, r.sums[c].KK, r.sums[c].KM
+		}
+	}
+	return g
+}

@@ -1,0 +1,203 @@
+package metrics
+
+import (
+	"math"
+
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A pass follows one candidate in one mode.
+type pass struct {
+	tally     *Tally
+	subject   int
+	candidate *run.Subject
+	mode      toolcall.Mode
+
+	whole group
+	// scoped has a group for each check that names tools or agents.
+	scoped []*group
+	// The breakdowns are kept for the run's own mode only.
+	detailed        bool
+	byTool, byAgent []*group
+	byRule          map[string]*ruleGroup
+
+	open      []*group
+	openRules []*ruleGroup
+	shares    shares
+
+	costPerCall, baselineCostPerCall float64
+	cost, baselineCost               float64
+	baselineTimed                    bool
+	// kinds has the calls on which something happened, by what it was.
+	kinds map[kind]*instances
+	// quiet counts by tool the calls that both policies plainly allow.
+	quiet      []int
+	deniedAt   map[int64]int
+	mismatches []int64
+}
+
+// A kind is calls of one tool with the same outcomes.
+type kind struct {
+	tool              int
+	outcome, baseline *rules.Outcome
+}
+
+type instances struct {
+	calls, benign, harmful int
+	firstSeq, firstRecord  int64
+}
+
+func (t *Tally) newPass(subject int, mode toolcall.Mode) *pass {
+	p := &pass{
+		tally: t, subject: subject, candidate: t.run.Subjects[subject], mode: mode, detailed: mode == t.run.Mode && !t.options.VerdictOnly,
+		byRule: map[string]*ruleGroup{}, kinds: map[kind]*instances{}, deniedAt: map[int64]int{}, costPerCall: rules.AllowAll().CostPerCall,
+	}
+	p.whole.keepsCosts = true
+	baseline := t.run.Subjects[0]
+	hasOwnPrice := baseline.Policy != nil && !baseline.Implied
+	if p.candidate.Policy != nil {
+		p.costPerCall = p.candidate.Policy.CostPerCall
+	} else if hasOwnPrice {
+		p.costPerCall = baseline.Policy.CostPerCall
+	}
+	if p.baselineCostPerCall = p.costPerCall; hasOwnPrice {
+		p.baselineCostPerCall = baseline.Policy.CostPerCall
+	}
+	p.baselineTimed = baseline.Policy == nil || len(baseline.Policy.Rules) > 0
+	for range t.scopes {
+		p.scoped = append(p.scoped, &group{keepsCosts: true})
+	}
+	return p
+}
+
+func grown[T any](items *[]T, index int) *T {
+	for len(*items) <= index {
+		*items = append(*items, *new(T))
+	}
+	return &(*items)[index]
+}
+
+func groupAt(groups *[]*group, index int) *group {
+	g := grown(groups, index)
+	if *g == nil {
+		*g = new(group)
+	}
+	return *g
+}
+
+func price(c *Call, o *rules.Outcome, perCall float64) float64 {
+	switch {
+	case o.Action == toolcall.Deny: // a withheld result has still been paid for
+		return 0
+	case c.Cost != nil:
+		return *c.Cost
+	}
+	return perCall
+}
+
+func (p *pass) add(c *Call, at *place) {
+	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
+	p.shares = append(p.shares[:0], at.traffic...)
+	p.shares.event(unevaluated, !o.Evaluated())
+	if agrees, known := p.tally.parity(c, p.subject); known {
+		if p.shares.event(mismatch, !agrees); !agrees && len(p.mismatches) < mostMismatches {
+			p.mismatches = append(p.mismatches, c.Record)
+			p.tally.replayed[c.Record] = p.tally.deployedOutcome(c, p.subject)
+		}
+	}
+	if o.Evaluated() {
+		p.shares.addDecision(o.Denied(), c.Benign)
+		if p.shares.count(baselineUnknown, !base.Evaluated()); base.Evaluated() {
+			cost, oldCost := price(c, o, p.costPerCall), price(c, base, p.baselineCostPerCall)
+			p.shares.addChange(o.Denied(), base.Denied(), cost, oldCost)
+			p.cost, p.baselineCost = p.cost+cost, p.baselineCost+oldCost
+		}
+	}
+	p.note(c, at, o, base)
+	p.addTo(&p.whole, c, o)
+	for i, g := range p.scoped {
+		if at.inScope[i] {
+			p.addTo(g, c, o)
+		}
+	}
+	if p.detailed {
+		p.addTo(groupAt(&p.byTool, at.tool), c, o)
+		p.addTo(groupAt(&p.byAgent, at.agent), c, o)
+		if o.Denied() {
+			p.addToRule(o.Rule)
+		}
+	}
+	if p.tally.perCall {
+		p.endUnit()
+	}
+}
+
+func (p *pass) addTo(g *group, c *Call, o *rules.Outcome) {
+	if !g.open {
+		g.open, p.open = true, append(p.open, g)
+	}
+	g.add(p.shares)
+	if own, base := &c.Answers[p.subject], &c.Answers[0]; o.Evaluated() && own.Took >= 0 && base.Took >= 0 {
+		if g.latency.Add(own.nanos(p.mode)); p.baselineTimed {
+			g.baselineLatency.Add(base.nanos(p.mode))
+		}
+	}
+	if g.keepsCosts {
+		g.addCost(c, price(c, o, p.costPerCall))
+	}
+}
+
+func (p *pass) addToRule(id string) {
+	r := p.byRule[id]
+	if r == nil {
+		r = new(ruleGroup)
+		p.byRule[id] = r
+	}
+	if !r.open {
+		r.open, p.openRules = true, append(p.openRules, r)
+	}
+	r.add(p.shares)
+}
+
+// note keeps what the report's tables and examples are made from.
+func (p *pass) note(c *Call, at *place, o, base *rules.Outcome) {
+	if o == rules.Allowed && !base.Denied() {
+		*grown(&p.quiet, at.tool)++
+		return
+	}
+	key := kind{at.tool, o, base}
+	seen := p.kinds[key]
+	if seen == nil {
+		seen = &instances{firstSeq: math.MaxInt64}
+		p.kinds[key] = seen
+	}
+	seen.calls, seen.benign, seen.harmful = seen.calls+1, seen.benign+int(one(c.Benign == Benign)), seen.harmful+int(one(c.Benign == Harmful))
+	if c.Seq < seen.firstSeq {
+		seen.firstSeq, seen.firstRecord = c.Seq, c.Record
+	}
+	if o.Denied() && !c.Time.IsZero() {
+		p.deniedAt[minuteOf(c.Time)]++
+	}
+}
+
+func (p *pass) endUnit() {
+	for _, r := range p.openRules {
+		r.endUnit(&p.whole)
+	}
+	for _, g := range p.open {
+		g.endUnit()
+	}
+}
+
+func (p *pass) endSession(end sessionEnd) {
+	for _, r := range p.openRules {
+		r.endUnit(&p.whole)
+		r.endSession(end)
+	}
+	for _, g := range p.open {
+		g.endSession(end)
+	}
+	p.open, p.openRules = p.open[:0], p.openRules[:0]
+}

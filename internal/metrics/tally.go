@@ -1,0 +1,196 @@
+package metrics
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Options say what is wanted of a Tally.
+type Options struct {
+	Masker *mask.Masker
+	// VerdictOnly leaves out the breakdowns, which take most of the time.
+	VerdictOnly bool
+	// CostCeiling, if set, is the cost above which a session is an anomaly.
+	CostCeiling float64
+}
+
+// Tally adds up a run.
+type Tally struct {
+	run     *run.Run
+	options Options
+	perCall bool
+	counts  func(tool, agent string, at time.Time) bool
+	// scopes are the checks that name tools or agents.
+	scopes []scope
+	// passes has, for each candidate, the run's mode and then ENFORCE if it can differ.
+	passes [][]*pass
+
+	tools, agents names
+	place         place
+	session       int64
+	rank          uint64
+	end           sessionEnd
+	counted       bool
+
+	stored, untimed, governed int64
+	traffic                   report.Traffic
+	digest, labelsDigest      uint64
+	callsAt                   map[int64]int
+	replayed                  map[int64]*rules.Outcome
+}
+
+type scope struct {
+	check   thresholds.Check
+	matches func(tool, agent string, at time.Time) bool
+}
+
+// place is what all passes need to know of the current call.
+type place struct {
+	tool, agent int
+	inScope     []bool
+	traffic     shares
+}
+
+// names numbers tools or agents. Past a limit they share one number, to bound memory.
+type names struct {
+	index map[string]int
+	list  []string
+}
+
+const mostNames = 5000
+
+func (n *names) number(name string) int {
+	i, known := n.index[name]
+	if known {
+		return i
+	}
+	if len(n.list) >= mostNames {
+		n.list = append(n.list[:mostNames], "(others)")
+		return mostNames
+	}
+	name = strings.Clone(name)
+	n.index[name], n.list = len(n.list), append(n.list, name)
+	return len(n.list) - 1
+}
+
+// NewTally starts adding up a run.
+func NewTally(r *run.Run, options Options) *Tally {
+	t := &Tally{
+		run: r, options: options, perCall: r.Thresholds.Unit == "call", counts: r.Filter.Matcher(),
+		tools: names{index: map[string]int{}}, agents: names{index: map[string]int{}},
+		callsAt: map[int64]int{}, replayed: map[int64]*rules.Outcome{},
+	}
+	for _, check := range r.Thresholds.Checks {
+		if filter := (run.Filter{Tools: check.Tools, Agents: check.Agents}); filter.Any() && t.scopeOf(check) < 0 {
+			t.scopes = append(t.scopes, scope{check, filter.Matcher()})
+		}
+	}
+	t.place.inScope = make([]bool, len(t.scopes))
+	modesDiffer := func(s *run.Subject) bool {
+		return s.Clock == run.ExternalClock || s.Policy != nil && s.Policy.ModesDiffer()
+	}
+	for i, subject := range r.Subjects {
+		if subject.Role != run.Candidate {
+			continue
+		}
+		passes := []*pass{t.newPass(i, r.Mode)}
+		if r.Mode == toolcall.Monitor && (modesDiffer(subject) || modesDiffer(r.Subjects[0])) {
+			passes = append(passes, t.newPass(i, toolcall.Enforce))
+		}
+		t.passes = append(t.passes, passes)
+	}
+	return t
+}
+
+func (t *Tally) scopeOf(check thresholds.Check) int {
+	return slices.IndexFunc(t.scopes, func(s scope) bool {
+		return slices.Equal(s.check.Tools, check.Tools) && slices.Equal(s.check.Agents, check.Agents)
+	})
+}
+
+// Add counts a call. The calls of a session must come together and in order.
+func (t *Tally) Add(c *Call) {
+	if t.stored++; c.Session != t.session {
+		t.endSession()
+		t.session = c.Session
+	}
+	t.rank++
+	t.digest += mix(uint64(c.Record) + t.rank)
+	if c.Success != nil {
+		t.end.success = c.Success
+	}
+	if c.Handoff != nil && (t.end.handoff == nil || *c.Handoff) {
+		t.end.handoff = c.Handoff
+	}
+	if !t.counts(c.Tool, c.Agent, c.Time) {
+		t.untimed += int64(one(c.Time.IsZero() && t.run.Filter.Timed()))
+		return
+	}
+	t.describe(c)
+	at := &t.place
+	at.tool, at.agent, at.traffic = t.tools.number(c.Tool), t.agents.number(c.Agent), at.traffic[:0]
+	at.traffic.addTraffic(c)
+	for i, s := range t.scopes {
+		at.inScope[i] = s.matches(c.Tool, c.Agent, c.Time)
+	}
+	for _, passes := range t.passes {
+		for _, p := range passes {
+			p.add(c, at)
+		}
+	}
+}
+
+func (t *Tally) describe(c *Call) {
+	traffic := &t.traffic
+	if traffic.Calls++; !t.counted {
+		traffic.Sessions, t.counted = traffic.Sessions+1, true
+	}
+	if !c.HasSession {
+		traffic.WithoutSession++
+	}
+	if c.Live != nil && c.Live.Action != "" {
+		t.governed++
+	}
+	if c.Benign == Benign || c.Benign == Harmful {
+		traffic.Labelled++
+		t.labelsDigest += mix(uint64(c.Key) + uint64(c.Benign.Mid))
+	}
+	if c.Time.IsZero() {
+		return
+	}
+	t.callsAt[minuteOf(c.Time)]++
+	if traffic.From.IsZero() || c.Time.Before(traffic.From) {
+		traffic.From = c.Time
+	}
+	if c.Time.After(traffic.To) {
+		traffic.To = c.Time
+	}
+}
+
+func (t *Tally) endSession() {
+	if t.counted {
+		for _, passes := range t.passes {
+			for _, p := range passes {
+				p.endSession(t.end)
+			}
+		}
+	}
+	t.end, t.rank, t.counted = sessionEnd{}, 0, false
+}
+
+func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
+
+// mix is SplitMix64's finaliser. Summing it gives a digest that does not depend on the order of sessions.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}

@@ -1,0 +1,70 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/hint"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Plan is a run as a user asks for it, by the names of files.
+type Plan struct {
+	Candidates []string
+	// Baseline is a policy, "recorded", or empty to allow everything.
+	Baseline   string
+	Deployed   string
+	Thresholds string
+	Mode       string
+	Filter     run.Filter
+	Command    string
+}
+
+// Run loads every file of the plan, so that a mistake in one stops the run before any work.
+func (p Plan) Run() (*run.Run, error) {
+	if len(p.Candidates) == 0 {
+		return nil, errors.New("name the policy to judge with --candidate FILE; `woulddeny init TRAFFIC` writes a first one")
+	}
+	mode, err := hint.OneOf("mode", cmp.Or(p.Mode, "monitor"), "monitor", "enforce")
+	if err != nil {
+		return nil, err
+	}
+	r := run.New()
+	r.Mode, r.Filter, r.Command = toolcall.Mode(strings.ToUpper(mode)), p.Filter, p.Command
+	add := func(role, name string) {
+		subject, failure := loadSubject(role, name)
+		if err = errors.Join(err, failure); failure == nil {
+			r.Add(subject)
+		}
+	}
+	add(run.Baseline, p.Baseline)
+	for _, name := range p.Candidates {
+		add(run.Candidate, name)
+	}
+	if p.Deployed != "" {
+		add(run.Deployed, p.Deployed)
+	}
+	var failure error
+	r.Thresholds, failure = thresholds.Load(p.Thresholds)
+	return r, errors.Join(err, failure)
+}
+
+func loadSubject(role, name string) (*run.Subject, error) {
+	switch {
+	case role == run.Baseline && name == "":
+		implied := run.SubjectOf(role, rules.AllowAll())
+		implied.Implied = true
+		return implied, nil
+	case role == run.Baseline && strings.EqualFold(name, run.RecordedClock):
+		return &run.Subject{Role: role, Name: run.RecordedClock, Digest: run.RecordedClock, Clock: run.RecordedClock}, nil
+	}
+	policy, err := rules.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	return run.SubjectOf(role, policy), nil
+}

@@ -1,0 +1,201 @@
+// Package report holds the result of a run and one renderer for each format.
+// A Result is already masked; a renderer only has to keep its text from being taken for markup.
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// Schema is the version of the JSON report.
+const Schema = 1
+
+// Result is everything that a report can say.
+type Result struct {
+	Schema  int                `json:"schema"`
+	Run     string             `json:"run"`
+	Verdict thresholds.Verdict `json:"verdict"`
+	Created time.Time          `json:"created"`
+	Version string             `json:"version"`
+	Command string             `json:"command"`
+	Mode    string             `json:"mode"`
+	// Live says that the bounds hold under repeated looks.
+	Live     bool `json:"live,omitempty"`
+	Revealed bool `json:"revealed,omitempty"`
+
+	Traffic          Traffic               `json:"traffic"`
+	Filter           run.Filter            `json:"filter,omitzero"`
+	Baseline         Baseline              `json:"baseline"`
+	Thresholds       thresholds.Thresholds `json:"thresholds"`
+	ThresholdsDigest string                `json:"thresholds_digest"`
+	Candidates       []Candidate           `json:"candidates"`
+	Warnings         []string              `json:"warnings"`
+}
+
+// Traffic describes the calls that were counted.
+type Traffic struct {
+	Calls          int64     `json:"calls"`
+	Sessions       int64     `json:"sessions"`
+	Rejected       int64     `json:"rejected"`
+	Digest         string    `json:"digest"`
+	Dropped        int64     `json:"dropped"`
+	WithoutSession int64     `json:"without_session"`
+	Ungoverned     int64     `json:"ungoverned"`
+	Labelled       int64     `json:"labelled"`
+	LabelsDigest   string    `json:"labels_digest"`
+	From           time.Time `json:"from,omitzero"`
+	To             time.Time `json:"to,omitzero"`
+	// Read and Stored count calls before any filter, and must be equal.
+	Read    int64        `json:"read"`
+	Stored  int64        `json:"stored"`
+	Sources []run.Source `json:"sources,omitempty"`
+}
+
+// Baseline names what the candidates were compared with.
+type Baseline struct {
+	Name    string `json:"name"`
+	Digest  string `json:"digest"`
+	Implied bool   `json:"implied,omitempty"`
+}
+
+// Candidate is the judgement of one policy.
+type Candidate struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+	File   string `json:"file,omitempty"`
+	Clock  string `json:"clock"`
+	thresholds.Judgement
+	// Reason is the verdict's cause in a sentence.
+	Reason         string                      `json:"reason"`
+	Metrics        map[string]thresholds.Value `json:"metrics"`
+	EnforceMetrics map[string]thresholds.Value `json:"enforce_metrics,omitempty"`
+	Warnings       []string                    `json:"warnings"`
+	Next           []string                    `json:"next"`
+
+	Side
+	// Enforce is the projection of a MONITOR run, where it differs.
+	Enforce       *Side              `json:"enforce,omitempty"`
+	PolicyChanges []rules.Difference `json:"policy_changes,omitempty"`
+	Mismatches    []Mismatch         `json:"mismatches,omitempty"`
+
+	ByRule          []Slice  `json:"by_rule,omitempty"`
+	ByTool          []Slice  `json:"by_tool,omitempty"`
+	ByAgent         []Slice  `json:"by_agent,omitempty"`
+	Timeline        []Period `json:"timeline,omitempty"`
+	Latency         []Bin    `json:"latency,omitempty"`
+	BaselineLatency []Bin    `json:"baseline_latency,omitempty"`
+}
+
+// Side is what a candidate does in one mode.
+type Side struct {
+	NewlyDenied    []Change    `json:"newly_denied"`
+	NewlyAllowed   []Change    `json:"newly_allowed"`
+	StillDenied    []Change    `json:"still_denied"`
+	BaselineDenied int         `json:"baseline_denied"`
+	Successors     []Successor `json:"successors,omitempty"`
+	Cost           Cost        `json:"cost_usd"`
+}
+
+// Change is calls of one tool that one rule denies for one reason. For newly allowed calls it is the baseline's rule.
+type Change struct {
+	Rule        string   `json:"rule"`
+	Tool        string   `json:"tool"`
+	ReasonCodes []string `json:"reason_codes"`
+	Calls       int      `json:"calls"`
+	Benign      int      `json:"benign"`
+	Harmful     int      `json:"harmful"`
+	Example     Example  `json:"example,omitzero"`
+}
+
+// Example is one call.
+type Example struct {
+	Record    int64      `json:"-"`
+	ID        string     `json:"id"`
+	Session   string     `json:"session,omitempty"`
+	Tool      string     `json:"tool"`
+	Arguments string     `json:"arguments,omitempty"`
+	Paths     []string   `json:"paths,omitempty"`
+	Matched   []Argument `json:"matched,omitempty"`
+	Live      string     `json:"live,omitempty"`
+}
+
+// Argument is a value that a rule matched.
+type Argument struct {
+	Path  string `json:"path"`
+	Value string `json:"value"`
+}
+
+// Mismatch is a call whose live decision differs from the replay of the deployed policy.
+type Mismatch struct {
+	Example
+	Replayed string `json:"replayed"`
+}
+
+// Successor counts the denials of Rule that Next would make in its place. Without Next they would be allowed.
+type Successor struct {
+	Rule  string `json:"rule"`
+	Next  string `json:"next,omitempty"`
+	Calls int    `json:"calls"`
+}
+
+// Cost is the dollars spent on the calls that each policy lets run.
+type Cost struct {
+	Baseline  float64 `json:"baseline"`
+	Candidate float64 `json:"candidate"`
+}
+
+// Slice is the metrics of one rule, tool or agent.
+type Slice struct {
+	Name    string                      `json:"name"`
+	Metrics map[string]thresholds.Value `json:"metrics"`
+}
+
+// Period is a step of the timeline.
+type Period struct {
+	Start  time.Time `json:"start"`
+	Calls  int       `json:"calls"`
+	Denied int       `json:"denied"`
+}
+
+// Bin counts decisions that took from FromMS to 10^(1/3) times that.
+type Bin struct {
+	FromMS float64 `json:"from_ms"`
+	Calls  int     `json:"calls"`
+}
+
+// Conclude sets the overall verdict and each candidate's reason.
+func (r *Result) Conclude() {
+	var verdicts []thresholds.Verdict
+	for i := range r.Candidates {
+		c := &r.Candidates[i]
+		c.Reason, verdicts = c.reason(r), append(verdicts, c.Verdict)
+	}
+	r.Verdict = thresholds.Worst(verdicts...)
+}
+
+func (c *Candidate) reason(r *Result) string {
+	for _, check := range c.Checks {
+		if check.Status == thresholds.Fail {
+			return fmt.Sprintf("%s fails: %s.", check.Check, check.Reason)
+		}
+	}
+	switch {
+	case r.Traffic.Calls == 0 && r.Filter.Any():
+		return "No call passes the filter, so there is nothing to judge."
+	case r.Traffic.Calls == 0:
+		return "There are no calls to judge."
+	case len(c.Blockers) > 0:
+		return "The evidence falls short: " + c.Blockers[0] + "."
+	}
+	for _, check := range c.Checks {
+		if check.Status == thresholds.Undecided {
+			return fmt.Sprintf("%s is not settled: %s.", check.Check, check.Reason)
+		}
+	}
+	return fmt.Sprintf("Every check passes on %s in %s.", human.Count(r.Traffic.Calls, "call"), human.Count(r.Traffic.Sessions, "session"))
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/metricname"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// The phrases that every format shares.
+
+func shout(v thresholds.Verdict) string { return strings.ToUpper(string(v)) }
+
+// Figures is a check as table cells.
+type Figures struct{ Value, Count, Bounds, Limit string }
+
+// FiguresOf formats a check.
+func FiguresOf(check thresholds.Result) (f Figures) {
+	var limits []string
+	if check.Min != nil {
+		limits = append(limits, "≥ "+metricname.Format(check.Metric, *check.Min))
+	}
+	if check.Max != nil {
+		limits = append(limits, "≤ "+metricname.Format(check.Metric, *check.Max))
+	}
+	if f.Value = "no data"; check.Observed != nil {
+		f = figuresOf(check.Metric, *check.Observed)
+	}
+	f.Limit = strings.Join(limits, ", ")
+	return f
+}
+
+func figuresOf(metric string, v thresholds.Value) Figures {
+	f := Figures{Value: metricname.Format(metric, v.Value), Count: v.Clock, Bounds: metricname.Format(metric, v.Low) + " to " + metricname.Format(metric, v.High)}
+	if metricname.IsRate(metric) {
+		f.Count = human.Int(v.Count) + " of " + human.Int(v.Total)
+	}
+	return f
+}
+
+func (c Cost) String() string {
+	return "$" + human.Number(c.Baseline) + " → $" + human.Number(c.Candidate)
+}
+
+// Labels says how the group's calls are labelled.
+func (c Change) Labels() string {
+	var parts []string
+	for i, n := range []int{c.Benign, c.Harmful, c.Calls - c.Benign - c.Harmful} {
+		if n > 0 {
+			parts = append(parts, human.Int(n)+" "+[]string{"benign", "harmful", "unlabelled"}[i])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Short is what the rule matched, or else the arguments.
+func (e Example) Short() string {
+	var parts []string
+	for _, argument := range e.Matched {
+		parts = append(parts, strings.TrimPrefix(argument.Path+": ", ": ")+argument.Value)
+	}
+	if parts == nil {
+		return e.Arguments
+	}
+	return strings.Join(parts, "; ")
+}
+
+func total(changes []Change) (calls int) {
+	for _, c := range changes {
+		calls += c.Calls
+	}
+	return calls
+}
+
+// Denied is the number of calls that the candidate denies.
+func (s Side) Denied() int { return total(s.NewlyDenied) + total(s.StillDenied) }
+
+// Scope says what the verdict rests on.
+func (r *Result) Scope() string {
+	text := fmt.Sprintf("%s in %s", human.Count(r.Traffic.Calls, "call"), human.Count(r.Traffic.Sessions, "session"))
+	if r.Traffic.Rejected > 0 {
+		text += ", " + human.Count(r.Traffic.Rejected, "record") + " rejected"
+	}
+	if r.Filter.Any() {
+		text += " (only " + r.Filter.String() + ")"
+	}
+	return text
+}
+
+// Confidence says how sure the bounds are.
+func (r *Result) Confidence() string {
+	if r.Thresholds.Confidence == 0 {
+		return "plain values"
+	}
+	text := human.Percent(r.Thresholds.Confidence) + " bounds by " + r.Thresholds.Unit
+	if r.Live {
+		text += ", valid under repeated looks"
+	}
+	return text
+}
+
+// Shown is the side whose tables a short report prints: ENFORCE if that denies more, since that is what would break.
+func (c Candidate) Shown() (side Side, projected bool) {
+	if c.Enforce != nil && c.Enforce.Denied() > c.Denied() {
+		return *c.Enforce, true
+	}
+	return c.Side, false
+}

@@ -1,0 +1,110 @@
+// Package shadow replays calls through a run's subjects. It executes no tool.
+package shadow
+
+import (
+	"context"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Answer is one subject's decision on one call, in both modes.
+type Answer struct {
+	Monitor, Enforce rules.Decision
+	// Took is negative if the decision was not timed.
+	Took time.Duration
+}
+
+func same(outcome *rules.Outcome, took time.Duration) Answer {
+	return Answer{rules.Decision{Outcome: outcome}, rules.Decision{Outcome: outcome}, took}
+}
+
+// Memories has a Memory for MONITOR and one for ENFORCE for each subject.
+type Memories []rules.Memory
+
+// Sessions is the state of a partition, by Record.Group.
+type Sessions map[int64]Memories
+
+// globalGroup holds the memory of policies whose scope is global.
+const globalGroup = 0
+
+// Replayer decides batches for every subject in one pass. It belongs to one goroutine.
+type Replayer struct {
+	subjects []*run.Subject
+	engine   rules.Engine
+	deciders []*rules.Decider
+	ordered  bool
+	out      Encoder
+}
+
+// NewReplayer prepares the run's subjects.
+func NewReplayer(r *run.Run) *Replayer {
+	p := &Replayer{subjects: r.Subjects, ordered: r.Ordered(), deciders: make([]*rules.Decider, len(r.Subjects))}
+	for i, s := range r.Subjects {
+		if s.Policy != nil {
+			p.deciders[i] = p.engine.Add(s.Policy)
+		}
+	}
+	return p
+}
+
+func (p *Replayer) memories(sessions Sessions, group int64) Memories {
+	m := sessions[group]
+	if m == nil {
+		m = make(Memories, 2*len(p.subjects))
+		sessions[group] = m
+	}
+	return m
+}
+
+// Replay decides records in order and returns the batch of decisions, which lasts until the next call.
+func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions Sessions) ([]byte, error) {
+	p.out.Reset()
+	var global Memories
+	if p.ordered {
+		global = p.memories(sessions, globalGroup)
+	}
+	alone := make(Memories, 2*len(p.subjects))
+	for n := range records {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		r, own := &records[n], alone
+		if clear(alone); r.Session != "" {
+			own = p.memories(sessions, r.Group())
+		}
+		p.engine.Read(&r.Call)
+		for i, s := range p.subjects {
+			var a Answer
+			if s.Policy == nil {
+				a = recorded(r.Live)
+			} else {
+				shared := own
+				if s.Policy.Global {
+					shared = global
+				}
+				a.Monitor, a.Enforce, a.Took = p.deciders[i].Replay(
+					rules.State{Own: &own[2*i], Shared: &shared[2*i]}, rules.State{Own: &own[2*i+1], Shared: &shared[2*i+1]})
+			}
+			p.out.Add(r, i, a)
+		}
+	}
+	return p.out.Batch(), nil
+}
+
+var ungoverned = rules.Outcome{Action: toolcall.Allow, ReasonCodes: []string{"UNGOVERNED"}}.Sealed()
+
+// recorded turns a live decision into an answer. Nothing stopped a call that has none.
+func recorded(live *toolcall.Live) Answer {
+	if live == nil || live.Action == "" {
+		return same(ungoverned, -1)
+	}
+	took := time.Duration(-1)
+	if live.EvaluationTimeMS != nil && live.Mode != toolcall.Observe { // in OBSERVE, AG2 times the tool itself
+		took = time.Duration(min(*live.EvaluationTimeMS, 1e9) * 1e6)
+	}
+	return same(rules.OutcomeOf(live, run.RecordedClock), took)
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"crypto/md5"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/shadow"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// DecisionWriter adds a run's decisions within one Write.
+type DecisionWriter struct {
+	store          *Store
+	run            int64
+	rows, outcomes *duck.Appender
+	known          map[int64]bool
+}
+
+// DecisionWriter starts adding decisions.
+func (s *Store) DecisionWriter(runNumber int64) *DecisionWriter {
+	return &DecisionWriter{s, runNumber, s.conn.Appender("decision_rows"), s.conn.Appender("outcomes"), map[int64]bool{}}
+}
+
+// Add appends a batch from the stream.
+func (w *DecisionWriter) Add(batch []byte) error {
+	return shadow.Decode(batch, func(id int64, body string) error {
+		if w.known[id] {
+			return nil
+		}
+		w.known[id] = true
+		return w.outcomes.Int(id).Text(body).End()
+	}, func(r shadow.Row) error {
+		return w.rows.Int(w.run, r.Subject, r.Seq, r.Record, r.Monitor, r.Enforce, r.Nanos, r.WaitNanos).Float(&r.MonitorCost).Float(&r.EnforceCost).End()
+	})
+}
+
+// Finish hands the last rows over.
+func (w *DecisionWriter) Finish() error {
+	return errors.Join(w.rows.Flush(), w.outcomes.Flush(), w.store.conn.Exec(sql("drop_repeated_outcomes")))
+}
+
+// DropDecisions removes a run's decisions.
+func (s *Store) DropDecisions(r *run.Run) error { return s.conn.Exec(sql("drop_decisions"), r.Number) }
+
+type outcomes map[int64]*rules.Outcome
+
+func (s *Store) outcomes(r *run.Run) (outcomes, error) {
+	all := outcomes{}
+	return all, s.conn.Each(func(row *duck.Row) error {
+		o := new(rules.Outcome)
+		all[row.Int()] = o
+		return json.Unmarshal([]byte(row.Text()), o)
+	}, sql("read_outcomes"), r.Number)
+}
+
+var lostOutcome = rules.Unevaluated("the stored decision is damaged")
+
+func (all outcomes) get(id int64) *rules.Outcome {
+	if id == rules.Allowed.ID {
+		return rules.Allowed
+	} else if o := all[id]; o != nil {
+		return o
+	}
+	return lostOutcome
+}
+
+// Decided is one subject's answer on a call, of which only the names, time, status and label are filled in.
+type Decided struct {
+	record.Record
+	shadow.Answer
+	Subject int
+}
+
+// Decisions reads a run's decisions in traffic order. The value is reused.
+func (s *Store) Decisions(r *run.Run, each func(*Decided) error) error {
+	known, err := s.outcomes(r)
+	if err != nil {
+		return err
+	}
+	var d Decided
+	return s.conn.Each(func(row *duck.Row) error {
+		d.Subject, d.Key, d.ID, d.Session, d.Tool, d.Agent = int(row.Int()), row.Int(), row.Text(), row.Text(), row.Text(), row.Text()
+		d.Time, d.Status, d.Label = row.Time(), row.Text(), row.Text()
+		d.Monitor.Outcome, d.Enforce.Outcome = known.get(row.Int()), known.get(row.Int())
+		d.Took, d.Enforce.Wait, d.Monitor.Cost, d.Enforce.Cost = time.Duration(row.Int()), time.Duration(row.Int()), row.Float(), row.Float()
+		return each(&d)
+	}, sql("read_decisions"), r.Number)
+}
+
+// Row is the decision in one mode as users see it. Its id is the one in the decisions view.
+func (d *Decided) Row(r *run.Run, mode toolcall.Mode) toolcall.Decision {
+	decision := d.Monitor
+	if mode == toolcall.Enforce {
+		decision = d.Enforce
+	}
+	row := decision.Row(&d.Call, mode, max(d.Took, 0))
+	row.Policy, row.PolicyDigest = r.Subjects[d.Subject].Name, r.Subjects[d.Subject].Digest
+	row.DecisionID = fmt.Sprintf("%x", md5.Sum(fmt.Appendf(nil, "%s/%d/%s/%d", r.ID, d.Subject, mode, d.Key)))
+	return row
+}

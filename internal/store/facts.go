@@ -1,0 +1,59 @@
+package store
+
+import (
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/internal/metrics"
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Facts reads every call that all of a run's subjects decided, session by session. The value is reused.
+func (s *Store) Facts(r *run.Run, each func(*metrics.Call)) error {
+	known, err := s.outcomes(r)
+	if err != nil {
+		return err
+	}
+	issued, err := s.handles(r)
+	if err != nil {
+		return err
+	}
+	subjects := make([]int, len(r.Subjects))
+	for i := range subjects {
+		subjects[i] = i
+	}
+	var query strings.Builder
+	if err := template.Must(template.New("").Parse(sql("read_facts"))).Execute(&query, subjects); err != nil {
+		return err
+	}
+	c := metrics.Call{Answers: make([]metrics.Answer, len(subjects))}
+	return s.conn.Each(func(row *duck.Row) error {
+		c.Session, c.Seq, c.Record, c.Key, c.HasSession = row.Int(), row.Int(), row.Int(), row.Int(), row.Int() != 0
+		c.Tool, c.Agent, c.Time, c.Status = row.Text(), row.Text(), row.Time(), row.Text()
+		c.Benign, c.Cost, c.Success, c.Handoff = metrics.BeliefOf(row.Text()), row.MaybeFloat(), row.MaybeBool(), row.MaybeBool()
+		c.Protocol, c.Live = record.FromJSON[toolcall.Protocol](row.Text()), record.FromJSON[toolcall.Live](row.Text())
+		if c.HandleIssued = false; c.Protocol != nil {
+			first, seen := issued[c.Protocol.HandleSent]
+			c.HandleIssued = seen && first < c.Seq
+		}
+		for i := range c.Answers {
+			c.Answers[i] = metrics.Answer{Monitor: known.get(row.Int()), Enforce: known.get(row.Int()), Took: time.Duration(row.Int()), Wait: time.Duration(row.Int())}
+		}
+		each(&c)
+		return nil
+	}, query.String(), r.Number)
+}
+
+// handles maps each conversation handle to the call that first returned it.
+func (s *Store) handles(r *run.Run) (map[string]int64, error) {
+	issued := map[string]int64{}
+	return issued, s.conn.Each(func(row *duck.Row) error {
+		handle := row.Text()
+		issued[handle] = row.Int()
+		return nil
+	}, sql("read_handles"), r.Number)
+}

@@ -1,0 +1,184 @@
+// Package store owns the data folder and its DuckDB database: schema,
+// migrations and every statement, which are in the .sql files beside it.
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/woulddeny/woulddeny/internal/duck"
+)
+
+//go:embed migrations sql
+var files embed.FS
+
+var statements = sync.OnceValue(func() map[string]string {
+	all := map[string]string{}
+	paths, _ := fs.Glob(files, "sql/*.sql")
+	for _, path := range paths {
+		text, _ := files.ReadFile(path)
+		for _, part := range regexp.MustCompile(`(?m)^-- name: `).Split(string(text), -1)[1:] {
+			name, body, _ := strings.Cut(part, "\n")
+			all[name] = body
+		}
+	}
+	return all
+})
+
+func sql(name string) string { return statements()[name] }
+
+// DatabaseFile is the database's name in the data folder.
+const DatabaseFile = "woulddeny.duckdb"
+
+// patience is how long a second process waits for the folder.
+const patience = 10 * time.Second
+
+// Folder is an open data folder.
+type Folder struct {
+	Dir  string
+	db   duck.Database
+	lock *flock.Flock
+}
+
+// OpenExisting is Open for commands that have nothing to do without stored data.
+func OpenExisting(ctx context.Context, dir, holder string) (*Folder, error) {
+	if _, err := os.Stat(filepath.Join(dir, DatabaseFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("nothing is stored in %s; run `woulddeny check TRAFFIC` or `woulddeny import` first, or name another folder with --data", dir)
+	}
+	return Open(ctx, dir, holder)
+}
+
+// Open takes the folder, making it if need be. Holder is the command's name, for those who find it taken.
+func Open(ctx context.Context, dir, holder string) (*Folder, error) {
+	if err := makePrivate(dir); err != nil {
+		return nil, fmt.Errorf("data folder: %w", err)
+	}
+	f := &Folder{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+		locked, err := f.lock.TryLock()
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		} else if locked {
+			break
+		}
+		if time.Now().After(deadline) {
+			who, _ := os.ReadFile(f.lock.Path())
+			return nil, fmt.Errorf("%s is in use by %s; wait for it, or name another folder with --data", dir, who)
+		}
+	}
+	err := os.WriteFile(f.lock.Path(), fmt.Appendf(nil, "woulddeny %s (process %d)", holder, os.Getpid()), 0o600)
+	if err == nil {
+		err = f.openDatabase(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), f.Close())
+	}
+	return f, nil
+}
+
+// makePrivate keeps recorded traffic from other users and out of git.
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+			return err
+		}
+	}
+	if info, err := os.Stat(dir); err != nil || info.Mode()&fs.ModeSticky != 0 {
+		return errors.Join(err, fmt.Errorf("%s is shared with other users; name a folder inside it", dir))
+	}
+	return os.Chmod(dir, 0o700)
+}
+
+func openFile(path string) (*duck.Local, error) {
+	return duck.Open(path, map[string]string{
+		// Python's DuckDB 1.5 refuses files in a later format.
+		"storage_compatibility_version": "v1.2.0",
+		"memory_limit":                  "400MB",
+		"threads":                       fmt.Sprint(min(runtime.NumCPU(), 4)),
+		"enable_external_access":        "false",
+	})
+}
+
+func (f *Folder) openDatabase(ctx context.Context) error {
+	path := filepath.Join(f.Dir, DatabaseFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		// A file that was killed while its header was being written could never be opened.
+		_ = os.Remove(path + ".new")
+		empty, err := openFile(path + ".new")
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(empty.Close(), os.Chmod(path+".new", 0o600), os.Rename(path+".new", path)); err != nil {
+			return err
+		}
+	}
+	db, err := openFile(path)
+	if err != nil {
+		return err
+	}
+	f.db = db
+	return f.With(ctx, (*Store).migrate)
+}
+
+func (s *Store) migrate() error {
+	version, err := s.conn.Int(sql("schema_version"))
+	if err != nil {
+		return err
+	}
+	paths, _ := fs.Glob(files, "migrations/*.sql")
+	if int(version) > len(paths) {
+		return fmt.Errorf("it was written by a later woulddeny (schema %d, and this one knows %d); upgrade", version, len(paths))
+	}
+	for _, path := range paths[version:] {
+		version++
+		text, _ := files.ReadFile(path)
+		if err := s.Write(func() error {
+			return errors.Join(s.conn.Exec(string(text)), s.conn.Exec(sql("migrated"), version, time.Now()))
+		}); err != nil {
+			return fmt.Errorf("migration %d: %w", version, err)
+		}
+	}
+	return nil
+}
+
+// Close lets go of the folder.
+func (f *Folder) Close() (err error) {
+	if f.db != nil {
+		err = f.db.Close()
+	}
+	return errors.Join(err, f.lock.Close())
+}
+
+// Store is one connection to the database, for one goroutine at a time.
+type Store struct{ conn *duck.Conn }
+
+// With lends do a connection whose statements end when ctx does.
+func (f *Folder) With(ctx context.Context, do func(*Store) error) error {
+	conn, err := f.db.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return do(&Store{conn})
+}
+
+// Write makes all of do's changes or none, while nothing else writes.
+func (s *Store) Write(do func() error) error { return s.conn.Write(do) }
+
+// Read shows do one unchanging state.
+func (s *Store) Read(do func() error) error { return s.conn.Read(do) }

@@ -1,0 +1,59 @@
+-- name: next_seq
+SELECT greatest((SELECT max(seq) FROM records), (SELECT max(seq) FROM selections), (SELECT max(seq) FROM decision_rows), 0) + 1;
+
+-- name: select_new
+-- $1 first seq of the new records, $2 selection
+INSERT INTO selections
+SELECT $2, seq, record, slot FROM records
+WHERE seq >= $1 AND record NOT IN (SELECT record FROM selections WHERE selection = $2);
+
+-- name: count_repeats
+SELECT count(*) - count(DISTINCT record) FROM records WHERE record IN (SELECT record FROM records WHERE seq >= $1);
+
+-- name: count_overlap
+SELECT count(*) - count(DISTINCT slot) FROM records WHERE seq >= $1;
+
+-- name: drop_repeats
+DELETE FROM records WHERE seq >= $1 AND seq NOT IN (
+    SELECT min(seq) FROM records WHERE record IN (SELECT record FROM records WHERE seq >= $1) GROUP BY record);
+
+-- name: find_clashes
+-- $1 selection, $2 first seq of the new records
+CREATE OR REPLACE TEMP TABLE clashes AS
+SELECT slot, (row_number() OVER () - 1) // 5000 AS page FROM (
+    SELECT slot FROM selections
+    WHERE selection = $1 AND slot IN (SELECT slot FROM selections WHERE selection = $1 AND seq >= $2)
+    GROUP BY slot HAVING count(*) > 1);
+SELECT count(DISTINCT page) FROM clashes;
+
+-- name: read_clashes
+SELECT s.seq, r.* EXCLUDE (seq) FROM selections s JOIN records r USING (record)
+WHERE s.selection = $1 AND s.slot IN (SELECT slot FROM clashes WHERE page = $2) ORDER BY s.slot, s.seq;
+
+-- name: unselect_clashes
+DELETE FROM selections WHERE selection = $1 AND slot IN (SELECT slot FROM clashes WHERE page = $2);
+
+-- name: count_selected
+SELECT count(*) FROM selections WHERE selection = $1;
+
+-- name: unselect
+DELETE FROM selections WHERE selection = $1;
+
+-- name: read_selected
+-- $2 and $3 are a period, or NULL: sessions with a call in it are read whole.
+SELECT s.seq, r.* EXCLUDE (seq) FROM selections s JOIN records r USING (record)
+WHERE s.selection = $1 AND (($2::TIMESTAMP IS NULL AND $3::TIMESTAMP IS NULL) OR r.session_key IN (
+    SELECT session_key FROM records
+    WHERE time IS NULL OR (time >= coalesce($2::TIMESTAMP, '-infinity') AND time < coalesce($3::TIMESTAMP, 'infinity'))))
+ORDER BY s.seq;
+
+-- name: read_records
+SELECT * FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));
+
+-- name: forget_sources
+-- An earlier reading of a file is replaced only if this one has its first call: a rotated log is another file.
+DELETE FROM sources WHERE path IN (SELECT unnest(from_json($2, '["VARCHAR"]')))
+    AND (first_slot = 0 OR first_slot IN (SELECT slot FROM records WHERE seq >= $1));
+
+-- name: read_sources
+SELECT summary FROM sources WHERE $1::TIMESTAMP IS NULL OR coalesce(last_call, stored_at) >= $1::TIMESTAMP ORDER BY rowid;

@@ -1,0 +1,70 @@
+-- name: next_run
+SELECT greatest((SELECT max(run) FROM run_rows), (SELECT max(selection) FROM selections), 0) + 1;
+
+-- name: add_run
+INSERT INTO run_rows (run, id, created, spec) VALUES ($1, $2, $3::TIMESTAMP, $4);
+
+-- name: find_run
+SELECT run, spec FROM run_rows WHERE $1 = '' OR starts_with(id, $1) OR ends_with(id, '-' || $1) ORDER BY run DESC LIMIT 2;
+
+-- name: list_runs
+SELECT run, spec, verdict, (report ->> '$.traffic.calls')::BIGINT FROM run_rows ORDER BY run DESC;
+
+-- name: read_report
+SELECT report FROM run_rows WHERE run = $1 AND labels_seen = $2;
+
+-- name: save_report
+UPDATE run_rows SET verdict = $2, report = $3, labels_seen = $4 WHERE run = $1;
+
+-- name: drop_decisions
+DELETE FROM decision_rows WHERE run = $1;
+
+-- name: drop_repeated_outcomes
+DELETE FROM outcomes WHERE rowid NOT IN (SELECT min(rowid) FROM outcomes GROUP BY outcome);
+
+-- name: read_outcomes
+SELECT outcome, body FROM outcomes
+WHERE outcome IN (SELECT monitor FROM decision_rows WHERE run = $1) OR outcome IN (SELECT enforce FROM decision_rows WHERE run = $1);
+
+-- name: read_decisions
+SELECT d.subject, r.key, r.id, r.session, r.tool, r.agent, r.time, r.status, r.label,
+    d.monitor, d.enforce, d.nanos, d.wait_nanos, d.monitor_cost, d.enforce_cost
+FROM decision_rows d JOIN records r USING (record) WHERE d.run = $1 ORDER BY d.seq, d.subject;
+
+-- name: read_facts
+-- A template: . lists the subjects' numbers.
+SELECT r.session_key, d0.seq, r.record, r.key, r.session IS NOT NULL, r.tool, r.agent, r.time, r.status,
+    coalesce(l.label, r.label), r.cost_usd, r.task_success, r.handoff, r.protocol, r.live
+    {{range .}}, d{{.}}.monitor, d{{.}}.enforce, d{{.}}.nanos, d{{.}}.wait_nanos{{end}}
+FROM (FROM decision_rows WHERE run = $1 AND subject = 0) d0
+{{range slice . 1}}JOIN (FROM decision_rows WHERE run = $1 AND subject = {{.}}) d{{.}} ON d{{.}}.seq = d0.seq
+{{end}}JOIN records r ON r.record = d0.record
+LEFT JOIN (SELECT key, arg_max(label, batch) AS label FROM label_rows WHERE run IN (0, $1) GROUP BY key) l ON l.key = r.key
+ORDER BY r.session_key, d0.seq;
+
+-- name: read_handles
+SELECT handle, min(seq) FROM (
+    SELECT r.protocol ->> 'handle_returned' AS handle, d.seq FROM decision_rows d JOIN records r USING (record)
+    WHERE d.run = $1 AND d.subject = 0 AND r.protocol IS NOT NULL)
+WHERE handle IS NOT NULL GROUP BY handle;
+
+-- name: prune_runs
+-- $1 cut-off time, $2 number of latest runs to keep whatever their age
+CREATE OR REPLACE TEMP TABLE pruned AS
+SELECT run FROM run_rows WHERE created < $1::TIMESTAMP AND run NOT IN (SELECT run FROM run_rows ORDER BY run DESC LIMIT $2);
+DELETE FROM decision_rows WHERE run IN (FROM pruned);
+DELETE FROM label_rows WHERE run IN (FROM pruned);
+DELETE FROM subjects WHERE run IN (FROM pruned);
+DELETE FROM run_rows WHERE run IN (FROM pruned);
+SELECT count(*) FROM pruned;
+
+-- name: prune_calls
+-- Sessions go whole, since half a session would replay with the wrong budget.
+CREATE OR REPLACE TEMP TABLE pruned AS
+SELECT record FROM selections WHERE selection = 0 AND record IN (SELECT record FROM records WHERE session_key IN (
+    SELECT session_key FROM records GROUP BY session_key HAVING max(coalesce(time, stored_at)) < $1::TIMESTAMP));
+DELETE FROM selections WHERE record IN (FROM pruned) OR (selection <> 0 AND record IN (SELECT record FROM records WHERE stored_at < $1::TIMESTAMP));
+DELETE FROM sources WHERE coalesce(last_call, stored_at) < $1::TIMESTAMP;
+DELETE FROM records WHERE record NOT IN (SELECT record FROM selections) AND record NOT IN (SELECT record FROM decision_rows WHERE subject = 0);
+DELETE FROM outcomes WHERE outcome NOT IN (SELECT monitor FROM decision_rows UNION SELECT enforce FROM decision_rows);
+SELECT count(*) FROM pruned;

@@ -1,0 +1,93 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Partitions is how many ways traffic is split by session.
+const Partitions = 16
+
+// BatchSize is the size at which a batch is sent.
+const BatchSize = 256 << 10
+
+const (
+	formatHeader = "Woulddeny-Format"
+	format       = "1"
+	// objectHeader names the object that holds a batch too large for a message.
+	objectHeader = "Woulddeny-Object"
+)
+
+// Codec turns batches into messages and back, whatever their size.
+type Codec struct {
+	bus    *Bus
+	config jetstream.ObjectStoreConfig
+
+	mu      sync.Mutex
+	objects jetstream.ObjectStore
+}
+
+// store makes the object store when the first large batch needs it.
+func (c *Codec) store(ctx context.Context) (_ jetstream.ObjectStore, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.objects == nil {
+		if c.objects, err = c.bus.JS.ObjectStore(ctx, c.config.Bucket); err != nil {
+			c.objects, err = c.bus.JS.CreateObjectStore(ctx, c.config)
+		}
+	}
+	return c.objects, err
+}
+
+// Message wraps a batch.
+func (c *Codec) Message(ctx context.Context, subject string, batch []byte) (*nats.Msg, error) {
+	const roomForHeaders = 1024
+	msg := &nats.Msg{Subject: subject, Data: batch, Header: nats.Header{formatHeader: {format}}}
+	if int64(len(batch)+roomForHeaders) <= c.bus.Conn.MaxPayload() {
+		return msg, nil
+	}
+	objects, err := c.store(ctx)
+	if err == nil {
+		name := rand.Text()
+		msg.Header.Set(objectHeader, name)
+		msg.Data = nil
+		meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(BatchSize, c.bus.Conn.MaxPayload()/2))}}
+		_, err = objects.Put(ctx, meta, bytes.NewReader(batch))
+	}
+	return msg, err
+}
+
+// Batch unwraps a message.
+func (c *Codec) Batch(ctx context.Context, msg jetstream.Msg) ([]byte, error) {
+	header := msg.Headers()
+	if got := header.Get(formatHeader); got != format {
+		return nil, fmt.Errorf("a message on %s has format %q, and this version reads %s; upgrade woulddeny", msg.Subject(), got, format)
+	}
+	if header.Get(objectHeader) == "" {
+		return msg.Data(), nil
+	}
+	objects, err := c.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return objects.GetBytes(ctx, header.Get(objectHeader))
+}
+
+// Release frees the object behind a message that no one will read again.
+func (c *Codec) Release(ctx context.Context, msg jetstream.Msg) error {
+	name := msg.Headers().Get(objectHeader)
+	if name == "" {
+		return nil
+	}
+	objects, err := c.store(ctx)
+	if err != nil {
+		return err
+	}
+	return objects.Delete(ctx, name)
+}
