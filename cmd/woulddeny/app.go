@@ -92,12 +92,17 @@ var plainWord = regexp.MustCompile(`^[\w./:=,@%+-]+$`)
 
 // commandLine repeats the command, with the named flags wherever their values came from.
 func commandLine(cmd *cobra.Command, args []string, flags ...string) string {
-	words := slices.Concat(strings.Fields(cmd.CommandPath()), args)
+	return shellWords(slices.Concat(strings.Fields(cmd.CommandPath()), args, flagWords(cmd, flags...)))
+}
+
+func flagWords(cmd *cobra.Command, flags ...string) (words []string) {
 	for _, name := range flags {
 		flag := cmd.Flag(name)
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
+		} else if flag.Value.Type() == "stringToString" && values[0] != flag.DefValue {
+			values[0] = strings.Trim(values[0], "[]")
 		}
 		for _, value := range values {
 			if value != flag.DefValue {
@@ -105,6 +110,10 @@ func commandLine(cmd *cobra.Command, args []string, flags ...string) string {
 			}
 		}
 	}
+	return words
+}
+
+func shellWords(words []string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -43,7 +43,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 			var sinceErr, untilErr error
 			plan.Filter.Since, sinceErr = when.Ago(since, time.Now())
 			plan.Filter.Until, untilErr = when.Ago(until, time.Now())
-			plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "mode", "since", "until", "tool", "agent")
+			plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "mode", "since", "until", "tool", "agent", "from", "map")
 			r, planErr := plan.Run()
 			traffic, trafficErr := a.traffic(args, reading)
 			err = errors.Join(sinceErr, untilErr, planErr, trafficErr, out.check(slices.Concat(args, plan.Candidates, labelFiles, []string{plan.Baseline, plan.Thresholds})...))
@@ -64,6 +64,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 		},
 	}
 	planFlags(cmd, &plan)
+	readingFlags(cmd, &reading)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&labelFiles, "labels", nil, "a `file` of labels: CSV, JSON Lines or YAML (repeatable)")
 	flags.StringVar(&since, "since", "", "count calls from this `time` or age on, as in 2026-07-28 or 7d")

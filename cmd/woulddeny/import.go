@@ -30,6 +30,7 @@ func (a *app) importCommand() *cobra.Command {
 			})
 		},
 	}
+	readingFlags(cmd, &reading)
 	a.natsFlags(cmd.Flags())
 	return cmd
 }

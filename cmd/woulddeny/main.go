@@ -58,7 +58,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(),
-		a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.convertCommand(), a.initCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

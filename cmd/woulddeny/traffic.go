@@ -1,20 +1,45 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
 
-	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/intake"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
 )
+
+func readingFlags(cmd *cobra.Command, options *intake.Options) {
+	cmd.Flags().StringVar(&options.From, "from", "", "the traffic's `format`, if its content does not tell: "+strings.Join(intake.Formats(), ", "))
+	cmd.Flags().StringToStringVar(&options.Map, "map", nil, "where a table or unknown JSON has each field, as in tool=name,arguments=call.input")
+}
+
+// readTraffic reads without storing, and says how many calls were rejected or dropped.
+func (a *app) readTraffic(cmd *cobra.Command, paths []string, options intake.Options, each func(*record.Record) error) (lost int64, err error) {
+	traffic, err := a.traffic(paths, options)
+	if err != nil {
+		return 0, err
+	}
+	sources, err := traffic.Read(cmd.Context(), each)
+	var calls int64
+	for _, source := range sources {
+		calls, lost = calls+source.Calls, lost+source.Rejected+source.Dropped
+	}
+	if err == nil && calls == 0 {
+		err = errors.New("no tool calls were found")
+	}
+	return lost, err
+}
 
 // traffic prepares the files that paths name. What is found in each is told on stderr.
 func (a *app) traffic(paths []string, options intake.Options) (pipeline.Traffic, error) {
 	files, size, err := intake.Expand(paths)
+	err = errors.Join(err, options.Check())
 	options.Stdin = a.stdin
 	clearBar := func() {}
 	if isTerminal(a.stderr) && size > 8<<20 {
@@ -45,9 +70,7 @@ func (a *app) describe(source run.Source) {
 	for _, reject := range source.Rejects[:min(mostShown, len(source.Rejects))] {
 		a.note("%s:%d: rejected: %s", source.Name, reject.Line, reject.Reason)
 	}
-	found := human.Count(source.Calls, "call")
-	if source.Rejected > 0 {
-		found += fmt.Sprintf(", %s rejected", human.Int(source.Rejected))
+	for _, line := range intake.Summary(source) {
+		a.note("%s: %s", source.Name, line)
 	}
-	a.note("%s: %s", source.Name, found)
 }

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -33,7 +32,13 @@ type File struct {
 
 // Options steer reading.
 type Options struct {
-	Stdin io.Reader
+	// From names the format, which is otherwise told from the content.
+	From string
+	// Map says which column or path holds each field of a call.
+	Map map[string]string
+	// TempDir is where formats that must be regrouped spill; the system's if empty.
+	TempDir string
+	Stdin   io.Reader
 	// Progress, if set, is written the bytes that are read.
 	Progress io.Writer
 }
@@ -121,7 +126,7 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 	plain, err := decompress(bufio.NewReaderSize(raw, bufferSize))
 	if err == nil {
 		defer plain.Close()
-		err = readAny(&input{bufio.NewReaderSize(textfile.NewReader(plain), bufferSize), options}, out)
+		err = readAny(&input{Reader: bufio.NewReaderSize(textfile.NewReader(plain), bufferSize), Options: options}, out)
 	}
 	unknown, isUnknown := errors.AsType[unknownFormat](err)
 	switch {
@@ -129,7 +134,7 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 		return out.Source, cmp.Or(out.stop, ctx.Err())
 	case isUnknown && !file.InFolder:
 		return out.Source, fmt.Errorf("%s: %w", out.Name, err)
-	case isUnknown && !mayHoldTraffic(file.Path):
+	case isUnknown && !mayHoldTraffic(file.Path, unknown):
 		out.Skipped = unknown.looksLike
 	case isUnknown:
 		out.reject(1, err)
@@ -140,10 +145,19 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 }
 
 // mayHoldTraffic tells a file whose loss must block GO from a README beside the logs.
-func mayHoldTraffic(path string) bool {
-	harmless := []string{".md", ".yaml", ".yml", ".toml", ".html", ".png", ".jpg", ".svg", ".pdf", ".py", ".go", ".sh", ".ipynb", ".sha256", ".lock"}
+func mayHoldTraffic(path string, unknown unknownFormat) bool {
 	name := strings.ToLower(filepath.Base(path))
-	return !slices.Contains(harmless, filepath.Ext(name)) && !strings.HasPrefix(name, "readme") && !strings.HasPrefix(name, "licen")
+	// These are what Claude Code keeps beside its transcripts.
+	if filepath.Base(filepath.Dir(path)) == "tool-results" || strings.HasSuffix(name, ".meta.json") || name == "sessions-index.json" {
+		return false
+	}
+	switch filepath.Ext(name) {
+	case ".jsonl", ".ndjson", ".gz", ".zst", ".zip", ".xz", ".bz2", ".tar", ".xlsx", ".parquet", ".pb", ".binpb":
+		return true
+	case ".json", ".csv", ".tsv", ".log":
+		return unknown.mentionsTools
+	}
+	return false
 }
 
 const bufferSize = 256 << 10

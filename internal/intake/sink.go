@@ -12,11 +12,12 @@ import (
 // A sink takes what a reader finds in one file.
 type sink struct {
 	run.Source
-	ctx    context.Context
-	each   func(*record.Record) error
-	namer  *record.Namer
-	record record.Record
-	line   int64
+	ctx      context.Context
+	each     func(*record.Record) error
+	namer    *record.Namer
+	record   record.Record
+	line     int64
+	sessions map[int64]struct{}
 	// stop is an error of the consumer. Readers pass it up like any other.
 	stop error
 }
@@ -26,11 +27,15 @@ func newSink(ctx context.Context, file File, each func(*record.Record) error) *s
 	if name == "-" {
 		name = path
 	}
-	return &sink{Source: run.Source{Name: name, Path: path}, ctx: ctx, each: each, namer: record.NewNamer(path)}
+	return &sink{Source: run.Source{Name: name, Path: path}, ctx: ctx, each: each, namer: record.NewNamer(path), sessions: map[int64]struct{}{}}
 }
 
 func (s *sink) call(line int64, call toolcall.Call) error {
-	s.line, s.record = line, record.Record{Call: call, Source: s.Path, Line: line}
+	sameSession := call.Session == s.record.Session
+	if s.line, s.record = line, (record.Record{Call: call, Source: s.Path, Line: line}); !sameSession && call.Session != "" {
+		s.sessions[s.record.Group()] = struct{}{}
+		s.Sessions = int64(len(s.sessions))
+	}
 	s.namer.Name(&s.record)
 	s.Count(&s.record)
 	if s.stop = s.ctx.Err(); s.stop == nil {

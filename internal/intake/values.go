@@ -3,6 +3,7 @@ package intake
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 type input struct {
 	*bufio.Reader
 	Options
+	// oversized, if set, reads a list or object that is past the size limit. Otherwise it is rejected.
+	oversized func(*scanner) error
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB per call", toolcall.MaxSize>>20)
@@ -33,6 +36,13 @@ func (in *input) lines(out *sink, each func(line int64, text string) error) erro
 		if len(long) > 0 || errors.Is(err, bufio.ErrBufferFull) {
 			if tooLarge = tooLarge || len(long)+len(part) > toolcall.MaxSize+len("\r\n"); !tooLarge {
 				long = append(long, part...)
+			} else if in.oversized != nil && (long[0] == '{' || long[0] == '[') {
+				s := scanner{in: in.Reader, line: line}
+				if s.rewind(append(long, part...)); in.oversized(&s) != nil {
+					return cmp.Or(out.stop, errors.New("the JSON is cut short"))
+				}
+				line, long, tooLarge = s.line, long[:0], false
+				continue
 			}
 			if part = long; errors.Is(err, bufio.ErrBufferFull) {
 				continue
@@ -79,8 +89,14 @@ func (in *input) values(out *sink, each func(line int64, text string) error) err
 			continue
 		}
 		line := s.line
-		switch text, err := s.value(); {
+		first, _ := s.peek()
+		switch text, err := s.valueOrRewind(); {
+		case errors.Is(err, errTooLarge) && in.oversized != nil && (first == '{' || first == '['):
+			if err := in.oversized(&s); err != nil {
+				return err
+			}
 		case errors.Is(err, errTooLarge):
+			_, _ = s.value()
 			out.reject(line, err)
 		case err != nil:
 			return err
@@ -117,8 +133,14 @@ func (s *scanner) peek() (byte, error) {
 func (s *scanner) skip() { _, _ = s.in.Discard(1) }
 
 // value reads one value, which starts at the next byte.
-func (s *scanner) value() (string, error) {
+func (s *scanner) value() (string, error) { return s.read(false) }
+
+// valueOrRewind is value, but leaves one that is too large unread.
+func (s *scanner) valueOrRewind() (string, error) { return s.read(true) }
+
+func (s *scanner) read(rewind bool) (string, error) {
 	s.text = s.text[:0]
+	line := s.line
 	depth, size, quoted, escaped := 0, 0, false, false
 	for done := false; !done; {
 		if _, err := s.in.Peek(1); errors.Is(err, io.EOF) {
@@ -148,6 +170,10 @@ func (s *scanner) value() (string, error) {
 		}
 		if size += n; size <= toolcall.MaxSize {
 			s.text = append(s.text, block[:n]...)
+		} else if rewind {
+			s.line = line
+			s.rewind(s.text)
+			return "", errTooLarge
 		}
 		s.line += int64(bytes.Count(block[:n], []byte("\n")))
 		_, _ = s.in.Discard(n)

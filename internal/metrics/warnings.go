@@ -22,6 +22,15 @@ func (t *Tally) warnings() []string {
 			all = append(all, fmt.Sprintf(format, human.Count(n, "call")))
 		}
 	}
+	var skipped []string
+	for _, source := range t.run.Sources {
+		if source.Skipped != "" {
+			skipped = append(skipped, source.Name)
+		}
+	}
+	if skipped != nil {
+		all = append(all, "not read as traffic: "+human.List(skipped, 3))
+	}
 	add(t.traffic.WithoutSession, "%s without a session each count as a session of their own; if they belong together, the bounds are too narrow")
 	add(t.untimed, "%s without a time cannot be placed in the period and are not counted")
 	add(t.traffic.Dropped, "the recorder dropped %s")

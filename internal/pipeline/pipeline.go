@@ -70,7 +70,7 @@ func (p Pipeline) with(ctx context.Context, do func(*store.Store, *stream.Bus) e
 	return p.Folder.With(ctx, func(s *store.Store) error { return do(s, bus) })
 }
 
-// read passes files through f, which stores them.
+// readFiles passes files through f, which stores them.
 func (f *flow) readFiles(ctx context.Context, s *store.Store, traffic Traffic) (sources []run.Source, err error) {
 	if f.records, err = s.Import(); err != nil {
 		return nil, err
@@ -85,6 +85,7 @@ func (f *flow) readFiles(ctx context.Context, s *store.Store, traffic Traffic) (
 
 // Import stores traffic, all of it or none, and says how many calls are new and how many are stored.
 func (p Pipeline) Import(ctx context.Context, traffic Traffic) (added, stored int64, err error) {
+	traffic.TempDir = p.Folder.Dir
 	err = p.with(ctx, func(s *store.Store, bus *stream.Bus) error {
 		return s.Write(func() error {
 			before, err := s.Count(store.Traffic)
@@ -109,6 +110,7 @@ func (p Pipeline) Import(ctx context.Context, traffic Traffic) (added, stored in
 // Check replays files, or the stored traffic if there are none, and judges the run.
 // The run and its decisions are stored whole or not at all.
 func (p Pipeline) Check(ctx context.Context, r *run.Run, traffic Traffic, entries []labels.Entry, reveal bool) (result *report.Result, err error) {
+	traffic.TempDir = p.Folder.Dir
 	err = p.with(ctx, func(s *store.Store, bus *stream.Bus) error {
 		c := check{p, s, bus, r, entries}
 		selection, done := int64(store.Traffic), false

@@ -22,8 +22,8 @@ type Source struct {
 	// Rejects has the first rejected records.
 	Rejects []Reject `json:"rejects,omitempty"`
 
-	NoArguments, NoSession, NoTime int64     `json:"-"`
-	First, Last                    time.Time `json:"-"`
+	Sessions, NoArguments, NoSession, NoTime int64     `json:"-"`
+	First, Last                              time.Time `json:"-"`
 	// FirstSlot tells a file that was read again from another one under the same name.
 	FirstSlot int64 `json:"-"`
 }
