@@ -29,7 +29,7 @@ func Compare(before, after *Policy) (all []Difference) {
 		switch at := find(before, rule.ID); {
 		case at < 0:
 			all = append(all, Difference{rule.ID, "added", human.List(rule.terms(), 12)})
-		case !sameMeaning(before.Rules[at], rule):
+		case !SameMeaning(before.Rules[at], rule):
 			all = append(all, Difference{rule.ID, "changed", changedTerms(before.Rules[at].terms(), rule.terms())})
 		case at < latest:
 			all = append(all, Difference{rule.ID, "changed", "runs later than it did"})
@@ -51,7 +51,8 @@ func Compare(before, after *Policy) (all []Difference) {
 	return all
 }
 
-func sameMeaning(a, b *Rule) bool {
+// SameMeaning reports whether two rules decide alike.
+func SameMeaning(a, b *Rule) bool {
 	x, _ := json.Marshal(a) // both went into a digest already
 	y, _ := json.Marshal(b)
 	return string(x) == string(y)
@@ -93,6 +94,9 @@ func (r *Rule) terms() (terms []string) {
 		add(o.Waits, "wait up to %v", o.MaxWait)
 	case *PIIBlock:
 		terms = detect.Tables{PII: o.Categories}.Categories()
+		add(o.Validate, "validate")
+	case *CEL:
+		add(true, "%s", o.DenyIf)
 	case *InjectionBlock:
 		terms = slices.Clone(o.Techniques)
 		add(true, "threshold %v", o.Threshold)
@@ -109,6 +113,12 @@ func (r *Rule) terms() (terms []string) {
 			add(c.MinLength >= 0, "%s at least %d long", c.Argument, c.MinLength)
 			add(len(c.BlockedTerms) > 0, "%s without %q", c.Argument, c.BlockedTerms)
 			add(len(c.BlockedPatterns) > 0, "%s not matching %v", c.Argument, c.BlockedPatterns)
+		}
+	}
+	if s := r.Scanning(); s != nil {
+		add(s.Decode, "decode")
+		for _, e := range s.Except {
+			add(true, "except %s", strings.TrimSpace(e.Tool.String()+" "+strings.Join(e.Arguments, "+")))
 		}
 	}
 	return terms

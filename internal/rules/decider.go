@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/pyre"
@@ -20,6 +21,10 @@ type History struct {
 	Windows [][]int64 `json:"windows,omitempty"`
 	// Delay is how long the session has been kept waiting.
 	Delay time.Duration `json:"delay,omitempty"`
+	// The session's calls that ran, their cost and their distinct tools, for CEL.
+	Calls int      `json:"calls,omitempty"`
+	Spent float64  `json:"spent,omitempty"`
+	Tools []string `json:"tools,omitempty"`
 }
 
 func (m *Memory) history() *History {
@@ -43,11 +48,12 @@ type Decision struct {
 
 // Decider applies one policy to its engine's current call.
 type Decider struct {
-	policy *Policy
-	engine *Engine
-	steps  []step
-	limits rateLimits
-	output outputScanner
+	policy       *Policy
+	engine       *Engine
+	steps        []step
+	limits       rateLimits
+	output       outputScanner
+	keepsHistory bool
 	// took is the time until the first denial, where the enforcer stops.
 	took time.Duration
 }
@@ -62,6 +68,7 @@ type step struct {
 // Add prepares a policy. It must not be called between Read and a decision.
 func (e *Engine) Add(p *Policy) *Decider {
 	d := &Decider{policy: p, engine: e, limits: newRateLimits(p), output: newOutputScanner(p, e)}
+	d.keepsHistory = slices.ContainsFunc(OptionsOf[*CEL](p), func(c *CEL) bool { return c.usesSession })
 	for _, rule := range p.Rules {
 		if judge := rule.Options.bind(e); judge != nil {
 			d.steps = append(d.steps, step{rule: rule, judge: judge, stateful: rule.Stateful()})
@@ -141,7 +148,12 @@ func (d *Decider) conclude(mode toolcall.Mode, state State) Decision {
 	}
 	if o.Action != toolcall.Deny || mode != toolcall.Enforce {
 		state.Shared.Cost += d.policy.CostPerCall
-		d.limits.book(call, decision.Wait, state)
+		if d.limits.book(call, decision.Wait, state); d.keepsHistory {
+			h := state.Own.history()
+			if h.Calls, h.Spent = h.Calls+1, h.Spent+d.policy.CostPerCall; !slices.Contains(h.Tools, call.Tool) {
+				h.Tools = append(h.Tools, strings.Clone(call.Tool))
+			}
+		}
 	}
 	if o.Action != toolcall.Allow || decision.Wait > 0 {
 		decision.Outcome = d.engine.outcomes.intern(&o)

@@ -48,7 +48,7 @@ func (p *Policy) categories(n yamlfile.Node) []detect.Category {
 	if n.Absent() {
 		return p.Detectors.PII
 	}
-	known, chosen := p.Detectors, []detect.Category{}
+	known, chosen := detect.Tables{PII: slices.Concat(p.Detectors.PII, detect.OptIn())}, []detect.Category{}
 	for _, name := range chooseSome(n, "category", known.Categories()) {
 		chosen = append(chosen, known.PII[slices.Index(known.Categories(), name)])
 	}

@@ -29,6 +29,8 @@ type Engine struct {
 	turn     int           // counts decisions, to charge shared work once to each
 	borrowed time.Duration // of work that an earlier policy did
 	outcomes outcomes
+	// sightings, if set, collects the matches.
+	sightings *[]Sighting
 }
 
 // work is a step that is done once per call.
@@ -109,10 +111,12 @@ func (e *Engine) argumentText() *scan {
 	return &e.arguments
 }
 
+// Matches after the first only add argument paths, so there is a limit to them.
+const mostMatches = 1000
+
 // find returns the matches of a registered pattern.
 func (e *Engine) find(s *scan, pattern int) ([]pyre.Span, error) {
-	// Matches after the first only add argument paths, so there is a limit to them.
-	const mostMatches = 1000
+
 	if !s.marks.Has(pattern) {
 		return nil, nil
 	}

@@ -3,14 +3,20 @@ package rules
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/detect"
 	"github.com/woulddeny/woulddeny/internal/human"
 )
 
 // Warnings are what a report should say of the policy, whatever the traffic.
 func (p *Policy) Warnings() []string {
 	var warnings []string
-	if p.Stateful() && !p.ScopeStated {
+	if beyond := p.BeyondAG2(); beyond != nil {
+		warnings = append(warnings, "it uses "+strings.Join(beyond, ", ")+", which `woulddeny proxy` can enforce and AG2's TealTiger cannot")
+	}
+	if hasLimits := len(OptionsOf[*CostLimit](p))+len(OptionsOf[*RateLimit](p)) > 0; hasLimits && !p.ScopeStated {
 		warnings = append(warnings, "the policy has a budget or rate limit but no scope, so each session gets its own; "+
 			"one long-lived AG2 middleware shares them between all sessions: for that, write scope: global")
 	}
@@ -45,4 +51,33 @@ func (p *Policy) CallsWithinBudget() (calls int64, limited bool) {
 		calls++
 	}
 	return calls, true
+}
+
+// BeyondAG2 names what the policy uses that TealTiger does not have.
+func (p *Policy) BeyondAG2() (features []string) {
+	add := func(used bool, name string) {
+		if used && !slices.Contains(features, name) {
+			features = append(features, name)
+		}
+	}
+	for _, rule := range p.Rules {
+		if s := rule.Scanning(); s != nil {
+			add(s.Except != nil, "except")
+			add(s.Decode, "decode")
+		}
+		var categories []detect.Category
+		switch options := rule.Options.(type) {
+		case *CEL:
+			add(true, "cel")
+		case *OutputScan:
+			categories = options.Categories
+		case *PIIBlock:
+			add(options.Validate, "validate")
+			categories = options.Categories
+		}
+		for _, c := range categories {
+			add(slices.Contains(detect.OptIn(), c), c.Name)
+		}
+	}
+	return features
 }

@@ -76,12 +76,13 @@ var kinds = map[string]kind{
 	"tool_allowlist":         {80, false, []string{"allowed"}, parseAllowlist},
 	"tool_blocklist":         {80, false, []string{"blocked"}, parseBlocklist},
 	"arg_validation":         {85, false, []string{"tool", "constraints"}, parseArgValidation},
-	"pii_block":              {90, false, []string{"categories"}, parsePIIBlock},
-	"secret_detection":       {95, false, nil, parseSecretDetection},
-	"prompt_injection_block": {95, false, []string{"techniques", "confidence_threshold"}, parseInjectionBlock},
+	"pii_block":              {90, false, []string{"categories", "validate", "except", "decode"}, parsePIIBlock},
+	"secret_detection":       {95, false, []string{"except", "decode"}, parseSecretDetection},
+	"prompt_injection_block": {95, false, []string{"techniques", "confidence_threshold", "except", "decode"}, parseInjectionBlock},
 	"cost_limit":             {70, true, []string{"max_per_session"}, parseCostLimit},
 	"rate_limit":             {70, true, []string{"max_calls", "window_seconds", "tool", "on_exceeded", "max_wait_seconds"}, parseRateLimit},
 	"output_scan":            {0, false, []string{"scan_pii", "scan_secrets", "categories", "pii_action", "secret_action"}, parseOutputScan},
+	"cel":                    {80, false, []string{"deny_if", "reason"}, parseCEL},
 
 	// Top-level keys that act as rules.
 	"frozen_agents": {risk: 100},
@@ -170,6 +171,8 @@ func (p *Policy) add(name string, line int, options Options) {
 	rule := &Rule{ID: name, Line: line, Type: name, Options: options}
 	if tool := rule.Tool(); tool != nil {
 		rule.ID += "(" + tool.String() + ")"
+	} else if expression, ok := options.(*CEL); ok {
+		rule.ID += "(" + expression.Reason + ")"
 	}
 	twins := 0
 	for _, earlier := range p.Rules {
@@ -195,7 +198,10 @@ func (r *Rule) Tool() *pytext.Glob {
 }
 
 // Stateful reports whether the rule depends on earlier calls.
-func (r *Rule) Stateful() bool { return kinds[r.Type].stateful }
+func (r *Rule) Stateful() bool {
+	expression, ok := r.Options.(*CEL)
+	return kinds[r.Type].stateful || ok && expression.usesSession
+}
 
 // Stateful reports whether a decision depends on earlier calls.
 func (p *Policy) Stateful() bool { return slices.ContainsFunc(p.Rules, (*Rule).Stateful) }

@@ -153,7 +153,7 @@ func (s outputScanner) toRedact(hits []outputProbe) (remove redactor) {
 	for _, p := range s.probes {
 		asked := slices.ContainsFunc(hits, func(h outputProbe) bool { return h.secret == p.secret && h.action != flagOnly })
 		same := func(other outputProbe) bool { return other.index == p.index }
-		if asked && (p.secret || slices.Contains(hits, p)) && !slices.ContainsFunc(remove, same) {
+		if asked && (p.secret || slices.ContainsFunc(hits, same)) && !slices.ContainsFunc(remove, same) {
 			remove = append(remove, p)
 		}
 	}

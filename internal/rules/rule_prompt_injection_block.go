@@ -14,11 +14,12 @@ type InjectionBlock struct {
 	Patterns   []detect.Injection
 	Techniques []string `json:"-"`
 	Threshold  float64  `json:"-"`
+	Scanning
 }
 
 func parseInjectionBlock(p *Policy, fields yamlfile.Map) Options {
 	p.uses("injection")
-	b := &InjectionBlock{Techniques: p.Detectors.Techniques(), Threshold: parseConfidence(fields.Get("confidence_threshold"), 0.7)}
+	b := &InjectionBlock{Scanning: parseScanning(fields), Techniques: p.Detectors.Techniques(), Threshold: parseConfidence(fields.Get("confidence_threshold"), 0.7)}
 	if n := fields.Get("techniques"); !n.Absent() {
 		b.Techniques = chooseSome(n, "technique", b.Techniques)
 	}
@@ -38,5 +39,5 @@ func (b *InjectionBlock) bind(e *Engine) judge {
 	for _, p := range b.Patterns {
 		probes = append(probes, probe{pattern: p.Pattern, code: "PROMPT_INJECTION:" + p.Technique + "/" + p.Name, class: "prompt_injection"})
 	}
-	return bindProbes(e, probes, true)
+	return b.bindProbes(e, probes, true)
 }

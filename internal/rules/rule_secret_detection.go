@@ -8,11 +8,12 @@ import (
 // SecretDetection denies calls whose arguments hold a credential.
 type SecretDetection struct {
 	Patterns []*pyre.Pattern
+	Scanning
 }
 
 func parseSecretDetection(p *Policy, fields yamlfile.Map) Options {
 	p.uses("secrets")
-	return &SecretDetection{Patterns: p.Detectors.Secrets}
+	return &SecretDetection{p.Detectors.Secrets, parseScanning(fields)}
 }
 
 func (s *SecretDetection) bind(e *Engine) judge {
@@ -20,5 +21,5 @@ func (s *SecretDetection) bind(e *Engine) judge {
 	for _, pattern := range s.Patterns {
 		probes = append(probes, probe{pattern: pattern, code: "SECRET_DETECTED", class: "secret"})
 	}
-	return bindProbes(e, probes, true)
+	return s.bindProbes(e, probes, true)
 }

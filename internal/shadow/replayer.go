@@ -3,6 +3,7 @@ package shadow
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/record"
@@ -36,19 +37,52 @@ type Replayer struct {
 	subjects []*run.Subject
 	engine   rules.Engine
 	deciders []*rules.Decider
-	ordered  bool
-	out      Encoder
+	// engines has, for an external subject, its process for ENFORCE and then the one for MONITOR, if that is asked for.
+	engines [][]*external
+	ordered bool
+	out     Encoder
 }
 
 // NewReplayer prepares the run's subjects.
 func NewReplayer(r *run.Run) *Replayer {
 	p := &Replayer{subjects: r.Subjects, ordered: r.Ordered(), deciders: make([]*rules.Decider, len(r.Subjects))}
+	p.engines = make([][]*external, len(r.Subjects))
 	for i, s := range r.Subjects {
 		if s.Policy != nil {
 			p.deciders[i] = p.engine.Add(s.Policy)
+		} else if s.Command != "" {
+			for _, mode := range slices.Compact([]toolcall.Mode{toolcall.Enforce, r.Mode}) {
+				p.engines[i] = append(p.engines[i], &external{subject: s, mode: mode})
+			}
 		}
 	}
 	return p
+}
+
+// Close stops the external engines.
+func (p *Replayer) Close() {
+	for _, engine := range slices.Concat(p.engines...) {
+		engine.stop(time.Second)
+	}
+}
+
+// askEngines has each external subject decide the whole batch.
+func (p *Replayer) askEngines(ctx context.Context, records []record.Record) [][]Answer {
+	answers := make([][]Answer, len(p.subjects))
+	for i, engines := range p.engines {
+		for n, engine := range engines {
+			if n == 0 {
+				answers[i] = make([]Answer, len(records))
+			}
+			for at, d := range engine.decide(ctx, records) {
+				a := &answers[i][at]
+				if a.Monitor, a.Took = d.decision, d.took; n == 0 {
+					a.Enforce = d.decision
+				}
+			}
+		}
+	}
+	return answers
 }
 
 func (p *Replayer) memories(sessions Sessions, group int64) Memories {
@@ -67,6 +101,7 @@ func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions
 	if p.ordered {
 		global = p.memories(sessions, globalGroup)
 	}
+	external := p.askEngines(ctx, records)
 	alone := make(Memories, 2*len(p.subjects))
 	for n := range records {
 		if err := ctx.Err(); err != nil {
@@ -79,7 +114,9 @@ func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions
 		p.engine.Read(&r.Call)
 		for i, s := range p.subjects {
 			var a Answer
-			if s.Policy == nil {
+			if external[i] != nil {
+				a = external[i][n]
+			} else if s.Policy == nil {
 				a = recorded(r.Live)
 			} else {
 				shared := own

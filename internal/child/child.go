@@ -1,0 +1,74 @@
+// Package child starts programs so that nothing of them outlives us.
+package child
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Process is a running program, in a process group of its own.
+type Process struct {
+	Stdin  io.WriteCloser
+	Stdout io.ReadCloser
+	// Exited is closed when the program has ended and its group has been killed.
+	Exited chan struct{}
+	cmd    *exec.Cmd
+}
+
+// Start runs a command. Its stderr goes to stderr.
+func Start(command []string, stderr io.Writer, env ...string) (*Process, error) {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay, cmd.Env = stderr, attributes(), time.Second, append(os.Environ(), env...)
+	// Pipes of our own, because those of exec close at Wait, with the last output unread.
+	theirIn, in, inErr := os.Pipe()
+	out, theirOut, outErr := os.Pipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, err
+	}
+	defer theirIn.Close()
+	defer theirOut.Close()
+	cmd.Stdin, cmd.Stdout = theirIn, theirOut
+	p, started := &Process{Stdin: in, Stdout: out, Exited: make(chan struct{}), cmd: cmd}, make(chan error)
+	go func() {
+		runtime.LockOSThread() // the parent-death signal is tied to the thread that started the child
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait() // Code reports how it ended
+			p.signal(syscall.SIGKILL)
+			close(p.Exited)
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, errors.Join(err, in.Close(), out.Close())
+	}
+	return p, nil
+}
+
+func (p *Process) signal(s syscall.Signal) { _ = syscall.Kill(-p.cmd.Process.Pid, s) }
+
+// Stop closes the program's input, then sends SIGTERM and then SIGKILL, waiting that long after each.
+func (p *Process) Stop(patience time.Duration) {
+	_ = p.Stdin.Close()
+	for _, s := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		select {
+		case <-p.Exited:
+			return
+		case <-time.After(patience):
+			p.signal(s)
+		}
+	}
+	<-p.Exited
+}
+
+// Code is the exit code as a shell reports it, once Exited is closed.
+func (p *Process) Code() int {
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
