@@ -16,7 +16,8 @@ import (
 
 func planFlags(cmd *cobra.Command, plan *pipeline.Plan) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&plan.Candidates, "candidate", nil, "a `policy` file to judge (repeatable)")
+	flags.StringArrayVar(&plan.Candidates, "candidate", nil, "a `policy` file to judge, or exec:COMMAND for an external engine (repeatable)")
+	flags.DurationVar(&plan.EngineTimeout, "engine-timeout", time.Minute, "how long an external engine may take over a batch of calls")
 	flags.StringVar(&plan.Baseline, "baseline", "", "the `policy` to compare with, or \"recorded\" for the live decisions (default: allow everything)")
 	flags.StringVar(&plan.Deployed, "deployed", "", "the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
 	flags.StringVar(&plan.Thresholds, "thresholds", "", "a thresholds `file`, or a preset: staging (default), canary, production")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,10 @@ import (
 )
 
 func main() {
+	// With DuckDB's own limit, this keeps a large check under 1 GiB. It is soft: nothing fails at it.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(400 << 20)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
@@ -58,7 +63,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(),
-		a.convertCommand(), a.initCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.convertCommand(), a.initCommand(), a.policyCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

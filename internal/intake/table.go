@@ -25,7 +25,7 @@ func (o Options) isHeader(columns []string) bool {
 
 func isTable(head string, o Options) bool {
 	trimmed := strings.TrimSpace(head)
-	_, found := table.FindHeader(head, o.isHeader)
+	_, found := table.FindHeader(strings.ReplaceAll(head[:min(len(head), 1<<16)], "\r", "\n"), o.isHeader)
 	return found && !strings.HasPrefix(trimmed, "{") && !strings.HasPrefix(trimmed, "[")
 }
 

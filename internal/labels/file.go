@@ -60,7 +60,7 @@ func Parse(path, text string) ([]Entry, error) {
 		err = l.readLines(text)
 	case err == nil:
 		err = l.readTable(rows)
-	case errors.Is(err, table.ErrNoHeader):
+	case errors.Is(err, table.ErrNoHeader) || strings.HasPrefix(firstLine, "-") || strings.HasPrefix(firstLine, "labels:"):
 		err = l.readYAML(text)
 	default:
 		err = fmt.Errorf("%s: %w", path, err)

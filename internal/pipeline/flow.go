@@ -139,6 +139,7 @@ func (f *flow) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 
 func (f *flow) decide(ctx context.Context, queue <-chan []record.Record, decisions *stream.Pipe) error {
 	replayer, sessions := shadow.NewReplayer(f.run), shadow.Sessions{}
+	defer replayer.Close()
 	for records := range queue {
 		batch, err := replayer.Replay(ctx, records, sessions)
 		if err == nil {

@@ -2,10 +2,15 @@ package pipeline
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/internal/hint"
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/rules"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -22,6 +27,8 @@ type Plan struct {
 	Mode       string
 	Filter     run.Filter
 	Command    string
+	// EngineTimeout is how long an external engine may take over a batch.
+	EngineTimeout time.Duration
 }
 
 // Run loads every file of the plan, so that a mistake in one stops the run before any work.
@@ -38,6 +45,7 @@ func (p Plan) Run() (*run.Run, error) {
 	add := func(role, name string) {
 		subject, failure := loadSubject(role, name)
 		if err = errors.Join(err, failure); failure == nil {
+			subject.Timeout = cmp.Or(p.EngineTimeout, time.Minute)
 			r.Add(subject)
 		}
 	}
@@ -61,6 +69,9 @@ func loadSubject(role, name string) (*run.Subject, error) {
 		return implied, nil
 	case role == run.Baseline && strings.EqualFold(name, run.RecordedClock):
 		return &run.Subject{Role: role, Name: run.RecordedClock, Digest: run.RecordedClock, Clock: run.RecordedClock}, nil
+	}
+	if command, ok := strings.CutPrefix(name, "exec:"); ok && command != "" {
+		return &run.Subject{Role: role, Name: human.Clip(mask.New().Text(name), 60), Digest: fmt.Sprintf("%.16x", sha256.Sum256([]byte(name))), Clock: run.ExternalClock, Command: command}, nil
 	}
 	policy, err := rules.Load(name)
 	if err != nil {

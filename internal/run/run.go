@@ -69,6 +69,9 @@ type Subject struct {
 	// Implied marks the baseline that stands in when none is given.
 	Implied bool `json:"implied,omitempty"`
 
+	// Command starts an external engine, which must answer each batch within Timeout.
+	Command string        `json:"-"`
+	Timeout time.Duration `json:"-"`
 	// Policy is nil unless the built-in engine decides.
 	Policy *rules.Policy `json:"-"`
 }

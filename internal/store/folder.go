@@ -108,7 +108,7 @@ func openFile(path string) (*duck.Local, error) {
 	return duck.Open(path, map[string]string{
 		// Python's DuckDB 1.5 refuses files in a later format.
 		"storage_compatibility_version": "v1.2.0",
-		"memory_limit":                  "400MB",
+		"memory_limit":                  "320MB",
 		"threads":                       fmt.Sprint(min(runtime.NumCPU(), 4)),
 		"enable_external_access":        "false",
 	})

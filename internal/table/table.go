@@ -10,6 +10,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/textfile"
 )
 
 // Reader gives the rows below the header.
@@ -58,6 +60,9 @@ func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 func NewReader(r io.Reader, isHeader func(columns []string) bool) (*Reader, error) {
 	buffered := bufio.NewReaderSize(r, 1<<16)
 	head, _ := buffered.Peek(1 << 16) // an error comes up again when the rows are read
+	if err := textfile.CheckLineEnds(head); err != nil {
+		return nil, err
+	}
 	t, ok := FindHeader(string(head), isHeader)
 	if !ok {
 		return nil, ErrNoHeader

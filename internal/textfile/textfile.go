@@ -2,6 +2,8 @@
 package textfile
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,4 +32,12 @@ func Read(path string, limit int) (string, error) {
 		err = fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
 	}
 	return string(text), err
+}
+
+// CheckLineEnds names the one kind of line end that no reader here takes.
+func CheckLineEnds(head []byte) error {
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0 {
+		return errors.New("its lines end in CR alone; save it with LF or CRLF")
+	}
+	return nil
 }
