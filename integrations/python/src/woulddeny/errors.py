@@ -1,0 +1,5 @@
+"""The error that the command line reports without a traceback."""
+
+
+class UsageError(Exception):
+    """Something that the user can fix; the message says how."""
