@@ -16,9 +16,12 @@ test:
 	go test $(TESTFLAGS) ./...
 
 # Needs Python, Node and Chromium; .ci/install provides them.
-interop:
+interop: build
+	cd integrations/python && WOULDDENY_BINARY=$(CURDIR)/bin/woulddeny python -m pytest $(TESTFLAGS)
 	go test $(TESTFLAGS) -tags interop -run Interop -timeout 30m ./...
 
 lint:
 	go vet -tags interop ./...
 	golangci-lint run
+	ruff check .
+	cd integrations/python && mypy

@@ -63,7 +63,8 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(),
-		a.convertCommand(), a.initCommand(), a.policyCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.convertCommand(), a.initCommand(), a.policyCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.proxyCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

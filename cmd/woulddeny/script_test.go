@@ -16,7 +16,9 @@ import (
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"woulddeny": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"woulddeny": main, "nats-node": natsNode})
+}
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{

@@ -38,7 +38,9 @@ type Options struct {
 	Map map[string]string
 	// TempDir is where formats that must be regrouped spill; the system's if empty.
 	TempDir string
-	Stdin   io.Reader
+	// Live says that Stdin is one of a sender's many requests, held in memory.
+	Live  bool
+	Stdin io.Reader
 	// Progress, if set, is written the bytes that are read.
 	Progress io.Writer
 }
@@ -107,8 +109,10 @@ func canonical(path string) string {
 // Bad records are counted in the source; an error means that the work must stop.
 func Read(ctx context.Context, file File, options Options, each func(*record.Record) error) (run.Source, error) {
 	out := newSink(ctx, file, each)
-	raw := options.Stdin
-	if file.Path == "-" {
+	raw, size := options.Stdin, bufferSize
+	if options.Live {
+		out.Path, out.live, size = run.LiveSource, true, 8<<10
+	} else if file.Path == "-" {
 		var done func()
 		raw, done = interruptible(ctx, raw)
 		defer done()
@@ -123,10 +127,13 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 	if options.Progress != nil {
 		raw = io.TeeReader(raw, options.Progress)
 	}
-	plain, err := decompress(bufio.NewReaderSize(raw, bufferSize))
+	plain, err := io.NopCloser(raw), error(nil)
+	if !options.Live { // the server has decompressed it, within its own limit
+		plain, err = decompress(bufio.NewReaderSize(raw, size))
+	}
 	if err == nil {
 		defer plain.Close()
-		err = readAny(&input{Reader: bufio.NewReaderSize(textfile.NewReader(plain), bufferSize), Options: options}, out)
+		err = readAny(&input{Reader: bufio.NewReaderSize(textfile.NewReader(plain), size), Options: options}, out)
 	}
 	unknown, isUnknown := errors.AsType[unknownFormat](err)
 	switch {

@@ -99,7 +99,7 @@ func isJSONText(head string) bool { return jsonStart.MatchString(head[:min(len(h
 
 func readAny(in *input, out *sink) error {
 	head := string(in.head())
-	if strings.TrimSpace(head) == "" && len(head) < bufferSize {
+	if strings.TrimSpace(head) == "" && len(head) < in.Size() {
 		_, err := io.Copy(io.Discard, in) // an empty start may be a failed read
 		return err
 	}

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/record"
@@ -18,6 +19,7 @@ type sink struct {
 	record   record.Record
 	line     int64
 	sessions map[int64]struct{}
+	live     bool
 	// stop is an error of the consumer. Readers pass it up like any other.
 	stop error
 }
@@ -31,6 +33,9 @@ func newSink(ctx context.Context, file File, each func(*record.Record) error) *s
 }
 
 func (s *sink) call(line int64, call toolcall.Call) error {
+	if s.live && call.ID == "" && call.Time.IsZero() {
+		call.ID = rand.Text() // nothing could tell a retry from a repeat, and a repeat must not be lost
+	}
 	sameSession := call.Session == s.record.Session
 	if s.line, s.record = line, (record.Record{Call: call, Source: s.Path, Line: line}); !sameSession && call.Session != "" {
 		s.sessions[s.record.Group()] = struct{}{}

@@ -24,7 +24,7 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB per call", toolcal
 
 // head is the start of the file.
 func (in *input) head() []byte {
-	head, _ := in.Peek(bufferSize) // an error comes up again when the file is read
+	head, _ := in.Peek(in.Size()) // an error comes up again when the file is read
 	return head
 }
 

@@ -37,7 +37,7 @@ func (t *Tally) Result() *report.Result {
 	meaning, _ := json.Marshal(limits) // plain strings and finite numbers
 	result := &report.Result{
 		Schema: report.Schema, Run: r.ID, Created: r.Created, Version: version.String(), Command: r.Command,
-		Mode: strings.ToLower(string(r.Mode)), Live: r.Live, Revealed: t.options.Masker == nil, Filter: r.Filter, Traffic: traffic,
+		Mode: strings.ToLower(string(r.Mode)), Live: r.Live, Stale: r.Stale != "", Arrived: r.Arrived, Revealed: t.options.Masker == nil, Filter: r.Filter, Traffic: traffic,
 		Baseline:   report.Baseline{Name: r.Subjects[0].Name, Digest: r.Subjects[0].Digest, Implied: r.Subjects[0].Implied},
 		Thresholds: *r.Thresholds, ThresholdsDigest: fmt.Sprintf("%.8x", sha256.Sum256(meaning)), Warnings: t.warnings(),
 	}

@@ -46,6 +46,9 @@ func (t *Tally) warnings() []string {
 
 // blockers rule out go for reasons that no metric shows.
 func (t *Tally) blockers(passes []*pass) (all []string) {
+	if all = slices.Clone(t.run.Blockers); t.run.Stale != "" {
+		all = append(all, "the verdict is stale: "+t.run.Stale)
+	}
 	if t.traffic.Read != t.traffic.Stored {
 		all = append(all, fmt.Sprintf("the run does not reconcile: %s read, but %s decided and stored; run it again", human.Count(t.traffic.Read, "call"), human.Int(t.traffic.Stored)))
 	}

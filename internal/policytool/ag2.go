@@ -90,7 +90,7 @@ func arguments(rule *rules.Rule) (args []string) {
 		add("techniques", o.Techniques)
 		add("confidence_threshold", o.Threshold)
 	case *rules.RateLimit:
-		add("max_calls", o.MaxCalls)
+		args = append(args, python(o.MaxCalls))
 		if add("window_seconds", o.Window.Seconds()); o.Tool != nil {
 			add("tool", o.Tool)
 		}

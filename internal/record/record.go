@@ -33,8 +33,11 @@ func (r *Record) Group() int64 {
 	if r.Session == "" {
 		return r.Slot
 	}
-	return int64(xxh3.HashString(r.Session))
+	return SessionGroup(r.Session)
 }
+
+// SessionGroup is the Group of a session's calls.
+func SessionGroup(session string) int64 { return int64(xxh3.HashString(session)) }
 
 // Partition is FNV-1a of the session, modulo count.
 func (r *Record) Partition(count int) int {

@@ -138,6 +138,9 @@ func NewCursor(batch []byte) *Cursor { return &Cursor{rest: batch} }
 // More reports whether anything is left.
 func (c *Cursor) More() bool { return len(c.rest) > 0 }
 
+// Rest is what is left.
+func (c *Cursor) Rest() []byte { return c.rest }
+
 // Err reports whether the batch ended in the middle of a value.
 func (c *Cursor) Err() error {
 	if c.torn {

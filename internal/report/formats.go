@@ -13,14 +13,14 @@ import (
 
 // Format is one way to write a result.
 type Format struct {
-	Name       string
-	extensions []string
-	write      func(w io.Writer, r *Result) error
+	Name, MediaType string
+	extensions      []string
+	write           func(w io.Writer, r *Result) error
 }
 
 var formats = []Format{
-	{"text", []string{".txt", ".text", ".log"}, func(w io.Writer, r *Result) error { return writeText(w, r, false) }},
-	{"json", []string{".json"}, func(w io.Writer, r *Result) error { return WriteJSON(w, r) }},
+	{"text", "text/plain; charset=utf-8", []string{".txt", ".text", ".log"}, func(w io.Writer, r *Result) error { return writeText(w, r, false) }},
+	{"json", "application/json", []string{".json"}, func(w io.Writer, r *Result) error { return WriteJSON(w, r) }},
 }
 
 // Names lists the formats.

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/human"
@@ -25,7 +26,11 @@ type Result struct {
 	Command string             `json:"command"`
 	Mode    string             `json:"mode"`
 	// Live says that the bounds hold under repeated looks.
-	Live     bool `json:"live,omitempty"`
+	Live bool `json:"live,omitempty"`
+	// Arrived is where a live run's window starts.
+	Arrived time.Time `json:"arrived_since,omitzero"`
+	// Stale says that the policies have changed since.
+	Stale    bool `json:"stale,omitempty"`
 	Revealed bool `json:"revealed,omitempty"`
 
 	Traffic          Traffic               `json:"traffic"`
@@ -166,6 +171,18 @@ type Period struct {
 type Bin struct {
 	FromMS float64 `json:"from_ms"`
 	Calls  int     `json:"calls"`
+}
+
+// Blocked is a copy in which no candidate is a go, for the given reason.
+func (r *Result) Blocked(reason string) *Result {
+	blocked := *r
+	blocked.Candidates = slices.Clone(r.Candidates)
+	for i := range blocked.Candidates {
+		c := &blocked.Candidates[i]
+		c.Verdict, c.Blockers, c.Next = thresholds.Worst(c.Verdict, thresholds.Inconclusive), append([]string{reason}, c.Blockers...), []string{}
+	}
+	blocked.Conclude()
+	return &blocked
 }
 
 // Conclude sets the overall verdict and each candidate's reason.

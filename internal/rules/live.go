@@ -48,6 +48,8 @@ func (o *Outcome) Agrees(live *toolcall.Live) bool {
 		}
 		return len(theirs) == 0 || slices.Equal(ours, theirs) || slices.Equal(withoutWaits(ours), withoutWaits(theirs))
 	}
+	// Whoever records receipts also records findings in the result, so there none means none.
+	sameOutput := slices.Equal(o.OutputReasonCodes, live.OutputReasonCodes) || live.ReceiptID == "" && len(live.OutputReasonCodes) == 0
 	return (o.Action == toolcall.Deny) == (live.Action == toolcall.Deny) &&
-		same(o.ReasonCodes, live.ReasonCodes) && same(o.OutputReasonCodes, live.OutputReasonCodes)
+		same(o.ReasonCodes, live.ReasonCodes) && sameOutput
 }

@@ -35,6 +35,15 @@ type Run struct {
 	Warnings []string `json:"warnings"`
 	// Live says that the run is judged again and again as traffic arrives.
 	Live bool `json:"live"`
+	// The rest is for live runs. Only calls stored since Arrived count.
+	Arrived     time.Time     `json:"arrived,omitzero"`
+	SessionIdle time.Duration `json:"session_idle,omitempty"`
+	// Epoch names the streams that hold the run's state, and Backfilled is their last batch of earlier traffic.
+	Epoch      string `json:"epoch,omitempty"`
+	Backfilled uint64 `json:"backfilled,omitempty"`
+	// Stale says why the run has been replaced, and Blockers what else rules out go.
+	Stale    string   `json:"stale,omitempty"`
+	Blockers []string `json:"blockers,omitempty"`
 }
 
 // New starts a run with a fresh id.

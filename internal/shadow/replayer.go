@@ -29,8 +29,8 @@ type Memories []rules.Memory
 // Sessions is the state of a partition, by Record.Group.
 type Sessions map[int64]Memories
 
-// globalGroup holds the memory of policies whose scope is global.
-const globalGroup = 0
+// GlobalGroup holds the memory of policies whose scope is global.
+const GlobalGroup = 0
 
 // Replayer decides batches for every subject in one pass. It belongs to one goroutine.
 type Replayer struct {
@@ -99,7 +99,7 @@ func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions
 	p.out.Reset()
 	var global Memories
 	if p.ordered {
-		global = p.memories(sessions, globalGroup)
+		global = p.memories(sessions, GlobalGroup)
 	}
 	external := p.askEngines(ctx, records)
 	alone := make(Memories, 2*len(p.subjects))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
@@ -21,11 +22,12 @@ type DecisionWriter struct {
 	run            int64
 	rows, outcomes *duck.Appender
 	known          map[int64]bool
+	leastSeq       int64
 }
 
 // DecisionWriter starts adding decisions.
 func (s *Store) DecisionWriter(runNumber int64) *DecisionWriter {
-	return &DecisionWriter{s, runNumber, s.conn.Appender("decision_rows"), s.conn.Appender("outcomes"), map[int64]bool{}}
+	return &DecisionWriter{s, runNumber, s.conn.Appender("decision_rows"), s.conn.Appender("outcomes"), map[int64]bool{}, math.MaxInt64}
 }
 
 // Add appends a batch from the stream.
@@ -37,6 +39,7 @@ func (w *DecisionWriter) Add(batch []byte) error {
 		w.known[id] = true
 		return w.outcomes.Int(id).Text(body).End()
 	}, func(r shadow.Row) error {
+		w.leastSeq = min(w.leastSeq, r.Seq)
 		return w.rows.Int(w.run, r.Subject, r.Seq, r.Record, r.Monitor, r.Enforce, r.Nanos, r.WaitNanos).Float(&r.MonitorCost).Float(&r.EnforceCost).End()
 	})
 }
@@ -44,6 +47,11 @@ func (w *DecisionWriter) Add(batch []byte) error {
 // Finish hands the last rows over.
 func (w *DecisionWriter) Finish() error {
 	return errors.Join(w.rows.Flush(), w.outcomes.Flush(), w.store.conn.Exec(sql("drop_repeated_outcomes")))
+}
+
+// DropRepeats removes, after Finish, a second decision on a record.
+func (w *DecisionWriter) DropRepeats() error {
+	return w.store.conn.Exec(sql("drop_repeated_decisions"), w.run, w.leastSeq)
 }
 
 // DropDecisions removes a run's decisions.

@@ -45,7 +45,7 @@ func (s *Store) Facts(r *run.Run, each func(*metrics.Call)) error {
 		}
 		each(&c)
 		return nil
-	}, query.String(), r.Number)
+	}, query.String(), r.Number, r.Arrived)
 }
 
 // handles maps each conversation handle to the call that first returned it.

@@ -72,6 +72,8 @@ func Open(ctx context.Context, dir, holder string) (*Folder, error) {
 			return nil, err
 		} else if locked {
 			break
+		} else if f.borrow() {
+			return f, nil
 		}
 		if time.Now().After(deadline) {
 			who, _ := os.ReadFile(f.lock.Path())

@@ -91,9 +91,14 @@ var errDryRun = errors.New("dry run")
 
 // Prune deletes runs and sessions from before a time, but for the latest keepRuns runs and the calls that they judged.
 func (s *Store) Prune(before time.Time, keepRuns int, dryRun bool) (runs, calls int64, err error) {
+	return s.prune(before, keepRuns, dryRun, false)
+}
+
+// prune goes by when calls were stored, if byArrival is set, and otherwise by their own time.
+func (s *Store) prune(before time.Time, keepRuns int, dryRun, byArrival bool) (runs, calls int64, err error) {
 	err = s.Write(func() (err error) {
 		if runs, err = s.conn.Int(sql("prune_runs"), before, keepRuns); err == nil {
-			calls, err = s.conn.Int(sql("prune_calls"), before)
+			calls, err = s.conn.Int(sql("prune_calls"), before, byArrival)
 		}
 		if err == nil && dryRun {
 			return errDryRun

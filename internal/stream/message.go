@@ -57,7 +57,7 @@ func (c *Codec) Message(ctx context.Context, subject string, batch []byte) (*nat
 		name := rand.Text()
 		msg.Header.Set(objectHeader, name)
 		msg.Data = nil
-		meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(BatchSize, c.bus.Conn.MaxPayload()/2))}}
+		meta := jetstream.ObjectMeta{Name: name, Description: subject, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(BatchSize, c.bus.Conn.MaxPayload()/2))}}
 		_, err = objects.Put(ctx, meta, bytes.NewReader(batch))
 	}
 	return msg, err
@@ -65,12 +65,16 @@ func (c *Codec) Message(ctx context.Context, subject string, batch []byte) (*nat
 
 // Batch unwraps a message.
 func (c *Codec) Batch(ctx context.Context, msg jetstream.Msg) ([]byte, error) {
-	header := msg.Headers()
+	return c.Unwrap(ctx, msg.Headers(), msg.Data())
+}
+
+// Unwrap is Batch on a message's parts.
+func (c *Codec) Unwrap(ctx context.Context, header nats.Header, data []byte) ([]byte, error) {
 	if got := header.Get(formatHeader); got != format {
-		return nil, fmt.Errorf("a message on %s has format %q, and this version reads %s; upgrade woulddeny", msg.Subject(), got, format)
+		return nil, fmt.Errorf("a message has format %q, and this version reads %s; upgrade woulddeny", got, format)
 	}
 	if header.Get(objectHeader) == "" {
-		return msg.Data(), nil
+		return data, nil
 	}
 	objects, err := c.store(ctx)
 	if err != nil {

@@ -20,6 +20,11 @@ CREATE TABLE selections (selection BIGINT, seq BIGINT, record BIGINT, slot BIGIN
 
 CREATE TABLE sources (path VARCHAR, first_slot BIGINT, stored_at TIMESTAMP, last_call TIMESTAMP, summary VARCHAR);
 
+CREATE TABLE session_outcomes (session_key BIGINT, session VARCHAR, time TIMESTAMP, task_success BOOLEAN, handoff BOOLEAN);
+
+-- How far serve has stored each stream.
+CREATE TABLE positions (stream VARCHAR, sequence BIGINT);
+
 -- spec is what was asked, and report the answer as of labels_seen.
 CREATE TABLE run_rows (run BIGINT, id VARCHAR, created TIMESTAMP, spec VARCHAR, verdict VARCHAR, report VARCHAR, labels_seen BIGINT);
 CREATE TABLE subjects (run BIGINT, subject BIGINT, role VARCHAR, name VARCHAR, digest VARCHAR, clock VARCHAR, source VARCHAR);

@@ -1,11 +1,12 @@
 -- name: next_seq
-SELECT greatest((SELECT max(seq) FROM records), (SELECT max(seq) FROM selections), (SELECT max(seq) FROM decision_rows), 0) + 1;
+SELECT greatest((SELECT max(seq) FROM records), (SELECT max(seq) FROM selections), 0) + 1;
 
 -- name: select_new
 -- $1 first seq of the new records, $2 selection
 INSERT INTO selections
 SELECT $2, seq, record, slot FROM records
-WHERE seq >= $1 AND record NOT IN (SELECT record FROM selections WHERE selection = $2);
+WHERE seq >= $1 AND record NOT IN (
+    SELECT record FROM selections WHERE selection = $2 AND record IN (SELECT record FROM records WHERE seq >= $1));
 
 -- name: count_repeats
 SELECT count(*) - count(DISTINCT record) FROM records WHERE record IN (SELECT record FROM records WHERE seq >= $1);

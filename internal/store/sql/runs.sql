@@ -34,12 +34,15 @@ FROM decision_rows d JOIN records r USING (record) WHERE d.run = $1 ORDER BY d.s
 -- name: read_facts
 -- A template: . lists the subjects' numbers.
 SELECT r.session_key, d0.seq, r.record, r.key, r.session IS NOT NULL, r.tool, r.agent, r.time, r.status,
-    coalesce(l.label, r.label), r.cost_usd, r.task_success, r.handoff, r.protocol, r.live
+    coalesce(l.label, r.label), r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.protocol, r.live
     {{range .}}, d{{.}}.monitor, d{{.}}.enforce, d{{.}}.nanos, d{{.}}.wait_nanos{{end}}
 FROM (FROM decision_rows WHERE run = $1 AND subject = 0) d0
 {{range slice . 1}}JOIN (FROM decision_rows WHERE run = $1 AND subject = {{.}}) d{{.}} ON d{{.}}.seq = d0.seq
 {{end}}JOIN records r ON r.record = d0.record
 LEFT JOIN (SELECT key, arg_max(label, batch) AS label FROM label_rows WHERE run IN (0, $1) GROUP BY key) l ON l.key = r.key
+LEFT JOIN (SELECT session_key, arg_max(task_success, time) AS task_success, arg_max(handoff, time) AS handoff FROM session_outcomes GROUP BY ALL) o
+    ON o.session_key = r.session_key
+WHERE $2::TIMESTAMP IS NULL OR r.stored_at >= $2::TIMESTAMP
 ORDER BY r.session_key, d0.seq;
 
 -- name: read_handles
@@ -51,7 +54,8 @@ WHERE handle IS NOT NULL GROUP BY handle;
 -- name: prune_runs
 -- $1 cut-off time, $2 number of latest runs to keep whatever their age
 CREATE OR REPLACE TEMP TABLE pruned AS
-SELECT run FROM run_rows WHERE created < $1::TIMESTAMP AND run NOT IN (SELECT run FROM run_rows ORDER BY run DESC LIMIT $2);
+SELECT run FROM run_rows WHERE created < $1::TIMESTAMP AND run NOT IN (SELECT run FROM run_rows ORDER BY run DESC LIMIT $2)
+    AND run NOT IN (SELECT run FROM run_rows WHERE (spec ->> 'live')::BOOLEAN AND (spec ->> 'stale') IS NULL);
 DELETE FROM decision_rows WHERE run IN (FROM pruned);
 DELETE FROM label_rows WHERE run IN (FROM pruned);
 DELETE FROM subjects WHERE run IN (FROM pruned);
@@ -62,7 +66,10 @@ SELECT count(*) FROM pruned;
 -- Sessions go whole, since half a session would replay with the wrong budget.
 CREATE OR REPLACE TEMP TABLE pruned AS
 SELECT record FROM selections WHERE selection = 0 AND record IN (SELECT record FROM records WHERE session_key IN (
-    SELECT session_key FROM records GROUP BY session_key HAVING max(coalesce(time, stored_at)) < $1::TIMESTAMP));
+    SELECT session_key FROM records GROUP BY session_key HAVING max(CASE WHEN $2 OR source = 'live' THEN stored_at ELSE coalesce(time, stored_at) END) < $1::TIMESTAMP));
+-- A live run never ends, so its old decisions go with their calls.
+DELETE FROM decision_rows WHERE run IN (SELECT run FROM run_rows WHERE (spec ->> 'live')::BOOLEAN) AND record IN (FROM pruned);
+DELETE FROM session_outcomes WHERE time < $1::TIMESTAMP AND session_key NOT IN (SELECT session_key FROM records);
 DELETE FROM selections WHERE record IN (FROM pruned) OR (selection <> 0 AND record IN (SELECT record FROM records WHERE stored_at < $1::TIMESTAMP));
 DELETE FROM sources WHERE coalesce(last_call, stored_at) < $1::TIMESTAMP;
 DELETE FROM records WHERE record NOT IN (SELECT record FROM selections) AND record NOT IN (SELECT record FROM decision_rows WHERE subject = 0);

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/woulddeny/woulddeny/internal/stream"
+	"github.com/woulddeny/woulddeny/internal/worker"
+)
+
+func (a *app) workerCommand() *cobra.Command {
+	var logJSON bool
+	cmd := &cobra.Command{
+		Use:   "worker --nats URL",
+		Short: "Share the replay of serve's live traffic",
+		Long:  "Share the replay of serve's live traffic. A worker needs no files: policies and session state are in NATS.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.nats.Patient = true; a.nats.URL == "" {
+				return errors.New("name the NATS server that serve uses with --nats URL")
+			}
+			bus, err := stream.Connect(a.nats)
+			if err != nil {
+				return err
+			}
+			defer bus.Close()
+			worker.Run(cmd.Context(), bus, a.logger(logJSON))
+			return nil
+		},
+	}
+	a.natsFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&logJSON, "log-json", false, "log as JSON")
+	return cmd
+}

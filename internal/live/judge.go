@@ -1,0 +1,103 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/metrics"
+	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/stream"
+)
+
+// Status is the verdict as last worked out. Result is nil until there is one.
+type Status struct {
+	Result *report.Result
+	At     time.Time
+}
+
+// Status is the latest verdict. While something is wrong, a go is not trusted.
+func (s *Service) Status() Status {
+	status := *s.latest.Load()
+	if troubles := s.Troubles(); status.Result != nil && len(troubles) > 0 {
+		status.Result = status.Result.Blocked(troubles[0])
+	}
+	return status
+}
+
+// LastArrival is when a call last came in, since this process started.
+func (s *Service) LastArrival() time.Time { return time.Unix(0, s.lastArrival.Load()) }
+
+// judgeForever judges whenever something has changed, but for at most a fifth of the time.
+func (s *Service) judgeForever(ctx context.Context) {
+	judged := ""
+	s.Every(ctx, 200*time.Millisecond, "judging", func(ctx context.Context) error {
+		current := s.current.Load()
+		if current == nil {
+			return nil
+		}
+		start, r := time.Now(), *current
+		r.Arrived, r.Blockers = s.windowStart(), slices.DeleteFunc(s.Troubles(), func(t string) bool { return strings.HasPrefix(t, "judging") })
+		if behind, err := s.behind(ctx, &r); err != nil {
+			return err
+		} else if behind {
+			r.Blockers = append(r.Blockers, "the run is still replaying earlier traffic")
+		}
+		err := s.Folder.With(ctx, func(db *store.Store) error {
+			mark, err := db.LabelsMark(&r)
+			state := fmt.Sprint(r.ID, s.commits.Load(), mark, r.Arrived, r.Blockers)
+			if err != nil || state == judged {
+				return err
+			}
+			if err = s.judge(db, &r, mark); err == nil {
+				judged = state
+			}
+			return err
+		})
+		sleep(ctx, 4*time.Since(start))
+		return err
+	})
+}
+
+// behind reports whether calls from before the run's start are still undecided.
+func (s *Service) behind(ctx context.Context, r *run.Run) (bool, error) {
+	for number := 0; s.caughtUp != r.ID && number < s.streams.Partitions; number++ {
+		consumer, err := s.streams.Calls.Consumer(ctx, stream.ReplayConsumer(number))
+		if err != nil {
+			return false, err
+		}
+		if info := consumer.CachedInfo(); info.NumPending+uint64(info.NumAckPending) > 0 && info.AckFloor.Stream < r.Backfilled {
+			return true, nil
+		}
+	}
+	s.caughtUp = r.ID
+	return false, nil
+}
+
+func (s *Service) judge(db *store.Store, r *run.Run, labelsMark int64) error {
+	loss, err := db.LiveLoss(r.Arrived)
+	if err != nil {
+		return err
+	}
+	r.Sources = []run.Source{loss}
+	result, err := pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false)})
+	if err != nil {
+		return err
+	}
+
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	if current := s.current.Load(); current == nil || current.ID != r.ID {
+		return nil
+	}
+	if before := s.latest.Swap(&Status{result, time.Now().UTC()}); before.Result == nil || before.Result.Verdict != result.Verdict {
+		s.Log.Info("verdict", "run", r.ID, "verdict", result.Verdict, "calls", result.Traffic.Calls)
+	}
+	return errors.Join(db.UpdateRun(r), db.SaveReport(r, result.Verdict, result, labelsMark))
+}
