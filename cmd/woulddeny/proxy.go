@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/proxy"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+type proxyFlags struct {
+	proxy.Options
+	proxySinks
+	policy, mode, upstream, listen string
+}
+
+func (a *app) proxyCommand() *cobra.Command {
+	var f proxyFlags
+	cmd := &cobra.Command{
+		Use:   "proxy (-- COMMAND… | --upstream URL --listen ADDR)",
+		Short: "Record the tool calls that pass to an MCP server",
+		Long: `Stand in front of an MCP server, over stdio or Streamable HTTP, and record each tools/call.
+Messages are forwarded unchanged. With --policy, each record also says what that policy decided.
+Over stdio the exit code is the server's.`,
+		Example: `  woulddeny proxy --out calls.jsonl -- my-mcp-server --its-flag
+  woulddeny proxy --out calls.jsonl --policy policy.yaml --upstream http://127.0.0.1:8000/mcp --listen 127.0.0.1:8931`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(cmd, args); err != nil {
+				return err
+			}
+			return a.runProxy(cmd.Context(), &f, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.upstream, "upstream", "", "`URL` of a Streamable HTTP server")
+	flags.StringVar(&f.listen, "listen", "", "loopback `address` at which clients reach --upstream")
+	flags.StringVar(&f.out, "out", "", "append records to this `file`")
+	flags.StringVar(&f.serve, "serve", "", "send records to woulddeny serve at this `URL`")
+	flags.StringVar(&f.token, "ingest-token", "", "`token` for --serve; better set as WOULDDENY_INGEST_TOKEN")
+	a.natsFlags(flags)
+	flags.Lookup("nats").Usage = "send records to the NATS server at this `URL`"
+	flags.StringVar(&f.spool, "spool", "", "`folder` for records that wait to be sent (default: spool in --data)")
+	flags.Int64Var(&f.spoolMiB, "spool-mib", 1024, "most that the spool holds, in `MiB`")
+	flags.StringVar(&f.policy, "policy", "", "record what this policy `file` decides")
+	flags.StringVar(&f.mode, "mode", "", "`mode` of --policy: observe or monitor (default monitor)")
+	flags.StringVar(&f.Agent, "agent", "", "`name` of the agent that makes the calls")
+	flags.StringVar(&f.Server, "server", "", "`name` of the server (default: the one it gives in the handshake)")
+	flags.StringVar(&f.SessionKey, "session-key", "", "`key` in a request's _meta that names its session")
+	flags.StringVar(&f.SessionHeader, "session-header", "", "HTTP `header` that names the session; its value is hashed")
+	flags.StringVar(&f.Handles.Tool, "handle-tool", mcpwire.AG2.Tool, "`tool` that takes a conversation handle")
+	flags.StringVar(&f.Handles.Argument, "handle-argument", mcpwire.AG2.Argument, "`argument` that carries the handle")
+	flags.StringVar(&f.Handles.MetaKey, "handle-key", mcpwire.AG2.MetaKey, "`key` in a result's _meta that returns a handle")
+	flags.StringVar(&f.Handles.Refusal, "handle-refusal", mcpwire.AG2.Refusal, "`text` of the error for an unknown handle")
+	flags.BoolVar(&f.DropResults, "drop-results", false, "record no results")
+	flags.BoolVar(&f.MetadataOnly, "metadata-only", false, "record neither arguments nor results")
+	flags.DurationVar(&f.Grace, "grace", 10*time.Second, "how long calls in flight may take when the proxy stops")
+	return ownSettings(cmd, "mode", "agent", "server", "policy", "out", "listen", "upstream")
+}
+
+func (f *proxyFlags) check(cmd *cobra.Command, command []string) error {
+	f.Mode = toolcall.Mode(strings.ToUpper(cmp.Or(f.mode, "monitor")))
+	switch {
+	case len(command) > 0 && cmd.ArgsLenAtDash() != 0:
+		return errors.New("put -- before the server's command, as in: woulddeny proxy --out calls.jsonl -- COMMAND")
+	case len(command) > 0 && (f.upstream != "" || f.listen != ""):
+		return errors.New("give either a command after -- or --upstream with --listen, not both")
+	case len(command) == 0 && (f.upstream == "" || f.listen == ""):
+		return errors.New("name the server: -- COMMAND, or --upstream URL with --listen ADDR")
+	case cmd.Flag("serve").Changed && cmd.Flag("nats").Changed:
+		return errors.New("give either --serve or --nats, not both")
+	case f.Mode != toolcall.Observe && f.Mode != toolcall.Monitor:
+		return fmt.Errorf("--mode %s: use observe or monitor", f.mode)
+	case f.mode != "" && f.policy == "":
+		return errors.New("--mode needs a policy; add --policy FILE")
+	}
+	return nil
+}
+
+// proxyURL does not quote the value, which may hold a credential.
+func proxyURL(flag, value string) (*url.URL, error) {
+	u, err := url.Parse(value)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("--%s must be a URL that starts with http:// or https://", flag)
+	}
+	return u, nil
+}
+
+func (a *app) runProxy(ctx context.Context, f *proxyFlags, command []string) (err error) {
+	if f.policy != "" {
+		if f.Policy, err = rules.Load(f.policy); err != nil {
+			return err
+		}
+	}
+	run := func(p *proxy.Proxy) (int, error) { return p.Stdio(ctx, command, a.stdin, a.stdout, a.stderr) }
+	if len(command) == 0 {
+		upstream, err := proxyURL("upstream", f.upstream)
+		if err != nil {
+			return err
+		}
+		listener, err := proxy.Listen(f.listen)
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		defer listener.Close()
+		run = func(p *proxy.Proxy) (int, error) {
+			f.Warn("clients reach %s at http://%s%s", upstream.Host, listener.Addr(), upstream.EscapedPath())
+			return 0, p.HTTP(ctx, listener, upstream)
+		}
+	}
+	f.Warn = func(format string, args ...any) { a.note("woulddeny proxy: "+format, args...) }
+	if f.Sinks, err = f.open(a, f.Warn); err != nil {
+		return err
+	}
+	// The server has no business with the proxy's credentials.
+	for _, name := range []string{"WOULDDENY_INGEST_TOKEN", "WOULDDENY_NATS_TOKEN"} {
+		_ = os.Unsetenv(name)
+	}
+	// By default a write to a client that has left would kill the proxy with records unwritten.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	p := proxy.New(f.Options)
+	code, err := run(p)
+	if err = errors.Join(err, p.Close()); err != nil || code == 0 {
+		return err
+	}
+	return exitCode(code)
+}

@@ -1,0 +1,155 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/spool"
+)
+
+// A Sink keeps records.
+type Sink interface {
+	// Write takes JSON Lines, and the number of calls that have newly gone unrecorded.
+	Write(lines []byte, lost int) error
+	Close() error
+}
+
+type fileSink struct {
+	*os.File
+	torn bool
+}
+
+// ToFile appends to a file. Each batch is one write, so proxies can share a local file.
+func ToFile(path string) (Sink, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return &fileSink{File: file}, err
+}
+
+func (s *fileSink) Write(lines []byte, lost int) error {
+	if lost > 0 {
+		lines = slices.Concat(lines, spool.Dropped(lost))
+	}
+	if s.torn {
+		lines = slices.Concat([]byte("\n"), lines)
+	}
+	n, err := s.File.Write(lines)
+	if n > 0 {
+		s.torn = lines[n-1] != '\n'
+	}
+	return err
+}
+
+const (
+	sendTimeout = 30 * time.Second
+	// lastSend is short because clients kill a server that is slow to exit. The rest stays in the spool.
+	lastSend = time.Second
+)
+
+type spoolSink struct {
+	spool      *spool.Spool
+	to         spool.Receiver
+	warn       func(string, ...any)
+	full       atomic.Bool
+	wake, done chan struct{}
+	stop       context.CancelFunc
+	abort      context.CancelFunc
+}
+
+// ToSpool writes to a spool and sends from it, starting with what earlier proxies have left there.
+func ToSpool(folder *spool.Spool, to spool.Receiver, warn func(string, ...any)) Sink {
+	s := &spoolSink{spool: folder, to: to, warn: warn, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	var running, sending context.Context
+	running, s.stop = context.WithCancel(context.Background())
+	sending, s.abort = context.WithCancel(context.Background())
+	go s.send(running, sending)
+	return s
+}
+
+func (s *spoolSink) Write(lines []byte, lost int) error {
+	overflow, err := s.spool.Append(lines, lost)
+	if overflow > 0 && !s.full.Swap(true) {
+		s.warn("the spool is full, so calls are counted as dropped; bring the receiver back or raise --spool-mib")
+	}
+	nudge(s.wake)
+	return err
+}
+
+func (s *spoolSink) send(running, sending context.Context) {
+	defer close(s.done)
+	var pause time.Duration // between tries; 0 while all is well
+	for {
+		last := running.Err() != nil
+		err := s.spool.Send(sending, func(ctx context.Context, lines []byte) error {
+			ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+			defer cancel()
+			return s.to(ctx, lines)
+		})
+		switch {
+		case last && err != nil:
+			s.warn("records stay in the spool until a proxy runs again: %v", err)
+		case err != nil && pause == 0:
+			s.warn("keeping records in the spool: %v", err)
+		case err == nil && pause > 0:
+			s.warn("the spool has caught up")
+			s.full.Store(false)
+		}
+		if last {
+			return
+		}
+		if err != nil {
+			pause = min(max(2*pause, 100*time.Millisecond), 2*time.Second)
+			waitFor(running.Done(), pause)
+			continue
+		}
+		pause = 0
+		select {
+		case <-s.wake:
+		case <-running.Done():
+		case <-time.After(5 * time.Second): // for what a proxy that has exited could not send
+		}
+	}
+}
+
+func (s *spoolSink) Close() error {
+	s.stop()
+	waitFor(s.done, lastSend)
+	s.abort()
+	waitFor(s.done, lastSend)
+	return nil
+}
+
+// Serve is the receiver for `woulddeny serve` at base.
+func Serve(base *url.URL, token string) spool.Receiver {
+	// A followed redirect turns the POST into a GET, whose success would say nothing of the records.
+	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return func(ctx context.Context, lines []byte) error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath("v1", "calls").String(), bytes.NewReader(lines))
+		if err != nil {
+			return err
+		}
+		if request.Header.Set("Content-Type", "application/x-ndjson"); token != "" {
+			request.Header.Set("Authorization", "Bearer "+token)
+		}
+		response, err := client.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<20)) // frees the connection for the next batch
+		switch code := response.StatusCode; {
+		case code/100 == 2:
+			return nil
+		case code == http.StatusUnauthorized || code == http.StatusForbidden:
+			return fmt.Errorf("%s answers %s; check --ingest-token", base.Host, response.Status)
+		}
+		return fmt.Errorf("%s answers %s", base.Host, response.Status)
+	}
+}
