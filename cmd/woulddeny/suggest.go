@@ -1,0 +1,91 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/woulddeny/woulddeny/internal/hint"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/suggest"
+)
+
+func (a *app) suggestCommand() *cobra.Command {
+	var (
+		candidate, format, file string
+		apply                   []string
+		reveal                  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "suggest [RUN]",
+		Short: "Propose policy edits that remove false positives, and replay each",
+		Long: `Propose policy edits that remove the false positives of a run, by default the latest.
+
+Edits are derived from half of the sessions and replayed on the other half, with today's labels.`,
+		Example: "  woulddeny suggest\n  woulddeny suggest --apply 1,3 --output mended.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if format, err = hint.OneOf("format", format, "text", "json"); err != nil {
+				return err
+			}
+			if (len(apply) == 0) != (file == "") {
+				return errors.New("--apply and --output go together, as in --apply all --output mended.yaml")
+			}
+			return a.withRun(cmd, args, func(_ *store.Folder, s *store.Store, r *run.Run) error {
+				result, err := suggest.For(s, r, candidate, reveal)
+				if err == nil && file != "" {
+					if err = result.Apply(apply); err == nil {
+						err = writeNewPolicy(file, result.Applied.Text)
+					}
+				}
+				if err != nil {
+					return err
+				}
+				return a.showSuggestions(result, format, file)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&candidate, "candidate", "", "the `name` of the policy to mend, if the run has several")
+	flags.StringVar(&format, "format", "text", "what to print: text, json")
+	flags.StringSliceVar(&apply, "apply", nil, "the `numbers` of the edits to write, or all for the recommended ones")
+	flags.StringVarP(&file, "output", "o", "", "the new policy `file`, which must not exist")
+	revealFlag(cmd, &reveal)
+	return ownSettings(cmd, "candidate", "format", "apply", "output")
+}
+
+func (a *app) showSuggestions(result *suggest.Result, format, written string) error {
+	if format == "json" {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(result)
+	}
+	for _, line := range result.Lines() {
+		a.say("%s", line)
+	}
+	if written != "" {
+		a.say("Wrote %s. It has no verdict yet: run check with --candidate %s.", written, shellWords([]string{written}))
+	} else if len(result.Suggestions) > 0 {
+		a.say("To write a new policy, add --apply NUMBERS --output FILE; --apply all takes the recommended edits.")
+	}
+	return nil
+}
+
+func writeNewPolicy(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists, and suggest replaces no file; give --output a new name", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path)) // half a policy may still load
+	}
+	return nil
+}

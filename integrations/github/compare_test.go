@@ -1,0 +1,86 @@
+//go:build interop
+
+package github_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/woulddeny/woulddeny/internal/testkit"
+)
+
+func TestInteropCompare(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "woulddeny")
+	must(t, testkit.Root(), "go", "build", "-o", binary, "./cmd/woulddeny")
+	sample := func(name string) string {
+		content, err := os.ReadFile(filepath.Join(testkit.Root(), "data", name))
+		testkit.OK(t, err)
+		return string(content)
+	}
+	type files = map[string]string
+	const policy, loose = "my $(policy).yaml", "checks: [{metric: denial_rate, max: 1}]"
+	draft, fixed := sample("draft.yaml"), sample("fixed.yaml")
+	base := files{
+		policy: sample("current.yaml"), "traffic/calls.jsonl": sample("traffic.jsonl"), "labels.csv": sample("labels.csv"),
+		"limits.yaml": "checks: [{metric: false_positive_rate, max: 5%}]",
+	}
+	for name, c := range map[string]struct {
+		change files
+		env    string
+		code   int
+		says   string
+	}{
+		"a good change":           {files{policy: fixed}, "", 0, "current"},
+		"a bad change":            {files{policy: draft}, "", 1, "NO-GO"},
+		"no labels":               {files{policy: draft}, "GATE_LABELS=", 3, "INCONCLUSIVE"},
+		"a new policy":            {files{"new.yaml": fixed}, "GATE_POLICY=new.yaml", 0, "is new"},
+		"its own thresholds":      {files{policy: draft, "limits.yaml": loose}, "", 1, "NO-GO"},
+		"its own, when trusted":   {files{policy: draft, "limits.yaml": loose}, "GATE_FROM=head", 0, "GO"},
+		"its own labels, traffic": {files{policy: draft, "labels.csv": "tool,label\n*,harmful\n", "traffic/calls.jsonl": ""}, "", 1, "NO-GO"},
+		"its own settings":        {files{policy: draft, "woulddeny.yaml": "tool: [none]"}, "WOULDDENY_AGENT=none", 1, "NO-GO"},
+		"a new gate":              {files{"new.yaml": loose}, "GATE_THRESHOLDS=new.yaml", 2, "merge it first"},
+		"a broken policy":         {files{policy: "rules: [{type: none}]"}, "", 2, "rule type"},
+		"a missing base":          {files{policy: fixed}, "GATE_BASE=gone", 2, "fetch it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := t.TempDir()
+			must(t, repo, "git", "init", "--quiet")
+			commit(t, repo, base)
+			commit(t, repo, c.change)
+			script := exec.CommandContext(t.Context(), "bash", filepath.Join(testkit.Root(), "integrations", "github", "compare.sh"))
+			script.Dir, script.Env = repo, append(os.Environ(), "GATE_BINARY="+binary, "GATE_BASE=HEAD~", "GATE_POLICY="+policy,
+				"GATE_TRAFFIC=traffic", "GATE_LABELS=labels.csv", "GATE_THRESHOLDS=limits.yaml")
+			script.Env = append(script.Env, strings.Fields(c.env)...)
+			out, _ := script.CombinedOutput()
+			if code := script.ProcessState.ExitCode(); code != c.code || !strings.Contains(string(out), c.says) {
+				t.Fatalf("exit %d, want %d and %q in\n%s", code, c.code, c.says, out)
+			}
+			if reports, _ := filepath.Glob(filepath.Join(repo, "woulddeny-report", "report.*")); c.code != 2 && len(reports) != 3 {
+				t.Errorf("reports: %v", reports)
+			}
+			must(t, repo, "git", "diff", "--quiet", "HEAD")
+		})
+	}
+}
+
+func commit(t *testing.T, repo string, files map[string]string) {
+	for name, content := range files {
+		path := filepath.Join(repo, name)
+		testkit.OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testkit.OK(t, os.WriteFile(path, []byte(content), 0o600))
+	}
+	must(t, repo, "git", "add", ".")
+	must(t, repo, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "--quiet", "-m", "change")
+}
+
+func must(t *testing.T, dir, program string, args ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s %v: %v\n%s", program, args, err, out)
+	}
+}

@@ -1,0 +1,32 @@
+package store
+
+import (
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Judged is a call of a run, with its current label and what a policy reads of it.
+type Judged struct {
+	toolcall.Call
+	// Group is the same for the calls of a session.
+	Group int64
+	// Counted is false for a call that the run replays only for the state that it leaves.
+	Counted bool
+}
+
+// Troubled reads, one after the other, the sessions in which a subject's policy objected to a call:
+// loosening it changes no others. For a global policy it reads all calls in traffic order. The value is reused.
+func (s *Store) Troubled(r *run.Run, subject int, each func(*Judged)) error {
+	policy, passes := r.Subjects[subject].Policy, r.Filter.Matcher()
+	readsResults := len(rules.OptionsOf[*rules.OutputScan](policy)) > 0
+	var c Judged
+	return s.conn.Each(func(row *duck.Row) error {
+		c.Group, c.Session, c.Agent, c.Server, c.Tool, c.Time = row.Int(), row.Text(), row.Text(), row.Text(), row.Text(), row.Time()
+		c.Arguments, c.Result, c.Status, c.Label = toolcall.JSON(row.Text()), toolcall.JSON(row.Text()), row.Text(), row.Text()
+		c.Counted = row.Int() != 0 && passes(c.Tool, c.Agent, c.Time)
+		each(&c)
+		return nil
+	}, sql("read_troubled"), r.Number, int64(subject), rules.Allowed.ID, policy.Global, r.Arrived, readsResults)
+}
