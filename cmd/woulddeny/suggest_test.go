@@ -105,7 +105,7 @@ func TestSuggestAdvice(t *testing.T) {
 		"an address":             {"rules: [{type: pii_block}]", []string{benign + `{"to": "mei@example.com"}`}, "exempt to of a", suggest.Recommended},
 		"validation is enough":   {"rules: [{type: pii_block, categories: credit_card}]", []string{benign + `{"order": "4111111111111112"}`}, "exempt order of a", suggest.Against},
 		"an injection threshold": {"{detectors: {injection: [{technique: t, name: n, pattern: please, confidence: 0.8}]}, rules: [{type: prompt_injection_block}]}",
-			[]string{benign + `{"q": "please"}`}, "raise prompt_injection_block from 0.7 to 0.81", suggest.Recommended},
+			[]string{benign + `{"q": "please"}`}, "raise prompt_injection_block from 0.7 to 0.81", suggest.TradeOff},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, _ := suggestAfter(t, alikeSessions(t, c.calls...), "--candidate", testkit.File(t, "p.yaml", c.policy))

@@ -97,6 +97,8 @@ func (t *trial) advice() (Advice, string) {
 		return LabelFirst, "most of the calls that it frees have no label; `woulddeny review` shows them"
 	case e.kind == unblockTool && strings.ContainsAny(e.tool, "*?["):
 		return TradeOff, "it unblocks every tool that the pattern matches, also those not in the traffic"
+	case e.kind == raiseThreshold:
+		return TradeOff, "it turns off every pattern of lower confidence, for all tools"
 	case e.kind == raiseBudget && t.policy.Global:
 		return TradeOff, "a global budget never resets, so a higher one only runs out later"
 	case harm > 0:
