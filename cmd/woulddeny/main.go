@@ -62,8 +62,8 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.PersistentFlags().StringVar(&a.data, "data", ".woulddeny", "the data `folder`")
 	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
 	root.AddCommand(
-		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(),
-		a.convertCommand(), a.initCommand(), a.policyCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(), a.suggestCommand(),
+		a.convertCommand(), a.initCommand(), a.policyCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
 		a.proxyCommand(),
 	)
 	root.SetArgs(args)

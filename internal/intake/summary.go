@@ -39,7 +39,7 @@ func Summary(s run.Source) []string {
 	lines := []string{found}
 	for i, missing := range []int64{s.NoArguments, s.NoSession, s.NoTime} {
 		if field := []string{"arguments", "session", "time"}[i]; missing > 0 {
-			remedy := cmp.Or(remedies[strings.TrimSuffix(s.Format, "-proto")][i], "record the field "+field)
+			remedy := cmp.Or(remedies[strings.TrimSuffix(s.Format, "-proto")][i], fmt.Sprintf("add %q to the records if a rule or filter needs it", field))
 			lines = append(lines, fmt.Sprintf("%s without %s: %s", human.Count(missing, "call"), field, remedy))
 		}
 	}

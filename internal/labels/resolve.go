@@ -14,9 +14,6 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// KeyText is a call's key as labels files spell it.
-func KeyText(key int64) string { return fmt.Sprintf("k%016x", uint64(key)) }
-
 type matcher struct {
 	*Entry
 	tool, agent, reason pytext.Glob
@@ -48,7 +45,7 @@ func Resolve(s *store.Store, r *run.Run, entries []Entry) (found map[int64]store
 				candidates = append(candidates, named[masker.Name(d.ID)]...)
 			}
 			for _, m := range candidates {
-				if fits(m.Session, d.Session, masker) && fits(m.Tool, d.Tool, masker) {
+				if m.Key != "" || fits(m.Session, d.Session, masker) && fits(m.Tool, d.Tool, masker) {
 					m.keys = append(m.keys, d.Key)
 				}
 			}

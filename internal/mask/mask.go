@@ -50,7 +50,7 @@ var inNames = sync.OnceValue(func() []pattern {
 })
 
 var (
-	sensitiveKey = regexp.MustCompile(`(?i)passw|passphrase|pwd|secret|token$|api_?key|private_?key|credential|authoriz|cookie|conversation$|ssn|birth|dob$|address|street|zip|postal|phone|mobile|passport|iban|cvv|card_?n|(?:first|last|full|given|family|middle|sur|user|customer|patient|person|holder|contact)_?name|姓名|地址|电话|電話`)
+	sensitiveKey = regexp.MustCompile(`(?i)passw|passphrase|pwd|secret|token$|api_?key|private_?key|credential|authoriz|cookie|conversation$|ssn|birth|dob$|address|street|zip|postal|phone|mobile|passport|iban|cvv|card_?n|(?:first|last|full|given|family|middle|sur|user|customer|patient|person|holder|contact)_?name|(?:user|customer|patient|member)_?id$|姓名|地址|电话|電話`)
 	date         = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d$`)
 )
 

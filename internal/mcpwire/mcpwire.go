@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/pytext"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -88,7 +89,9 @@ func (h Handles) ReadRequest(params gjson.Result) *Request {
 	}
 	if sent := Member(args, h.Argument); r.Call.Tool == h.Tool && sent.Str != "" {
 		r.handle, r.Call.Protocol.HandleSent = sent.Str, Hash(sent.Str)
-		r.Call.Arguments = toolcall.JSON(strings.ReplaceAll(args.Raw, sent.Raw, `"`+Hash(sent.Str)+`"`))
+		// Only in its own place: the same text in another argument must still be judged.
+		at, _ := pytext.Parse(args.Raw).Get(h.Argument)
+		r.Call.Arguments = toolcall.JSON(args.Raw[:at.Offset()] + `"` + Hash(sent.Str) + `"` + args.Raw[at.Offset()+len(at.Raw()):])
 		r.Call.Session, r.Call.Protocol.SessionFrom = Hash(sent.Str), "handle"
 	}
 	return r

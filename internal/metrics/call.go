@@ -69,5 +69,12 @@ func BeliefOf(label string) Belief {
 	return Unlabelled
 }
 
+// Believe applies what is known by key. An estimate never overrules the record's own label.
+func (c *Call) Believe(beliefs map[int64]Belief) {
+	if b, known := beliefs[c.Key]; known && (c.Benign == Unlabelled || !b.Sampled()) {
+		c.Benign = b
+	}
+}
+
 // Sampled reports whether the belief is an estimate from a random sample.
 func (b Belief) Sampled() bool { return b != Benign && b != Harmful && b != Unlabelled }

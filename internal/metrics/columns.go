@@ -107,6 +107,9 @@ func (s *shares) addDecision(isDenied bool, b Belief) {
 		s.add(falsePositive+column(i), benign, benign)
 		s.add(falseShare+column(i), benign, 1)
 		s.add(missed+column(i), 0, 1-benign)
+		if b.Sampled() { // a sample does not say in which sessions the benign calls are
+			benign = one(i > 0)
+		}
 		s.add(taskBroken+column(i), benign, 1)
 	}
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/woulddeny/woulddeny/internal/metrics"
@@ -36,7 +37,8 @@ func Report(s *store.Store, r *run.Run, reveal bool) (*report.Result, error) {
 func Evaluate(s *store.Store, r *run.Run, options metrics.Options) (result *report.Result, err error) {
 	err = s.Read(func() error {
 		tally := metrics.NewTally(r, options)
-		if err := s.Facts(r, tally.Add); err != nil {
+		beliefs, _, err := s.Beliefs(r)
+		if err = cmp.Or(err, s.Facts(r, beliefs, tally.Add)); err != nil {
 			return err
 		}
 		result = tally.Result()

@@ -56,6 +56,14 @@ func (v Value) Str() string {
 	return string(v.AppendRepr(nil))
 }
 
+// Text is a string's content, and any other value's JSON.
+func (v Value) Text() string {
+	if v.Kind() == String {
+		return v.Str()
+	}
+	return v.Raw()
+}
+
 // Leaves visits every value that is neither dict nor list, with its path below prefix.
 func (v Value) Leaves(prefix string, visit func(path string, leaf Value)) {
 	if v.Kind() < List {

@@ -21,6 +21,9 @@ type Format struct {
 var formats = []Format{
 	{"text", "text/plain; charset=utf-8", []string{".txt", ".text", ".log"}, func(w io.Writer, r *Result) error { return writeText(w, r, false) }},
 	{"json", "application/json", []string{".json"}, func(w io.Writer, r *Result) error { return WriteJSON(w, r) }},
+	{"markdown", "text/markdown; charset=utf-8", []string{".md", ".markdown"}, writeMarkdown},
+	{"html", "text/html; charset=utf-8", []string{".html", ".htm"}, writeHTML},
+	{"junit", "application/xml", []string{".xml"}, writeJUnit},
 }
 
 // Names lists the formats.

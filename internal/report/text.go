@@ -148,8 +148,8 @@ func (s *screen) changes(title string, all []Change) {
 		s.say(2, "", rule+": "+human.Int(total(groups)))
 		var rows [][]string
 		for _, c := range groups[:min(each, len(groups))] {
-			_, detail, _ := strings.Cut(strings.Join(c.ReasonCodes, " "), ":")
-			rows = append(rows, []string{fmt.Sprintf("%6s", human.Int(c.Calls)), human.Clip(c.Tool, 32), human.Clip(detail, 28), c.Labels(), human.Clip(c.Example.Short(), width)})
+
+			rows = append(rows, []string{fmt.Sprintf("%6s", human.Int(c.Calls)), human.Clip(c.Tool, 32), human.Clip(c.Detail(), 28), c.Labels(), human.Clip(c.Example.Short(), width)})
 		}
 		for _, line := range human.Table("  ", rows) {
 			s.WriteString(runewidth.Truncate(line, width, "…") + "\n")

@@ -55,6 +55,20 @@ func (c Change) Labels() string {
 	return strings.Join(parts, ", ")
 }
 
+// Detail is what the reason codes add to the rule's name.
+func (c Change) Detail() string {
+	var details []string
+	for _, code := range c.ReasonCodes {
+		if _, detail, ok := strings.Cut(code, ":"); ok {
+			details = append(details, detail)
+		}
+	}
+	return strings.Join(details, " ")
+}
+
+// Brief is the start of the arguments.
+func (e Example) Brief() string { return human.Clip(e.Arguments, 130) }
+
 // Short is what the rule matched, or else the arguments.
 func (e Example) Short() string {
 	var parts []string

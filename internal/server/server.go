@@ -15,6 +15,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/live"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
 	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/review"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/webguard"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -67,6 +68,7 @@ func (s *Server) routes() http.Handler {
 	} {
 		mux.Handle(pattern, s.Guard.Reader(handler))
 	}
+	(&review.Handler{Folder: s.Folder, Source: "review page of serve"}).Mount(mux, s.Guard)
 	return mux
 }
 

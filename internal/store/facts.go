@@ -12,8 +12,8 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// Facts reads every call that all of a run's subjects decided, session by session. The value is reused.
-func (s *Store) Facts(r *run.Run, each func(*metrics.Call)) error {
+// Facts reads every call that all of a run's subjects decided, session by session, with beliefs applied. The value is reused.
+func (s *Store) Facts(r *run.Run, beliefs map[int64]metrics.Belief, each func(*metrics.Call)) error {
 	known, err := s.outcomes(r)
 	if err != nil {
 		return err
@@ -43,6 +43,7 @@ func (s *Store) Facts(r *run.Run, each func(*metrics.Call)) error {
 		for i := range c.Answers {
 			c.Answers[i] = metrics.Answer{Monitor: known.get(row.Int()), Enforce: known.get(row.Int()), Took: time.Duration(row.Int()), Wait: time.Duration(row.Int())}
 		}
+		c.Believe(beliefs)
 		each(&c)
 		return nil
 	}, query.String(), r.Number, r.Arrived)

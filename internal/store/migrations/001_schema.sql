@@ -39,6 +39,9 @@ CREATE TABLE decision_rows (
 -- The row of the latest batch wins. Run 0 means every run.
 CREATE TABLE label_rows (batch BIGINT, run BIGINT, key BIGINT, time TIMESTAMP, label VARCHAR, source VARCHAR);
 
+-- The population of each random sample, and which of its calls were drawn.
+CREATE TABLE sample_rows (sample BIGINT, run BIGINT, key BIGINT, drawn BOOLEAN);
+
 CREATE VIEW labels AS
 SELECT key, arg_max(label, batch) AS label, arg_max(source, batch) AS source, arg_max(time, batch) AS time
 FROM label_rows WHERE run = 0 GROUP BY key;

@@ -1,6 +1,33 @@
 -- name: next_batch
-SELECT coalesce(max(batch), 0) + 1 FROM label_rows;
+SELECT greatest((SELECT max(batch) FROM label_rows), (SELECT max(sample) FROM sample_rows), 0) + 1;
 
 -- name: labels_mark
--- Changes whenever a label that the run can see is added or undone.
-SELECT (coalesce(bit_xor(hash(batch, key, label)), 0) >> 1)::BIGINT FROM label_rows WHERE run IN (0, $1);
+-- Changes whenever a label or sample that the run can see is added or undone.
+SELECT (xor(
+    (SELECT coalesce(bit_xor(hash(batch, key, label)), 0) FROM label_rows WHERE run IN (0, $1)),
+    (SELECT coalesce(bit_xor(hash(sample, key)), 0) FROM sample_rows WHERE run = $1)) >> 1)::BIGINT;
+
+-- name: read_labels
+SELECT key, arg_max(label, batch) FROM label_rows WHERE run IN (0, $1) GROUP BY key;
+
+-- name: read_samples
+SELECT sample, key, drawn FROM sample_rows WHERE run = $1 ORDER BY sample;
+
+-- name: last_batch
+SELECT coalesce(max(batch), 0) FROM label_rows WHERE run = 0;
+
+-- name: undo_batch
+DELETE FROM label_rows WHERE run = 0 AND batch = $1;
+
+-- name: export_labels
+-- The key is needed only where id, session and tool do not name one call.
+WITH named AS (
+    SELECT key, any_value(id) AS id, any_value(session) AS session, any_value(tool) AS tool, min(seq) AS seq
+    FROM records WHERE id IN (SELECT id FROM records WHERE key IN (SELECT key FROM labels)) GROUP BY key
+), counted AS (SELECT *, count(*) OVER (PARTITION BY id, session, tool) = 1 AS alone FROM named)
+SELECT l.key, coalesce(c.alone, false), c.id, c.session, c.tool, l.label, l.source, l.time
+FROM labels l LEFT JOIN counted c USING (key) ORDER BY c.seq, l.key;
+
+-- name: read_denied
+SELECT * REPLACE (NULL::VARCHAR AS result) FROM records WHERE record IN (
+    SELECT record FROM decision_rows WHERE run = $1 AND subject = $2 AND monitor IN (SELECT outcome FROM outcomes WHERE contains(body, '"paths"')));

@@ -34,12 +34,11 @@ FROM decision_rows d JOIN records r USING (record) WHERE d.run = $1 ORDER BY d.s
 -- name: read_facts
 -- A template: . lists the subjects' numbers.
 SELECT r.session_key, d0.seq, r.record, r.key, r.session IS NOT NULL, r.tool, r.agent, r.time, r.status,
-    coalesce(l.label, r.label), r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.protocol, r.live
+    r.label, r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.protocol, r.live
     {{range .}}, d{{.}}.monitor, d{{.}}.enforce, d{{.}}.nanos, d{{.}}.wait_nanos{{end}}
 FROM (FROM decision_rows WHERE run = $1 AND subject = 0) d0
 {{range slice . 1}}JOIN (FROM decision_rows WHERE run = $1 AND subject = {{.}}) d{{.}} ON d{{.}}.seq = d0.seq
 {{end}}JOIN records r ON r.record = d0.record
-LEFT JOIN (SELECT key, arg_max(label, batch) AS label FROM label_rows WHERE run IN (0, $1) GROUP BY key) l ON l.key = r.key
 LEFT JOIN (SELECT session_key, arg_max(task_success, time) AS task_success, arg_max(handoff, time) AS handoff FROM session_outcomes GROUP BY ALL) o
     ON o.session_key = r.session_key
 WHERE $2::TIMESTAMP IS NULL OR r.stored_at >= $2::TIMESTAMP
@@ -58,6 +57,7 @@ SELECT run FROM run_rows WHERE created < $1::TIMESTAMP AND run NOT IN (SELECT ru
     AND run NOT IN (SELECT run FROM run_rows WHERE (spec ->> 'live')::BOOLEAN AND (spec ->> 'stale') IS NULL);
 DELETE FROM decision_rows WHERE run IN (FROM pruned);
 DELETE FROM label_rows WHERE run IN (FROM pruned);
+DELETE FROM sample_rows WHERE run IN (FROM pruned);
 DELETE FROM subjects WHERE run IN (FROM pruned);
 DELETE FROM run_rows WHERE run IN (FROM pruned);
 SELECT count(*) FROM pruned;

@@ -1,0 +1,32 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/junit"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// writeJUnit has a case for each check. Inconclusive is a failure too, since a skipped case would let a build pass.
+func writeJUnit(w io.Writer, r *Result) error {
+	var cases []junit.Case
+	for _, c := range r.Candidates {
+		add := func(name string, status thresholds.Status, reason, figures string) {
+			one := junit.Case{Name: human.Printable(name), Class: human.Printable(c.Name), Output: figures}
+			if status != thresholds.Pass {
+				one.Failure = &junit.Note{Message: string(status) + ": " + human.Printable(reason), Type: string(status)}
+			}
+			cases = append(cases, one)
+		}
+		for _, check := range c.Checks {
+			f := FiguresOf(check)
+			add(check.String(), check.Status, check.Reason, strings.Join([]string{f.Value, f.Count, f.Bounds, f.Limit}, "; "))
+		}
+		if len(c.Blockers) > 0 {
+			add("evidence", thresholds.Undecided, strings.Join(c.Blockers, "; "), "")
+		}
+	}
+	return junit.Write(w, cases)
+}
