@@ -56,6 +56,12 @@ const (
 	Harmful = "harmful"
 )
 
+// The two arms of a comparison: the new, and the old beside it.
+const (
+	Canary  = "canary"
+	Control = "control"
+)
+
 // Call is one tool call. Only Tool is required; a zero field is not known.
 type Call struct {
 	ID          string    `json:"id,omitzero"`
@@ -109,6 +115,10 @@ type Live struct {
 	PolicyDigest      string   `json:"policy_digest,omitzero"`
 	DecisionID        string   `json:"decision_id,omitzero"`
 	ReceiptID         string   `json:"receipt_id,omitzero"`
+	// Cohort is Canary or Control, where two arms are compared.
+	Cohort string `json:"cohort,omitzero"`
+	// Forced says who had the policy enforced without a go, and why.
+	Forced string `json:"forced,omitzero"`
 	// Extra is an object with the other fields.
 	Extra JSON `json:"-"`
 }

@@ -105,6 +105,8 @@ var liveFields = []field[Live]{
 	{"policy_digest", func(l *Live, raw string) error { return setText(&l.PolicyDigest, raw) }},
 	{"decision_id", func(l *Live, raw string) error { return setText(&l.DecisionID, raw) }},
 	{"receipt_id", func(l *Live, raw string) error { return setText(&l.ReceiptID, raw) }},
+	{"cohort", func(l *Live, raw string) error { return setWord(&l.Cohort, raw, Canary, Control) }},
+	{"forced", func(l *Live, raw string) error { return setText(&l.Forced, raw) }},
 }
 
 // scalar is the text of a string or number, without space around it.

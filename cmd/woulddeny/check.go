@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/internal/evidence"
 	"github.com/woulddeny/woulddeny/internal/intake"
 	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
@@ -41,13 +42,23 @@ With files, folders or - it judges exactly those, and stores them. With none it 
 Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 		Example: "  woulddeny check calls.jsonl --baseline current.yaml --candidate new.yaml\n  woulddeny check --since 7d --candidate new.yaml --thresholds canary -o report.json",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			// After --evidence a.json, b.json arrives as an argument.
+			if len(plan.Evidence) > 0 {
+				args = slices.DeleteFunc(args, func(path string) bool {
+					is := evidence.Is(path)
+					if is {
+						plan.Evidence = append(plan.Evidence, path)
+					}
+					return is
+				})
+			}
 			var sinceErr, untilErr error
 			plan.Filter.Since, sinceErr = when.Ago(since, time.Now())
 			plan.Filter.Until, untilErr = when.Ago(until, time.Now())
-			plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "mode", "since", "until", "tool", "agent", "from", "map")
+			plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "evidence", "mode", "since", "until", "tool", "agent", "from", "map")
 			r, planErr := plan.Run()
 			traffic, trafficErr := a.traffic(args, reading)
-			err = errors.Join(sinceErr, untilErr, planErr, trafficErr, out.check(slices.Concat(args, plan.Candidates, labelFiles, []string{plan.Baseline, plan.Thresholds})...))
+			err = errors.Join(sinceErr, untilErr, planErr, trafficErr, out.check(slices.Concat(args, plan.Candidates, plan.Evidence, labelFiles, []string{plan.Baseline, plan.Thresholds})...))
 			entries, labelsErr := labels.Load(labelFiles...)
 			if err = errors.Join(err, labelsErr); err != nil {
 				return err
@@ -68,6 +79,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 	readingFlags(cmd, &reading)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&labelFiles, "labels", nil, "a `file` of labels: CSV, JSON Lines or YAML (repeatable)")
+	flags.StringSliceVar(&plan.Evidence, "evidence", nil, "JSON results of contract or mirror; the worst verdict of these `files` counts too")
 	flags.StringVar(&since, "since", "", "count calls from this `time` or age on, as in 2026-07-28 or 7d")
 	flags.StringVar(&until, "until", "", "count calls before this `time` or age")
 	flags.StringSliceVar(&plan.Filter.Tools, "tool", nil, "count only tools that match this `pattern` (repeatable)")

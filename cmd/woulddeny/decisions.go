@@ -31,7 +31,7 @@ func (a *app) decisionsCommand() *cobra.Command {
 				return err
 			}
 			if options.Format == "parquet" && path == "" && isTerminal(a.stdout) {
-				return errors.New("Parquet is binary; give --output FILE")
+				return errors.New("a Parquet file is binary; give --output FILE")
 			}
 			return a.withRun(cmd, args, func(folder *store.Folder, s *store.Store, r *run.Run) (err error) {
 				if mode, err = hint.OneOf("mode", cmp.Or(mode, string(r.Mode)), "monitor", "enforce"); err != nil {

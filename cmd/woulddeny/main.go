@@ -19,6 +19,7 @@ import (
 )
 
 func main() {
+
 	// With DuckDB's own limit, this keeps a large check under 1 GiB. It is soft: nothing fails at it.
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(400 << 20)
@@ -63,7 +64,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.PersistentFlags().String("config", "woulddeny.yaml", "the settings `file`")
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(), a.suggestCommand(),
-		a.convertCommand(), a.initCommand(), a.policyCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
+		a.convertCommand(), a.initCommand(), a.policyCommand(), a.rolloutCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
 		a.proxyCommand(),
 	)
 	root.SetArgs(args)

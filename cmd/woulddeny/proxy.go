@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -23,7 +22,8 @@ import (
 type proxyFlags struct {
 	proxy.Options
 	proxySinks
-	policy, mode, upstream, listen string
+	policy, mode, upstream, listen, approval string
+	rollout                                  bool
 }
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -32,7 +32,8 @@ func (a *app) proxyCommand() *cobra.Command {
 		Use:   "proxy (-- COMMAND… | --upstream URL --listen ADDR)",
 		Short: "Record the tool calls that pass to an MCP server",
 		Long: `Stand in front of an MCP server, over stdio or Streamable HTTP, and record each tools/call.
-Messages are forwarded unchanged. With --policy, each record also says what that policy decided.
+With --policy, each record also says what that policy decided. Messages are forwarded unchanged,
+unless --mode enforce or --rollout has the proxy stop a call.
 Over stdio the exit code is the server's.`,
 		Example: `  woulddeny proxy --out calls.jsonl -- my-mcp-server --its-flag
   woulddeny proxy --out calls.jsonl --policy policy.yaml --upstream http://127.0.0.1:8000/mcp --listen 127.0.0.1:8931`,
@@ -40,7 +41,7 @@ Over stdio the exit code is the server's.`,
 			if err := f.check(cmd, args); err != nil {
 				return err
 			}
-			return a.runProxy(cmd.Context(), &f, args)
+			return a.runProxy(cmd, &f, args)
 		},
 	}
 	flags := cmd.Flags()
@@ -54,7 +55,10 @@ Over stdio the exit code is the server's.`,
 	flags.StringVar(&f.spool, "spool", "", "`folder` for records that wait to be sent (default: spool in --data)")
 	flags.Int64Var(&f.spoolMiB, "spool-mib", 1024, "most that the spool holds, in `MiB`")
 	flags.StringVar(&f.policy, "policy", "", "record what this policy `file` decides")
-	flags.StringVar(&f.mode, "mode", "", "`mode` of --policy: observe or monitor (default monitor)")
+	flags.StringVar(&f.mode, "mode", "", "`mode` of --policy: observe, monitor (default) or enforce")
+	flags.StringVar(&f.approval, "approval", "", "a JSON `report` with the GO that enforce needs (default: the latest verdict in --data)")
+	flags.StringVar(&f.Forced, "force", "", "enforce without a GO, for this `reason`, which every record then carries")
+	flags.BoolVar(&f.rollout, "rollout", false, "take policy and mode from the rollout in --nats")
 	flags.StringVar(&f.Agent, "agent", "", "`name` of the agent that makes the calls")
 	flags.StringVar(&f.Server, "server", "", "`name` of the server (default: the one it gives in the handshake)")
 	flags.StringVar(&f.SessionKey, "session-key", "", "`key` in a request's _meta that names its session")
@@ -78,10 +82,14 @@ func (f *proxyFlags) check(cmd *cobra.Command, command []string) error {
 		return errors.New("give either a command after -- or --upstream with --listen, not both")
 	case len(command) == 0 && (f.upstream == "" || f.listen == ""):
 		return errors.New("name the server: -- COMMAND, or --upstream URL with --listen ADDR")
-	case cmd.Flag("serve").Changed && cmd.Flag("nats").Changed:
+	case cmd.Flag("serve").Changed && cmd.Flag("nats").Changed && !f.rollout:
 		return errors.New("give either --serve or --nats, not both")
-	case f.Mode != toolcall.Observe && f.Mode != toolcall.Monitor:
-		return fmt.Errorf("--mode %s: use observe or monitor", f.mode)
+	case f.rollout && (f.policy != "" || cmd.Flag("nats").Value.String() == ""):
+		return errors.New("--rollout needs --nats URL, and takes the place of --policy")
+	case f.Mode != toolcall.Observe && f.Mode != toolcall.Monitor && f.Mode != toolcall.Enforce:
+		return fmt.Errorf("--mode %s: use observe, monitor or enforce", f.mode)
+	case f.Forced != "" && f.Mode != toolcall.Enforce:
+		return errors.New("--force is for --mode enforce")
 	case f.mode != "" && f.policy == "":
 		return errors.New("--mode needs a policy; add --policy FILE")
 	}
@@ -97,11 +105,19 @@ func proxyURL(flag, value string) (*url.URL, error) {
 	return u, nil
 }
 
-func (a *app) runProxy(ctx context.Context, f *proxyFlags, command []string) (err error) {
-	if f.policy != "" {
-		if f.Policy, err = rules.Load(f.policy); err != nil {
-			return err
-		}
+func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err error) {
+	ctx := cmd.Context()
+	f.Warn = func(format string, args ...any) { a.note("woulddeny proxy: "+format, args...) }
+	if f.rollout {
+		err = a.follow(ctx, f)
+	} else if f.policy != "" {
+		f.Policy, err = rules.Load(f.policy)
+	}
+	if err == nil && f.Mode == toolcall.Enforce {
+		err = a.gate(cmd, f)
+	}
+	if err != nil {
+		return err
 	}
 	run := func(p *proxy.Proxy) (int, error) { return p.Stdio(ctx, command, a.stdin, a.stdout, a.stderr) }
 	if len(command) == 0 {
@@ -119,12 +135,11 @@ func (a *app) runProxy(ctx context.Context, f *proxyFlags, command []string) (er
 			return 0, p.HTTP(ctx, listener, upstream)
 		}
 	}
-	f.Warn = func(format string, args ...any) { a.note("woulddeny proxy: "+format, args...) }
 	if f.Sinks, err = f.open(a, f.Warn); err != nil {
 		return err
 	}
 	// The server has no business with the proxy's credentials.
-	for _, name := range []string{"WOULDDENY_INGEST_TOKEN", "WOULDDENY_NATS_TOKEN"} {
+	for _, name := range []string{"WOULDDENY_INGEST_TOKEN", "WOULDDENY_NATS_TOKEN", "WOULDDENY_TOKEN"} {
 		_ = os.Unsetenv(name)
 	}
 	// By default a write to a client that has left would kill the proxy with records unwritten.

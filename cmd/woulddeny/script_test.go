@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"woulddeny": main, "nats-node": natsNode})
+	testscript.Main(m, map[string]func(){"woulddeny": main, "nats-node": natsNode, "duckdb-floor": loadWithDuckDB})
 }
 
 func TestScripts(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -44,7 +45,7 @@ func (a *app) logger(asJSON bool) *slog.Logger {
 
 func (a *app) serveCommand() *cobra.Command {
 	var (
-		config              = live.Config{Window: 24 * time.Hour, SessionIdle: 24 * time.Hour, Retain: 30 * 24 * time.Hour}
+		config              = live.Config{Silence: time.Hour, Window: 24 * time.Hour, SessionIdle: 24 * time.Hour, Retain: 30 * 24 * time.Hour}
 		srv                 server.Server
 		listen              string
 		logJSON             bool
@@ -80,6 +81,13 @@ func (a *app) serveCommand() *cobra.Command {
 					return err
 				}
 				defer bus.Close()
+				reachable := stream.Hosts(a.nats.URL)
+				if a.nats.URL == "" && a.nats.Listen != "" {
+					reachable = bus.ClientURL()
+				}
+				if err := os.WriteFile(filepath.Join(folder.Dir, natsURLFile), []byte(reachable), 0o600); err != nil {
+					return err
+				}
 				if srv.Service, err = live.Open(cmd.Context(), config, folder, bus, a.logger(logJSON)); err != nil {
 					return err
 				}
@@ -92,6 +100,9 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&listen, "listen", "127.0.0.1:7878", "the `address` for HTTP and OTLP; beyond loopback it needs a token")
 	flags.StringVar(&srv.Guard.Token, "token", "", "the `token` that may do everything; better set as WOULDDENY_TOKEN")
 	flags.StringVar(&srv.Guard.IngestToken, "ingest-token", "", "a `token` that may only send traffic; better set as WOULDDENY_INGEST_TOKEN")
+	flags.StringVar(&srv.Guard.GateToken, "gate-token", "", "a `token` that may only ask the deployment gates; better set as WOULDDENY_GATE_TOKEN")
+	flags.StringVar(&srv.Webhook, "webhook", "", "`URL` to tell of a rollback; better set as WOULDDENY_WEBHOOK")
+	flags.Var(age{&config.Silence}, "silence", "give no go after this long without a call; 0 to wait for ever")
 	flags.Var(age{&config.Window}, "window", "judge the calls that arrived within about this long")
 	flags.Var(age{&config.SessionIdle}, "session-idle", "forget a session's budget after this long without a call")
 	flags.Var(age{&config.Retain}, "retain", "delete runs and traffic older than this; 0 keeps them")

@@ -16,6 +16,9 @@ import (
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
+// Command marks the demo's runs, which approve nothing.
+const Command = "woulddeny demo"
+
 // Step is one check of the demo.
 type Step struct{ Story, candidate string }
 
@@ -40,7 +43,7 @@ func (s Step) Run(ctx context.Context, p pipeline.Pipeline, reveal bool) (*repor
 		return nil, err
 	}
 	r := run.New()
-	r.Command, r.Thresholds = "woulddeny demo", limits
+	r.Command, r.Thresholds = Command, limits
 	r.Add(run.SubjectOf(run.Baseline, baseline))
 	r.Add(run.SubjectOf(run.Candidate, candidate))
 	traffic := pipeline.Traffic{Files: []intake.File{{Path: "-"}}, Unlisted: true}

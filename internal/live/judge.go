@@ -31,7 +31,23 @@ func (s *Service) Status() Status {
 	return status
 }
 
-// LastArrival is when a call last came in, since this process started.
+// Current is the run that new calls are for, or nil.
+func (s *Service) Current() *run.Run { return s.current.Load() }
+
+// Blind says why what is stored may not be what is happening now, or is empty.
+func (s *Service) Blind() string {
+	if s.Silence > 0 && time.Since(s.LastArrival()) > s.Silence {
+		return fmt.Sprintf("no call has arrived for over %v", s.Silence)
+	}
+	for _, stage := range []string{"storing", "replaying"} {
+		if problem, failing := s.troubles.Load(stage); failing {
+			return fmt.Sprint(stage, ": ", problem)
+		}
+	}
+	return ""
+}
+
+// LastArrival is when a call last came in.
 func (s *Service) LastArrival() time.Time { return time.Unix(0, s.lastArrival.Load()) }
 
 // judgeForever judges whenever something has changed, but for at most a fifth of the time.
@@ -44,6 +60,9 @@ func (s *Service) judgeForever(ctx context.Context) {
 		}
 		start, r := time.Now(), *current
 		r.Arrived, r.Blockers = s.windowStart(), slices.DeleteFunc(s.Troubles(), func(t string) bool { return strings.HasPrefix(t, "judging") })
+		if blind := s.Blind(); blind != "" && !slices.Contains(r.Blockers, blind) {
+			r.Blockers = append(r.Blockers, blind)
+		}
 		if behind, err := s.behind(ctx, &r); err != nil {
 			return err
 		} else if behind {
@@ -60,7 +79,7 @@ func (s *Service) judgeForever(ctx context.Context) {
 			}
 			return err
 		})
-		sleep(ctx, 4*time.Since(start))
+		Sleep(ctx, 4*time.Since(start))
 		return err
 	})
 }

@@ -92,7 +92,7 @@ func (s *Service) switchTo(ctx context.Context, db *store.Store, r *run.Run) err
 // Only then does the run get its epoch: one that was cut short in this is never taken up again.
 func (s *Service) begin(ctx context.Context, db *store.Store, r *run.Run) error {
 	for s.stored.Load() < s.shipped.Load() && ctx.Err() == nil {
-		sleep(ctx, 50*time.Millisecond)
+		Sleep(ctx, 50*time.Millisecond)
 	}
 	r.Blockers = []string{"the run is still replaying earlier traffic"}
 	description, err := json.Marshal(r)
@@ -112,7 +112,7 @@ func (s *Service) begin(ctx context.Context, db *store.Store, r *run.Run) error 
 		}
 		// Unlike a sender, this can wait for room in the stream.
 		for ctx.Err() == nil && s.backlog(ctx) > s.MaxBacklog/2 {
-			sleep(ctx, 200*time.Millisecond)
+			Sleep(ctx, 200*time.Millisecond)
 		}
 		return out.flush(ctx)
 	})

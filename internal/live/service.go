@@ -2,6 +2,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,9 @@ type Config struct {
 	Plan pipeline.Plan
 	// Window is how far back, by arrival, the verdict looks.
 	Window, SessionIdle, Retain time.Duration
-	MaxSize, MaxBacklog         int64
+	// Silence is how long without a call rules out go; 0 is for ever.
+	Silence             time.Duration
+	MaxSize, MaxBacklog int64
 	// Replay decides calls in this process too, not only in workers.
 	Replay bool
 }
@@ -76,7 +79,11 @@ func Open(ctx context.Context, config Config, folder *store.Folder, bus *stream.
 	}
 	s.shipped.Store(s.streams.Calls.CachedInfo().State.LastSeq)
 	s.latest.Store(&Status{})
-	return s, nil
+	return s, folder.With(ctx, func(db *store.Store) error {
+		micros, err := db.LastArrival()
+		s.lastArrival.Store(cmp.Or(micros*1000, time.Now().UnixNano()))
+		return err
+	})
 }
 
 // Run works until ctx ends. Ready is called once calls can be accepted.
@@ -111,11 +118,12 @@ func (s *Service) Every(ctx context.Context, interval time.Duration, name string
 		if err := do(ctx); ctx.Err() == nil {
 			s.trouble(name, err)
 		}
-		sleep(ctx, interval)
+		Sleep(ctx, interval)
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
+// Sleep ends early if ctx does.
+func Sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):

@@ -31,12 +31,18 @@ const (
 	Unevaluated      = "unevaluated_rate"
 )
 
+// OfCohorts compare a canary with its control group, or a mirror's new server with the old one.
+var OfCohorts = []string{
+	"tool_error_rate_delta", "protocol_error_rate_delta", "handoff_rate_delta", "task_completion_rate_delta",
+	"tool_latency_p50_delta_ms", "tool_latency_p95_delta_ms", "session_cost_delta",
+}
+
 // All is every metric, in the order that reports use.
-var All = []string{
+var All = append([]string{
 	Denial, FalsePositive, FalseDenialShare, Miss, NewlyDenied, NewlyAllowed, DenialDelta, SessionDenial, BrokenTask,
 	"latency_p50_delta_ms", "latency_p95_delta_ms", "latency_p99_delta_ms", CostDelta, CostAnomaly,
 	ToolError, ProtocolError, UnknownHandle, Continuity, ReceiptLoss, Handoff, TaskCompletion, ParityMismatch, Unevaluated,
-}
+}, OfCohorts...)
 
 // IsDuration reports whether the metric is in milliseconds.
 func IsDuration(metric string) bool { return strings.HasSuffix(metric, "_ms") }

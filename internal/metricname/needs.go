@@ -1,9 +1,15 @@
 package metricname
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Needs says what traffic must hold for a metric to have a value.
 func Needs(metric string) string {
+	if slices.Contains(OfCohorts, metric) {
+		return "it needs that figure from both a canary and its control group"
+	}
 	for _, need := range [][2]string{
 		{"miss", "calls labelled harmful"},
 		{"false_positive", "evaluated calls that are not labelled harmful"},

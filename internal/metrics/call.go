@@ -15,7 +15,7 @@ type Call struct {
 	Tool, Agent, Status       string
 	Time                      time.Time
 	Benign                    Belief
-	Cost                      *float64
+	Cost, Duration            *float64
 	Success, Handoff          *bool
 	Protocol                  *toolcall.Protocol
 	Live                      *toolcall.Live

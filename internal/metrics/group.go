@@ -18,6 +18,9 @@ type group struct {
 
 	latency, baselineLatency stats.Histogram
 
+	// cohorts is the control group and the canary, if the calls have them.
+	cohorts *[2]cohort
+
 	// sessionCosts is kept only where cost anomalies are asked for.
 	keepsCosts   bool
 	sessionCosts []sessionCost
@@ -63,6 +66,7 @@ func (g *group) endSession(end sessionEnd) {
 		g.sums[handedOff].Add(one(*end.handoff), 1)
 	}
 	clear(g.now[firstPerSession:])
+	g.endCohorts(end)
 	g.open, g.evaluatedSession = false, false
 }
 

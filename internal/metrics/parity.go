@@ -43,7 +43,7 @@ func (t *Tally) unedited(subject int) bool {
 
 // deployedOutcome is the replay of the deployed policy in the live decision's mode, or nil.
 func (t *Tally) deployedOutcome(c *Call, candidate int) *rules.Outcome {
-	if c.Live == nil || c.Live.Action == "" || c.Live.Action == toolcall.Unknown || c.Live.Mode == toolcall.Observe {
+	if c.Live == nil || c.Live.Action == "" || c.Live.Action == toolcall.Unknown || c.Live.Mode == toolcall.Observe || c.Live.PolicyDigest == rules.NoPolicy {
 		return nil
 	}
 	subject := t.deployed(c.Live, candidate)

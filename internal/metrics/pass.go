@@ -144,6 +144,9 @@ func (p *pass) addTo(g *group, c *Call, o *rules.Outcome) {
 			g.baselineLatency.Add(base.nanos(p.mode))
 		}
 	}
+	if c.Live != nil && c.Live.Cohort != "" {
+		g.addToCohort(c, p.tally.place.traffic, p.costPerCall, p.tally.perCall)
+	}
 	if g.keepsCosts {
 		g.addCost(c, price(c, o, p.costPerCall))
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/report"
@@ -36,16 +37,34 @@ func (t *Tally) Result() *report.Result {
 	limits.Name = ""
 	meaning, _ := json.Marshal(limits) // plain strings and finite numbers
 	result := &report.Result{
-		Schema: report.Schema, Run: r.ID, Created: r.Created, Version: version.String(), Command: r.Command,
+		Schema: report.Schema, Run: r.ID, Created: r.Created, Judged: r.Created, Version: version.String(), Command: r.Command,
 		Mode: strings.ToLower(string(r.Mode)), Live: r.Live, Stale: r.Stale != "", Arrived: r.Arrived, Revealed: t.options.Masker == nil, Filter: r.Filter, Traffic: traffic,
 		Baseline:   report.Baseline{Name: r.Subjects[0].Name, Digest: r.Subjects[0].Digest, Implied: r.Subjects[0].Implied},
-		Thresholds: *r.Thresholds, ThresholdsDigest: fmt.Sprintf("%.8x", sha256.Sum256(meaning)), Warnings: t.warnings(),
+		Thresholds: *r.Thresholds, ThresholdsDigest: fmt.Sprintf("%.8x", sha256.Sum256(meaning)), Warnings: t.warnings(), Evidence: r.Evidence,
+	}
+	if r.Live {
+		result.Judged = time.Now().UTC()
 	}
 	for _, passes := range t.passes {
 		result.Candidates = append(result.Candidates, t.judge(passes))
 	}
 	result.Conclude()
 	return result
+}
+
+// Checks applies only the checks, for each candidate in the run's mode. More sessions may be added afterwards.
+func (t *Tally) Checks() (all [][]thresholds.Result) {
+	t.endSession()
+	for _, passes := range t.passes {
+		all = append(all, t.run.Thresholds.Judge(thresholds.Evidence{Measure: func(check thresholds.Check) *thresholds.Value {
+			v := passes[0].measure(check)
+			if v != nil {
+				v.WithMore = nil
+			}
+			return v
+		}}).Checks)
+	}
+	return all
 }
 
 func (p *pass) reading(g *group) reading {
@@ -79,13 +98,18 @@ func (t *Tally) judge(passes []*pass) report.Candidate {
 	p := passes[0]
 	evidence := thresholds.Evidence{Measure: p.measure, Samples: int(p.whole.sums[denied].Sessions), Blockers: t.blockers(passes)}
 	c := report.Candidate{Name: p.candidate.Name, Digest: p.candidate.Digest, File: p.candidate.File, Clock: p.candidate.Clock, Side: p.side()}
-	c.Metrics = p.reading(&p.whole).all()
+	if c.Metrics = p.reading(&p.whole).all(); len(p.whole.sessionCosts) >= leastReference && p.detailed {
+		c.CostCeiling = costCeiling(p.whole.sessionCosts)
+	}
 	if len(passes) > 1 && passes[1].differsFrom(p) {
 		projected := passes[1]
 		evidence.Projected, c.Enforce = projected.measure, new(projected.side())
 		c.EnforceMetrics = projected.reading(&projected.whole).all()
 	}
 	c.Judgement = t.run.Thresholds.Judge(evidence)
+	for _, e := range t.run.Evidence {
+		c.Verdict = thresholds.Worst(c.Verdict, e.Verdict)
+	}
 	c.Warnings = p.warnings(passes[len(passes)-1], c.Judgement)
 	c.Next = nextSteps(&c)
 	c.PolicyChanges = policyChanges(t.run.Subjects[0], p.candidate, t.options.Masker)

@@ -159,6 +159,9 @@ func (t *Tally) describe(c *Call) {
 	if c.Live != nil && c.Live.Action != "" {
 		t.governed++
 	}
+	if c.Live != nil && c.Live.Cohort == toolcall.Canary {
+		traffic.Canary++
+	}
 	if c.Benign == Benign || c.Benign == Harmful {
 		traffic.Labelled++
 		t.labelsDigest += mix(uint64(c.Key) + uint64(c.Benign.Mid))

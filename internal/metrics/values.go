@@ -46,6 +46,14 @@ var definitions = map[string]func(reading) *thresholds.Value{
 	metricname.TaskCompletion:   func(r reading) *thresholds.Value { return rate(r.method, r.sums[taskCompleted]) },
 	metricname.ParityMismatch:   func(r reading) *thresholds.Value { return rate(r.method, r.sums[mismatch]) },
 	metricname.Unevaluated:      func(r reading) *thresholds.Value { return r.withMissing(unevaluated, r.rejected) },
+
+	"tool_error_rate_delta":      func(r reading) *thresholds.Value { return r.rateVersus(toolError) },
+	"protocol_error_rate_delta":  func(r reading) *thresholds.Value { return r.rateVersus(protocolError) },
+	"handoff_rate_delta":         func(r reading) *thresholds.Value { return r.rateVersus(handedOff) },
+	"task_completion_rate_delta": func(r reading) *thresholds.Value { return r.rateVersus(taskCompleted) },
+	"tool_latency_p50_delta_ms":  func(r reading) *thresholds.Value { return r.toolLatencyVersus(0.5) },
+	"tool_latency_p95_delta_ms":  func(r reading) *thresholds.Value { return r.toolLatencyVersus(0.95) },
+	"session_cost_delta":         reading.costVersus,
 }
 
 // all gives every metric that has data.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/woulddeny/woulddeny/internal/evidence"
 	"github.com/woulddeny/woulddeny/internal/hint"
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/mask"
@@ -24,9 +25,11 @@ type Plan struct {
 	Baseline   string
 	Deployed   string
 	Thresholds string
-	Mode       string
-	Filter     run.Filter
-	Command    string
+	// Evidence names results of contract and mirror.
+	Evidence []string
+	Mode     string
+	Filter   run.Filter
+	Command  string
 	// EngineTimeout is how long an external engine may take over a batch.
 	EngineTimeout time.Duration
 }
@@ -57,6 +60,8 @@ func (p Plan) Run() (*run.Run, error) {
 		add(run.Deployed, p.Deployed)
 	}
 	var failure error
+	r.Evidence, failure = evidence.Load(p.Evidence)
+	err = errors.Join(err, failure)
 	r.Thresholds, failure = thresholds.Load(p.Thresholds)
 	return r, errors.Join(err, failure)
 }

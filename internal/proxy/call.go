@@ -25,6 +25,14 @@ type call struct {
 	judge   *judge
 	outcome *rules.Outcome
 	took    time.Duration
+	cohort  string
+	// Before it is forwarded, a call may have to wait, or be held for a person. abandon ends that.
+	wait    time.Duration
+	hold    bool
+	abandon func()
+	// redaction is what its result needs.
+	redaction rules.Redaction
+	ended     bool
 
 	// link and id are those of the round in flight; nextKey is set between rounds instead.
 	link    *link
@@ -82,7 +90,7 @@ func (p *Proxy) await(c *call, l *link, id gjson.Result) {
 	if earlier := l.calls[key]; earlier != nil {
 		p.end(earlier, "") // the answers could not be told apart
 	}
-	c.link, c.id, l.calls[key] = l, id, c
+	c.link, l.calls[key] = l, c
 	p.inFlight++
 }
 
@@ -138,11 +146,19 @@ func (p *Proxy) fail(c *call, why string) string {
 
 // end hands a call to the recorder.
 func (p *Proxy) end(c *call, status string) {
+	if c.ended {
+		return
+	} else if c.ended = true; c.abandon != nil {
+		c.abandon()
+	}
 	p.release(c)
 	delete(p.open, c)
 	c.Call.Status, c.Call.DurationMS = status, milliseconds(time.Since(c.Call.Time))
 	if c.judge != nil {
 		c.judge.after(c)
+	}
+	if c.Call.Live != nil {
+		c.Call.Live.Forced = p.Forced
 	}
 	record := c.Call
 	record.Time = record.Time.UTC()

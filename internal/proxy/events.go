@@ -39,3 +39,17 @@ func eventData(event message) message {
 	event.text = strings.Join(data, "\n")
 	return event
 }
+
+// withData is the event with another message in it, or with none.
+func withData(event message, data string) string {
+	var out strings.Builder
+	for line := range strings.FieldsFuncSeq(event.text, func(r rune) bool { return r == '\r' || r == '\n' }) {
+		if strings.HasPrefix(line, "id:") || strings.HasPrefix(line, "event:") {
+			out.WriteString(line + "\n")
+		}
+	}
+	for line := range strings.Lines(data) {
+		out.WriteString("data: " + strings.TrimSpace(line) + "\n")
+	}
+	return out.String() + "\n"
+}

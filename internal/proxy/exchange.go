@@ -27,7 +27,7 @@ type exchange struct {
 	upstream *url.URL
 	request  *http.Request
 	link     *link
-	calls    []*call
+	ruling
 	// status is the upstream's, or 0 if it gave none; events says that its body is an event stream.
 	status int
 	events bool
@@ -37,6 +37,19 @@ func (x *exchange) serve(w http.ResponseWriter, transport http.RoundTripper, str
 	x.link = x.proxy.linkFor(x.request.Header.Get(sessionHeader))
 	if err := x.readRequest(); err != nil {
 		http.Error(w, "woulddeny proxy: the request ended early", http.StatusBadRequest)
+		return
+	}
+	if x.delayed != nil {
+		r := x.proxy.admit(x.request.Context(), x.delayed)
+		x.stopped, x.answer = r.stopped, r.answer
+	}
+	if x.stopped {
+		if w.Header().Set("Content-Type", "application/json"); x.answer == "" {
+			w.WriteHeader(http.StatusAccepted)
+		} else if gjson.Get(x.answer, "error").Exists() {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		_, _ = io.WriteString(w, x.answer)
 		return
 	}
 	defer x.settle() // also when a broken stream aborts the handler
@@ -72,7 +85,11 @@ func (p *Proxy) linkFor(id string) *link {
 
 func (x *exchange) readRequest() error {
 	r := x.request
-	if r.Method != http.MethodPost || r.ContentLength == 0 {
+	guarded := x.proxy.guardsCalls()
+	if guarded && strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		x.ruling = x.proxy.refuseUnread(message{}, "calls over a WebSocket cannot be judged")
+		return nil
+	} else if r.Method != http.MethodPost && !guarded || r.ContentLength == 0 {
 		return nil
 	}
 	start, err := io.ReadAll(io.LimitReader(r.Body, maxMessage+1))
@@ -86,8 +103,8 @@ func (x *exchange) readRequest() error {
 		r.Body = io.NopCloser(bytes.NewReader(start))
 	}
 	// OAuth's forms pass through here too, and are no lost calls.
-	if mediaType(r.Header) != "application/x-www-form-urlencoded" || m.head().Type == gjson.JSON {
-		x.calls = x.proxy.fromClient(x.link, r.Header, m)
+	if mediaType(r.Header) != "application/x-www-form-urlencoded" || m.head().Type == gjson.JSON || guarded && (m.tooLarge || strings.Contains(m.text, "{")) {
+		x.ruling = x.proxy.fromClient(x.link, r.Header, m)
 	}
 	return nil
 }
@@ -131,13 +148,23 @@ func (x *exchange) readResponse(response *http.Response) error {
 	if !mayAnswer || x.status == http.StatusSwitchingProtocols {
 		return nil
 	}
-	frame, see := framing(wholeBody), func(m message) { p.fromServer(l, m) }
+	frame, see := framing(wholeBody), watcher{func(m message) (string, bool) { return p.fromServer(l, m) }, p.guardsResults}
 	if x.events {
-		frame, see = byEvent(), func(m message) { p.fromServer(l, eventData(m)) }
+		frame, see.see = byEvent(), func(m message) (string, bool) {
+			if instead, replaced := p.fromServer(l, eventData(m)); replaced {
+				return withData(m, instead), true
+			}
+			return "", false
+		}
+	}
+	size := response.ContentLength
+	if p.guardsCalls() {
+		response.ContentLength = -1 // the body may change
+		response.Header.Del("Content-Length")
 	}
 	body := response.Body
 	// A small answer of known length is read here, which saves the hand-over between goroutines.
-	if size := response.ContentLength; !x.events && size >= 0 && size <= bufferSize {
+	if !x.events && size >= 0 && size <= bufferSize {
 		defer body.Close()
 		whole := bytes.NewBuffer(make([]byte, 0, size))
 		response.Body = io.NopCloser(whole)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -28,64 +29,95 @@ func newLink(transport, session string) *link {
 	return &link{transport: transport, session: session, calls: map[string]*call{}}
 }
 
-// fromClient sees every message of the client before it is forwarded, and returns the calls in it.
-func (p *Proxy) fromClient(l *link, header http.Header, m message) (calls []*call) {
+// fromClient sees every message of the client before it is forwarded.
+func (p *Proxy) fromClient(l *link, header http.Header, m message) (r ruling) {
 	parts, readable := m.parts()
+	guarded, scanning := p.guards()
+	if m.discarded || guarded && !readable {
+		return p.refuseUnread(m, "it is too large or is not valid JSON")
+	} else if guarded {
+		if why := ambiguity(header, m, parts); why != "" {
+			return p.refuseUnread(m, why)
+		}
+	}
 	if !readable {
 		head := m.head()
 		method := mcpwire.Member(head, "method").Str
 		if method == mcpwire.CallMethod || method == "" && !isResponse(head) {
 			p.records.lose("a message from the client is too large or is not valid JSON")
 		}
-		return nil
+		return r
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, part := range parts {
 		switch mcpwire.Member(part, "method").Str {
 		case mcpwire.CallMethod:
-			if !p.closed {
-				calls = append(calls, p.request(l, header, part))
+			if p.closed {
+				r.stopped = guarded
+			} else if one := p.request(l, header, part); one.stopped {
+				return one
+			} else {
+				r.calls, r.delayed = append(r.calls, one.calls...), cmp.Or(r.delayed, one.delayed)
 			}
 		case "initialize":
 			params := mcpwire.Member(part, "params")
 			l.handshake = mcpwire.ID(mcpwire.Member(part, "id"))
 			l.version, l.client = params.Get("protocolVersion").Str, mcpwire.Implementation(params.Get("clientInfo"))
 		case "notifications/cancelled":
-			if c := l.calls[mcpwire.ID(part.Get("params.requestId"))]; c != nil {
+			if c := l.calls[mcpwire.ID(part.Get("params.requestId"))]; c != nil && scanning && c.abandon == nil && !c.hold && c.wait == 0 {
+				c.waitingSince = time.Now() // an answer may still come, and must be scanned
+			} else if c != nil {
 				p.end(c, toolcall.StatusCancelled)
 			}
 		}
 	}
-	return calls
+	return r
 }
 
 // request starts a call, or the next round of one.
-func (p *Proxy) request(l *link, header http.Header, request gjson.Result) *call {
+func (p *Proxy) request(l *link, header http.Header, request gjson.Result) ruling {
 	r := p.Handles.ReadRequest(mcpwire.Member(request, "params"))
 	p.describe(r, l, header)
 	// A round is merged only if it repeats the tool and the arguments, so the decision stands and is not charged twice.
 	c := p.nextRound(r)
-	if c == nil {
+	first := c == nil
+	if first {
 		c = p.begin(r)
-		if c.judge = p.judgeFor(&c.Call); c.judge != nil {
-			c.judge.before(c)
+	}
+	// Unless the orders have changed between rounds.
+	orders := p.ordersFor(&c.Call)
+	if now := p.judgeFor(orders); first || now != nil && (c.judge == nil || *now != *c.judge) {
+		if c.judge, c.cohort, c.hold = now, orders.Cohort, orders.Hold; now != nil && !orders.Frozen {
+			now.before(c)
 		}
 	}
-	p.await(c, l, mcpwire.Member(request, "id"))
-	return c
+	c.id = mcpwire.Member(request, "id")
+	// Of two calls with one id, one's result would pass unscanned; so would that of a call without an id.
+	if key := mcpwire.ID(c.id); (c.judge.enforces() || c.hold) && (key == "" || l.calls[key] != nil) {
+		return p.overrule(c, "UNREADABLE", " (its id is missing or in use)")
+	}
+	ruling := p.rule(c, orders.Frozen)
+	if !ruling.stopped {
+		p.await(c, l, c.id)
+	}
+	return ruling
 }
 
 // fromServer sees every message of the server that may answer a call, before it is forwarded.
-func (p *Proxy) fromServer(l *link, m message) {
+// It returns what the client gets instead, if that differs.
+func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 	parts, readable := m.parts()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !readable {
 		if c := l.calls[responseID(m)]; c != nil {
 			p.response(c, gjson.Result{})
+			instead = c.screen(gjson.Result{})
 		}
-		return
+		// Where results are scanned, what cannot be read cannot be passed.
+		_, scanning := p.guards()
+		return instead, instead != "" || m.discarded || scanning && m.head().IsObject()
 	}
 	for _, part := range parts {
 		if mcpwire.Member(part, "method").Exists() {
@@ -93,12 +125,17 @@ func (p *Proxy) fromServer(l *link, m message) {
 		}
 		id := mcpwire.ID(mcpwire.Member(part, "id"))
 		if c := l.calls[id]; c != nil {
-			p.response(c, part)
+			if p.response(c, part); c.ended {
+				if screened := c.screen(part); screened != "" {
+					instead, replaced = strings.Replace(cmp.Or(instead, m.text), part.Raw, screened, 1), true
+				}
+			}
 		} else if id != "" && id == l.handshake {
 			l.handshake, l.version = "", cmp.Or(part.Get("result.protocolVersion").Str, l.version)
 			l.server = part.Get("result.serverInfo.name").Str
 		}
 	}
+	return strings.TrimSpace(instead), replaced
 }
 
 // response takes every response to a tracked call. It is empty if it could not be read.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/rollout"
 	"github.com/woulddeny/woulddeny/internal/rules"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -23,6 +24,10 @@ type Options struct {
 	// Policy, if set, decides each call in Mode.
 	Policy *rules.Policy
 	Mode   toolcall.Mode
+	// Forced says why Policy is enforced without a go.
+	Forced string
+	// Rollout, if set, gives the policy and the mode instead.
+	Rollout *rollout.Follower
 
 	Agent, Server string
 	// SessionKey, in a request's _meta, and SessionHeader name the session of a call without a handle.
@@ -46,8 +51,7 @@ const (
 // Proxy records the calls of one server.
 type Proxy struct {
 	Options
-	records  *recorder
-	deployed *judge
+	records *recorder
 
 	// mu guards these fields, the links, and the calls that have not ended.
 	mu sync.Mutex
@@ -57,8 +61,10 @@ type Proxy struct {
 	// asking has the calls whose last round ended in input_required, by the key of their next round.
 	asking map[string][]*call
 	// links has the MCP sessions on HTTP, by the hash of their id.
-	links  map[string]*link
-	closed bool
+	links map[string]*link
+	// enforcers has each policy's state, by digest.
+	enforcers map[string]*rules.Enforcer
+	closed    bool
 
 	stopSweeping context.CancelFunc
 }
@@ -69,9 +75,7 @@ func New(o Options) *Proxy {
 		o.Warn = func(string, ...any) {}
 	}
 	p := &Proxy{Options: o, records: newRecorder(o.Sinks, o.Warn), open: map[*call]struct{}{}, asking: map[string][]*call{}, links: map[string]*link{}}
-	if o.Policy != nil {
-		p.deployed = &judge{enforcer: rules.NewEnforcer(o.Policy, o.Mode)}
-	}
+	p.enforcers = map[string]*rules.Enforcer{}
 	var ctx context.Context
 	ctx, p.stopSweeping = context.WithCancel(context.Background())
 	go func() {
@@ -101,8 +105,8 @@ func (p *Proxy) sweep(now time.Time) {
 			delete(p.links, name)
 		}
 	}
-	if p.deployed != nil {
-		p.deployed.enforcer.Forget(forgetAfter)
+	for _, enforcer := range p.enforcers {
+		enforcer.Forget(forgetAfter)
 	}
 }
 

@@ -25,6 +25,8 @@ const (
 type message struct {
 	text, tail string
 	tooLarge   bool
+	// discarded says that a message that was too large has not been passed on.
+	discarded bool
 }
 
 // parts returns the message, or those of a batch, if it is within the limits and valid.
@@ -60,9 +62,16 @@ func byLine(piece []byte) int {
 
 func wholeBody([]byte) int { return -1 }
 
-// relay copies src to dst unchanged, showing each message to see before its end is written.
-func relay(dst io.Writer, src io.Reader, frame framing, see func(message)) error {
-	r := relayer{dst: dst, see: see}
+// A watcher is shown each message before its end is written, and may give other bytes in its place.
+type watcher struct {
+	see func(message) (instead string, replaced bool)
+	// strict says that a message too large to be read must not flow through.
+	strict func() bool
+}
+
+// relay copies src to dst, unchanged unless the watcher says otherwise.
+func relay(dst io.Writer, src io.Reader, frame framing, w watcher) error {
+	r := relayer{dst: dst, watcher: w}
 	buffer := buffers.Get()
 	defer buffers.Put(buffer)
 	for {
@@ -99,7 +108,8 @@ func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)
 
 type relayer struct {
 	dst io.Writer
-	see func(message)
+	watcher
+	discarding bool
 	// held is the message so far. Once that is too large, it is only its last bytes, and head is set.
 	held []byte
 	head string
@@ -107,23 +117,33 @@ type relayer struct {
 
 func (r *relayer) take(piece []byte, last bool) (err error) {
 	if r.head == "" && len(r.held)+len(piece) > maxMessage {
-		if _, err := r.dst.Write(r.held); err != nil {
-			return err
+		if r.discarding = r.strict(); !r.discarding {
+			if _, err := r.dst.Write(r.held); err != nil {
+				return err
+			}
 		}
 		r.head, r.held = string(r.held[:endSize]), bytes.Clone(r.held[len(r.held)-endSize:])
 	}
 	r.held = append(r.held, piece...)
 	switch {
 	case r.head != "":
+		instead := ""
 		if r.held = r.held[len(r.held)-endSize:]; last {
-			r.see(message{text: r.head, tail: string(r.held), tooLarge: true})
+			instead, _ = r.see(message{text: r.head, tail: string(r.held), tooLarge: true, discarded: r.discarding})
 		}
-		if len(piece) > 0 {
-			_, err = r.dst.Write(piece)
+		if r.discarding {
+			piece = []byte(instead)
 		}
 	case last && len(r.held) > 0:
-		r.see(message{text: string(r.held)})
-		_, err = r.dst.Write(r.held)
+		piece = r.held
+		if instead, replaced := r.see(message{text: string(r.held)}); replaced {
+			piece = []byte(instead)
+		}
+	default:
+		piece = nil
+	}
+	if len(piece) > 0 {
+		_, err = r.dst.Write(piece)
 	}
 	if last {
 		if r.head, r.held = "", r.held[:0]; cap(r.held) > 1<<20 {

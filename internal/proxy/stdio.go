@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/child"
@@ -27,15 +29,36 @@ func (p *Proxy) Stdio(ctx context.Context, command []string, stdin io.Reader, st
 	defer giveUp()
 	go func() {
 		defer close(inputEnded)
-		_ = relay(server.Stdin, stdin, byLine, func(m message) { p.fromClient(l, nil, m) })
+		in := &lineWriter{Writer: server.Stdin}
+		_ = relay(in, stdin, byLine, watcher{func(m message) (string, bool) {
+			r := p.fromClient(l, nil, m)
+			if out.writeLine(r.answer); r.delayed != nil {
+				// The client's other messages must not wait with it.
+				go func() {
+					if r := p.admit(broken, r.delayed); r.stopped {
+						out.writeLine(r.answer)
+					} else {
+						in.writeLine(strings.TrimSpace(m.text))
+					}
+				}()
+			}
+			return "", r.stopped || r.delayed != nil
+		}, p.guardsCalls})
 	}()
 	go func() {
 		defer close(outputEnded)
-		err := relay(out, server.Stdout, byLine, func(m message) { p.fromServer(l, m) })
+		err := relay(out, server.Stdout, byLine, watcher{func(m message) (string, bool) {
+			instead, replaced := p.fromServer(l, m)
+			if instead != "" {
+				instead += "\n"
+			}
+			return instead, replaced
+		}, p.guardsResults})
 		if giveUp(); err != nil {
 			_, _ = io.Copy(io.Discard, server.Stdout) // a server that cannot write cannot exit
 		}
 		<-server.Exited
+		out.endLine()
 		for _, answer := range p.failAll(l, fmt.Sprintf("the MCP server exited with code %d before it answered", server.Code())) {
 			out.writeLine(answer)
 		}
@@ -81,20 +104,50 @@ func (p *Proxy) failAll(l *link, why string) (answers []string) {
 	return answers
 }
 
-// lineWriter lets the proxy's own lines follow a server that died in mid-line.
+// lineWriter puts the proxy's own lines between those that it relays, never inside one.
 type lineWriter struct {
 	io.Writer
-	inLine bool
+	mu      sync.Mutex
+	inLine  bool
+	waiting []byte
+	// torn says that the last line will never end.
+	torn bool
 }
 
 func (w *lineWriter) Write(data []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n, err := w.Writer.Write(data)
 	w.inLine = data[len(data)-1] != '\n'
-	return w.Writer.Write(data)
+	w.flush()
+	return n, err
 }
 
+// writeLine ignores an empty line.
 func (w *lineWriter) writeLine(line string) {
-	if w.inLine {
-		line = "\n" + line
+	if line != "" {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.waiting = append(append(w.waiting, line...), '\n')
+		w.flush()
 	}
-	_, _ = w.Write([]byte(line + "\n")) // a client that has left needs no answer
+}
+
+// endLine lets the proxy's lines follow a server that died in mid-line.
+func (w *lineWriter) endLine() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.torn, w.inLine = w.inLine, false
+	w.flush()
+}
+
+func (w *lineWriter) flush() {
+	if w.inLine || len(w.waiting) == 0 {
+		return
+	}
+	if w.torn {
+		w.waiting = append([]byte("\n"), w.waiting...)
+	}
+	_, _ = w.Writer.Write(w.waiting) // a peer that has left needs no answer
+	w.waiting, w.torn = nil, false
 }

@@ -24,6 +24,9 @@ func writeJUnit(w io.Writer, r *Result) error {
 			f := FiguresOf(check)
 			add(check.String(), check.Status, check.Reason, strings.Join([]string{f.Value, f.Count, f.Bounds, f.Limit}, "; "))
 		}
+		for _, e := range r.Evidence {
+			add(e.Kind+" "+e.File, e.Status(), e.String(), "")
+		}
 		if len(c.Blockers) > 0 {
 			add("evidence", thresholds.Undecided, strings.Join(c.Blockers, "; "), "")
 		}

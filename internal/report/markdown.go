@@ -59,6 +59,11 @@ func writeMarkdown(w io.Writer, r *Result) error {
 			}
 			p.candidate(c)
 		}
+		var evidence []string
+		for _, e := range r.Evidence {
+			evidence = append(evidence, marks[e.Status()]+" "+e.String())
+		}
+		p.list("Evidence on the migration", evidence)
 		p.list("Notes on the traffic", r.Warnings)
 		p.line("<sub>%s, %s mode, baseline %s. Thresholds: %s, %s. Run %s, traffic %s.</sub>",
 			prose(r.Scope()), r.Mode, code(r.Baseline.Name, 60), prose(r.Thresholds.Name), r.Confidence(), code(r.Run, 60), code(r.Traffic.Digest, 60))

@@ -22,9 +22,11 @@ type Result struct {
 	Run     string             `json:"run"`
 	Verdict thresholds.Verdict `json:"verdict"`
 	Created time.Time          `json:"created"`
-	Version string             `json:"version"`
-	Command string             `json:"command"`
-	Mode    string             `json:"mode"`
+	// Judged is how recent the traffic is: when a live run was last looked at, and otherwise Created.
+	Judged  time.Time `json:"judged_at"`
+	Version string    `json:"version"`
+	Command string    `json:"command"`
+	Mode    string    `json:"mode"`
 	// Live says that the bounds hold under repeated looks.
 	Live bool `json:"live,omitempty"`
 	// Arrived is where a live run's window starts.
@@ -39,6 +41,7 @@ type Result struct {
 	Thresholds       thresholds.Thresholds `json:"thresholds"`
 	ThresholdsDigest string                `json:"thresholds_digest"`
 	Candidates       []Candidate           `json:"candidates"`
+	Evidence         []run.Evidence        `json:"evidence,omitempty"`
 	Warnings         []string              `json:"warnings"`
 }
 
@@ -51,6 +54,7 @@ type Traffic struct {
 	Dropped        int64     `json:"dropped"`
 	WithoutSession int64     `json:"without_session"`
 	Ungoverned     int64     `json:"ungoverned"`
+	Canary         int64     `json:"canary,omitempty"`
 	Labelled       int64     `json:"labelled"`
 	LabelsDigest   string    `json:"labels_digest"`
 	From           time.Time `json:"from,omitzero"`
@@ -81,6 +85,8 @@ type Candidate struct {
 	EnforceMetrics map[string]thresholds.Value `json:"enforce_metrics,omitempty"`
 	Warnings       []string                    `json:"warnings"`
 	Next           []string                    `json:"next"`
+	// CostCeiling is the cost above which a session would be an anomaly against this traffic.
+	CostCeiling float64 `json:"session_cost_ceiling_usd,omitempty"`
 
 	Side
 	// Enforce is the projection of a MONITOR run, where it differs.
@@ -199,6 +205,11 @@ func (c *Candidate) reason(r *Result) string {
 	for _, check := range c.Checks {
 		if check.Status == thresholds.Fail {
 			return fmt.Sprintf("%s fails: %s.", check.Check, check.Reason)
+		}
+	}
+	for _, e := range r.Evidence {
+		if e.Verdict == c.Verdict && e.Verdict != thresholds.Go {
+			return fmt.Sprintf("The %s is %s: %s.", e.Kind, e.Verdict, e.Summary)
 		}
 	}
 	switch {

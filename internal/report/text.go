@@ -76,7 +76,7 @@ func writeText(w io.Writer, r *Result, colour bool) error {
 func (s *screen) candidate(r *Result, c Candidate) {
 	s.say(0, shout(c.Verdict)+"  ", c.Name+": "+c.Reason)
 	s.WriteByte('\n')
-	s.checks(c)
+	s.checks(r, c)
 	side, projected := c.Shown()
 	suffix := map[bool]string{true: " under ENFORCE"}[projected]
 	s.changes("Newly denied"+suffix, side.NewlyDenied)
@@ -107,7 +107,7 @@ func (s *screen) candidate(r *Result, c Candidate) {
 	s.WriteByte('\n')
 }
 
-func (s *screen) checks(c Candidate) {
+func (s *screen) checks(r *Result, c Candidate) {
 	rows := [][]string{{"check", "value", "bounds", "limit", ""}}
 	for _, check := range c.Checks {
 		f := FiguresOf(check)
@@ -122,6 +122,9 @@ func (s *screen) checks(c Candidate) {
 		if fmt.Fprintf(s, "  %s %s\n", s.paint(marks[check.Status]), lines[i+1]); check.Status == thresholds.Undecided {
 			s.say(6, "", check.Reason)
 		}
+	}
+	for _, e := range r.Evidence {
+		s.say(2, marks[e.Status()]+" ", e.String())
 	}
 	for _, blocker := range c.Blockers {
 		s.say(2, "? ", blocker)

@@ -9,7 +9,9 @@ import (
 // Enforcer decides calls one at a time in one mode, as a deployed middleware does.
 // It belongs to one goroutine.
 type Enforcer struct {
-	Mode     toolcall.Mode
+	Mode toolcall.Mode
+	// RealTime says that waits really happen, so that later calls' times already include them.
+	RealTime bool
 	engine   Engine
 	decider  *Decider
 	global   Memory
@@ -39,7 +41,9 @@ func (e *Enforcer) Before(call *toolcall.Call) (Decision, time.Duration) {
 			e.sessions[call.Session] = session
 		}
 	}
-	session.used = clock()
+	if session.used = clock(); e.RealTime && session.History != nil {
+		session.History.Delay = 0
+	}
 	state := State{&session.Memory, &session.Memory}
 	if e.Policy().Global {
 		state.Shared = &e.global

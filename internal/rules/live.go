@@ -8,6 +8,9 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
+// NoPolicy is the digest on a live decision that no policy made, such as a rollout's freeze.
+const NoPolicy = "none"
+
 // OutcomeOf reads another enforcer's decision. Its rules are not known, so they
 // are named for their reason code, or else by fallback.
 func OutcomeOf(live *toolcall.Live, fallback string) *Outcome {

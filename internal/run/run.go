@@ -31,8 +31,9 @@ type Run struct {
 	Subjects []*Subject `json:"subjects"`
 	Sources  []Source   `json:"sources"`
 	// Read is the number of calls that were put on the stream.
-	Read     int64    `json:"read"`
-	Warnings []string `json:"warnings"`
+	Read     int64      `json:"read"`
+	Warnings []string   `json:"warnings"`
+	Evidence []Evidence `json:"evidence,omitempty"`
 	// Live says that the run is judged again and again as traffic arrives.
 	Live bool `json:"live"`
 	// The rest is for live runs. Only calls stored since Arrived count.

@@ -16,6 +16,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/pipeline"
 	"github.com/woulddeny/woulddeny/internal/report"
 	"github.com/woulddeny/woulddeny/internal/review"
+	"github.com/woulddeny/woulddeny/internal/rollout"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/webguard"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -25,6 +26,9 @@ import (
 type Server struct {
 	*live.Service
 	Guard webguard.Guard
+	// Webhook is told of rollbacks.
+	Webhook  string
+	rollouts *rollout.Store
 	// room bounds the bytes of requests in memory.
 	room *semaphore.Weighted
 }
@@ -32,6 +36,9 @@ type Server struct {
 // Serve runs the service and answers on the listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	s.room = semaphore.NewWeighted(3 * maxBody)
+	if s.rollouts, err = rollout.Open(ctx, s.Bus); err != nil {
+		return err
+	}
 	// The service outlives the listener, so that the last requests can still be stored.
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
@@ -44,6 +51,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	case <-ctx.Done():
 		return nil
 	}
+	background.Go(func() { s.Every(working, time.Second, "watching the rollout", s.watch) })
+	background.Go(func() { s.Every(working, time.Second, "calling the webhook", s.notify) })
 	s.Log.Info("listening", "url", "http://"+listener.Addr().String())
 	return webguard.Serve(ctx, listener, s.routes())
 }
@@ -60,13 +69,23 @@ func (s *Server) routes() http.Handler {
 		mux.Handle(pattern, s.Guard.Sender(handler))
 	}
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /metrics":       s.prometheus().ServeHTTP,
-		"GET /v1/verdict":    func(w http.ResponseWriter, r *http.Request) { webguard.JSON(w, http.StatusOK, s.verdict(r)) },
-		"GET /v1/report":     s.getReport,
-		"GET /v1/runs":       s.getRuns,
-		"GET /v1/runs/{run}": s.getReport,
+		"GET /metrics":               s.prometheus().ServeHTTP,
+		"GET /v1/verdict":            func(w http.ResponseWriter, r *http.Request) { webguard.JSON(w, http.StatusOK, s.verdict(r)) },
+		"GET /v1/report":             s.getReport,
+		"GET /v1/runs":               s.getRuns,
+		"GET /v1/runs/{run}":         s.getReport,
+		"GET /v1/held":               s.getHeld,
+		"POST /v1/held/{id}/approve": s.decideHeld(true),
+		"POST /v1/held/{id}/refuse":  s.decideHeld(false),
 	} {
 		mux.Handle(pattern, s.Guard.Reader(handler))
+	}
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"/v1/gates/argo":                      func(w http.ResponseWriter, r *http.Request) { webguard.JSON(w, http.StatusOK, s.gate(r)) },
+		"/v1/gates/flagger/confirm-promotion": s.flagger(thresholds.Go),
+		"/v1/gates/flagger/rollback":          s.flagger(thresholds.NoGo),
+	} {
+		mux.Handle(pattern, s.Guard.Gate(handler))
 	}
 	(&review.Handler{Folder: s.Folder, Source: "review page of serve"}).Mount(mux, s.Guard)
 	return mux

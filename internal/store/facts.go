@@ -35,6 +35,7 @@ func (s *Store) Facts(r *run.Run, beliefs map[int64]metrics.Belief, each func(*m
 		c.Session, c.Seq, c.Record, c.Key, c.HasSession = row.Int(), row.Int(), row.Int(), row.Int(), row.Int() != 0
 		c.Tool, c.Agent, c.Time, c.Status = row.Text(), row.Text(), row.Time(), row.Text()
 		c.Benign, c.Cost, c.Success, c.Handoff = metrics.BeliefOf(row.Text()), row.MaybeFloat(), row.MaybeBool(), row.MaybeBool()
+		c.Duration = row.MaybeFloat()
 		c.Protocol, c.Live = record.FromJSON[toolcall.Protocol](row.Text()), record.FromJSON[toolcall.Live](row.Text())
 		if c.HandleIssued = false; c.Protocol != nil {
 			first, seen := issued[c.Protocol.HandleSent]

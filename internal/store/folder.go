@@ -66,7 +66,7 @@ func Open(ctx context.Context, dir, holder string) (*Folder, error) {
 		return nil, fmt.Errorf("data folder: %w", err)
 	}
 	f := &Folder{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+	for deadline, holding := time.Now().Add(patience), ""; ; time.Sleep(25 * time.Millisecond) {
 		locked, err := f.lock.TryLock()
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
@@ -75,8 +75,10 @@ func Open(ctx context.Context, dir, holder string) (*Folder, error) {
 		} else if f.borrow() {
 			return f, nil
 		}
-		if time.Now().After(deadline) {
-			who, _ := os.ReadFile(f.lock.Path())
+		// A queue that moves is worth waiting in.
+		if who, _ := os.ReadFile(f.lock.Path()); string(who) != holding {
+			deadline, holding = time.Now().Add(patience), string(who)
+		} else if time.Now().After(deadline) {
 			return nil, fmt.Errorf("%s is in use by %s; wait for it, or name another folder with --data", dir, who)
 		}
 	}

@@ -29,6 +29,9 @@ func (s *Store) LiveCalls(since time.Time, each func(*record.Record) error) erro
 	}, sql("read_live"), since, run.LiveSource)
 }
 
+// LastArrival is when the latest live call was stored, in Unix microseconds, or 0.
+func (s *Store) LastArrival() (int64, error) { return s.conn.Int(sql("last_arrival"), run.LiveSource) }
+
 // AddLoss notes live records that were rejected or dropped.
 func (s *Store) AddLoss(source run.Source) error {
 	return s.Write(func() error {

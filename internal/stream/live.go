@@ -26,7 +26,8 @@ const (
 	// StoredHeader marks calls that are already in the database.
 	StoredHeader = "Woulddeny-Stored"
 
-	bucket = "woulddeny"
+	// Bucket has the runs' descriptions and the rollout's state.
+	Bucket = "woulddeny"
 )
 
 // Live is the streams that serve and its workers share.
@@ -60,7 +61,7 @@ func (b *Bus) CreateLive(ctx context.Context, maxBytes int64) (*Live, error) {
 			return nil, fmt.Errorf("making the stream %s: %w", config.Name, err)
 		}
 	}
-	if _, err := b.JS.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: b.Replicas}); err != nil {
+	if _, err := b.JS.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: Bucket, Replicas: b.Replicas}); err != nil {
 		return nil, err
 	}
 	live, err := b.JoinLive(ctx)
@@ -99,7 +100,7 @@ func (b *Bus) JoinLive(ctx context.Context) (live *Live, err error) {
 		return nil, fmt.Errorf("the stream %s was not made by woulddeny", liveStreams[1])
 	}
 	live.Epoch = metadata["epoch"]
-	live.Store, err = b.JS.KeyValue(ctx, bucket)
+	live.Store, err = b.JS.KeyValue(ctx, Bucket)
 	return live, err
 }
 

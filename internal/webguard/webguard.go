@@ -17,8 +17,8 @@ import (
 
 // Guard says who may do what. Without tokens, anyone on this machine may do anything.
 type Guard struct {
-	// Token may do everything. IngestToken may only send traffic.
-	Token, IngestToken string
+	// Token may do everything. IngestToken may only send traffic, and GateToken only ask for the verdict.
+	Token, IngestToken, GateToken string
 }
 
 // IsLoopback reports whether a host, with or without a port, is this machine.
@@ -34,6 +34,8 @@ func (g Guard) Listen(address string) (net.Listener, error) {
 	switch {
 	case g.IngestToken != "" && (g.Token == "" || g.Token == g.IngestToken):
 		return nil, errors.New("--ingest-token needs a different --token beside it, or senders could read the traffic")
+	case g.GateToken != "" && (g.Token == "" || g.Token == g.GateToken):
+		return nil, errors.New("--gate-token needs a different --token beside it")
 	case g.Token == "" && !IsLoopback(address):
 		return nil, fmt.Errorf("%s is not a loopback address; set a token (WOULDDENY_TOKEN) to listen there", address)
 	}
@@ -46,12 +48,15 @@ func same(given, token string) bool {
 }
 
 // Reader guards what only Token may do.
-func (g Guard) Reader(next http.Handler) http.Handler { return g.guard(next, false) }
+func (g Guard) Reader(next http.Handler) http.Handler { return g.guard(next, "") }
 
-// Sender guards what either token may do.
-func (g Guard) Sender(next http.Handler) http.Handler { return g.guard(next, true) }
+// Gate guards what GateToken may do too.
+func (g Guard) Gate(next http.Handler) http.Handler { return g.guard(next, g.GateToken) }
 
-func (g Guard) guard(next http.Handler, ingest bool) http.Handler {
+// Sender guards what IngestToken may do too.
+func (g Guard) Sender(next http.Handler) http.Handler { return g.guard(next, g.IngestToken) }
+
+func (g Guard) guard(next http.Handler, lesser string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 		if _, password, ok := r.BasicAuth(); ok { // how a browser gives it
@@ -65,10 +70,10 @@ func (g Guard) guard(next http.Handler, ingest bool) http.Handler {
 			Fail(w, http.StatusForbidden, errors.New("without a token, only a loopback Host is served"))
 		case err != nil || origin.String() != "" && origin.Host != r.Host:
 			Fail(w, http.StatusForbidden, errors.New("requests from other origins are refused"))
-		case g.Token == "" || same(given, g.Token) || ingest && same(given, g.IngestToken):
+		case g.Token == "" || same(given, g.Token) || same(given, lesser):
 			next.ServeHTTP(w, r)
-		case same(given, g.IngestToken):
-			Fail(w, http.StatusForbidden, errors.New("this token can only send traffic"))
+		case same(given, g.IngestToken) || same(given, g.GateToken):
+			Fail(w, http.StatusForbidden, errors.New("this token is not for this route"))
 		default:
 			w.Header().Set("WWW-Authenticate", `Basic realm="woulddeny: the token is the password"`)
 			Fail(w, http.StatusUnauthorized, errors.New("send the token as Authorization: Bearer TOKEN"))

@@ -19,6 +19,9 @@ ORDER BY s.seq;
 -- name: read_live_sources
 SELECT summary FROM sources WHERE path = $2 AND stored_at >= $1::TIMESTAMP ORDER BY rowid;
 
+-- name: last_arrival
+SELECT epoch_us(max(stored_at)) FROM records WHERE source = $1;
+
 -- name: save_spec
 UPDATE run_rows SET spec = $2, labels_seen = NULL WHERE run = $1;
 

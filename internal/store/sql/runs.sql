@@ -34,7 +34,7 @@ FROM decision_rows d JOIN records r USING (record) WHERE d.run = $1 ORDER BY d.s
 -- name: read_facts
 -- A template: . lists the subjects' numbers.
 SELECT r.session_key, d0.seq, r.record, r.key, r.session IS NOT NULL, r.tool, r.agent, r.time, r.status,
-    r.label, r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.protocol, r.live
+    r.label, r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.duration_ms, r.protocol, r.live
     {{range .}}, d{{.}}.monitor, d{{.}}.enforce, d{{.}}.nanos, d{{.}}.wait_nanos{{end}}
 FROM (FROM decision_rows WHERE run = $1 AND subject = 0) d0
 {{range slice . 1}}JOIN (FROM decision_rows WHERE run = $1 AND subject = {{.}}) d{{.}} ON d{{.}}.seq = d0.seq

@@ -1,0 +1,84 @@
+// Package evidence reads the JSON results of contract and mirror, to be folded into a check.
+package evidence
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/textfile"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// Load reads each file. One that is neither kind is an error, never skipped.
+func Load(paths []string) (all []run.Evidence, err error) {
+	for _, path := range paths {
+		text, err := textfile.Read(path, 256<<20)
+		if err != nil {
+			return nil, err
+		}
+		e, ok := fromContract([]byte(text))
+		if !ok {
+			e, ok = fromMirror([]byte(text))
+		}
+		if !ok {
+			return nil, fmt.Errorf("%s: not the JSON result of `woulddeny contract` or `woulddeny mirror`; write one with -o FILE.json", path)
+		}
+		e.File, e.Digest = path, fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+		all = append(all, e)
+	}
+	return all, nil
+}
+
+// Is reports whether a file is evidence, and not traffic.
+func Is(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
+		return false
+	}
+	_, err := Load([]string{path})
+	return err == nil
+}
+
+// fromContract goes by the checks as well as the verdict, and gives no go for checks that were all skipped.
+func fromContract(data []byte) (run.Evidence, bool) {
+	var result struct {
+		Schema       int
+		Kind, Server string
+		Verdict      thresholds.Verdict
+		Checks       []struct{ Name, Protocol, Status string }
+	}
+	if json.Unmarshal(data, &result) != nil || result.Schema != 1 || result.Kind != "contract" {
+		return run.Evidence{}, false
+	}
+	var failed []string
+	passed := 0
+	for _, check := range result.Checks {
+		if check.Status == "pass" {
+			passed++
+		} else if check.Status != "skipped" {
+			failed = append(failed, strings.TrimSuffix(check.Name+" in "+check.Protocol, " in "))
+		}
+	}
+	e := run.Evidence{Kind: "contract", Subject: result.Server, Verdict: thresholds.Worst(result.Verdict)}
+	e.Summary = fmt.Sprintf("%d passed, %d failed, %d skipped", passed, len(failed), len(result.Checks)-passed-len(failed))
+	if failed != nil {
+		e.Verdict, e.Summary = thresholds.NoGo, e.Summary+" ("+human.List(failed, 3)+")"
+	} else if passed == 0 {
+		e.Verdict = thresholds.Worst(e.Verdict, thresholds.Inconclusive)
+	}
+	return e, true
+}
+
+func fromMirror(data []byte) (run.Evidence, bool) {
+	var result report.Result
+	if json.Unmarshal(data, &result) != nil || result.Schema != report.Schema || !strings.HasPrefix(result.Command, "woulddeny mirror") || len(result.Candidates) == 0 {
+		return run.Evidence{}, false
+	}
+	c := result.Candidates[0]
+	return run.Evidence{Kind: "mirror", Subject: "run " + result.Run, Verdict: thresholds.Worst(result.Verdict, c.Verdict), Summary: strings.TrimSuffix(c.Reason, ".")}, true
+}
