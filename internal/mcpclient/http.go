@@ -1,0 +1,78 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// line is one session's own HTTP connections.
+type line struct {
+	base     *http.Transport
+	header   http.Header
+	received func([]byte)
+	alive    context.Context
+}
+
+func overHTTP(t Target, received func([]byte)) (mcp.Transport, func(), error) {
+	alive, cut := context.WithCancel(context.Background())
+	l := &line{&http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16}, t.Header, received, alive}
+	drop := func() {
+		cut()
+		l.base.CloseIdleConnections()
+	}
+	client := &http.Client{Transport: l, CheckRedirect: sameOrigin}
+	return &mcp.StreamableClientTransport{Endpoint: t.URL, HTTPClient: client}, drop, nil
+}
+
+// sameOrigin keeps the headers from reaching a host that was not named.
+func sameOrigin(next *http.Request, via []*http.Request) error {
+	if first := via[0].URL; len(via) > 5 || next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+		return errors.New("the server redirects elsewhere; give the final URL")
+	}
+	return nil
+}
+
+func (l *line) RoundTrip(r *http.Request) (*http.Response, error) {
+	if l.alive.Err() != nil {
+		return nil, errors.New("the connection was closed")
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	forget := context.AfterFunc(l.alive, cancel)
+	done := func() {
+		forget()
+		cancel()
+	}
+	r = r.Clone(ctx)
+	for name, values := range l.header {
+		if r.Header[name] = values; name == "Host" {
+			r.Host = l.header.Get(name)
+		}
+	}
+	response, err := l.base.RoundTrip(r)
+	if err != nil {
+		done()
+		return nil, err
+	}
+	kind := whole
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		kind = events
+	}
+	response.Body = body{tapped(response.Body, kind, l.received), response.Body, done}
+	return response, nil
+}
+
+type body struct {
+	io.Reader
+	closer io.Closer
+	done   func()
+}
+
+func (b body) Close() error {
+	defer b.done()
+	return b.closer.Close()
+}
