@@ -3,7 +3,9 @@ LDFLAGS := -X github.com/woulddeny/woulddeny/internal/version.commit=$(COMMIT)
 # Tools that .ci/install puts in place come first.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build demo test interop lint bench
+DIST := woulddeny-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+.PHONY: build demo test interop lint bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/woulddeny ./cmd/woulddeny
@@ -25,3 +27,17 @@ lint:
 	golangci-lint run
 	ruff check .
 	cd integrations/python && mypy
+
+# Needs python3, and the reference material beside the checkout. BENCH narrows it, as in BENCH=Check.
+BENCH ?= .
+bench:
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 5x -timeout 60m ./cmd/woulddeny
+	go test -run '^$$' -bench '$(BENCH)' -cpu 1 ./internal/rules
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 20000x ./internal/proxy
+
+dist:
+	rm -rf dist && mkdir -p dist/$(DIST)
+	go build -ldflags '-s -w $(LDFLAGS)' -o dist/$(DIST)/woulddeny ./cmd/woulddeny
+	cp -R README.md docs examples schemas dist/$(DIST)/
+	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && \
+		{ sha256sum $(DIST).tar.gz 2>/dev/null || shasum -a 256 $(DIST).tar.gz; } > $(DIST).tar.gz.sha256

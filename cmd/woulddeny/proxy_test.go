@@ -29,7 +29,7 @@ func TestProxyRefusals(t *testing.T) {
 		"--serve s --nats n -- cat":                "not both",
 		"-- cat":                                   "say where records go",
 		"--out c --mode monitor -- cat":            "needs a policy",
-		"--out c --policy p --mode loud -- cat":    "use observe or monitor",
+		"--out c --policy p --mode loud -- cat":    "use observe, monitor or enforce",
 		"--out c --upstream u --listen l":          "must be a URL",
 		"--out c --upstream http://u --listen 123": "not a loopback address",
 		"--out c -- ./absent":                      "cannot start the MCP server",

@@ -3,6 +3,7 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -213,31 +214,37 @@ func bind(statement mapping.PreparedStatement, at mapping.IdxT, arg any) mapping
 	return mapping.StateError
 }
 
-// fetch streams a result. Its last chunk is empty, so that even a result without rows shows its columns.
+// fetch streams a result, reading the next chunk while each has this one.
+// The last chunk is empty, so that even a result without rows shows its columns.
 func fetch(result *mapping.Result, each func(*Chunk) error) error {
-	chunk := Chunk{Columns: make([]Column, mapping.ColumnCount(result))}
-	for i := range chunk.Columns {
-		chunk.Columns[i].Name = mapping.ColumnName(result, mapping.IdxT(i))
+	var chunks [2]Chunk
+	err := readChunk(result, &chunks[0])
+	for n, ahead := 0, make(chan error); err == nil; n++ {
+		this := &chunks[n%2]
+		if this.Rows == 0 {
+			return each(this)
+		}
+		go func() { ahead <- readChunk(result, &chunks[(n+1)%2]) }()
+		err = cmp.Or(each(this), <-ahead)
 	}
-	for {
-		data := mapping.FetchChunk(*result)
-		if data.Ptr == nil {
-			if problem := mapping.ResultError(result); problem != "" {
-				return errors.New(problem)
-			}
-			chunk.Rows = 0
-			return each(&chunk)
-		}
-		var err error
-		chunk.Rows = int(mapping.DataChunkGetSize(data))
-		for i := range mapping.IdxT(len(chunk.Columns)) {
-			err = errors.Join(err, chunk.Columns[i].read(mapping.DataChunkGetVector(data, i), mapping.ColumnType(result, i), chunk.Rows))
-		}
-		if mapping.DestroyDataChunk(&data); err == nil {
-			err = each(&chunk)
-		}
-		if err != nil {
-			return err
-		}
+	return err
+}
+
+func readChunk(result *mapping.Result, chunk *Chunk) (err error) {
+	for i := mapping.IdxT(len(chunk.Columns)); i < mapping.ColumnCount(result); i++ {
+		chunk.Columns = append(chunk.Columns, Column{Name: mapping.ColumnName(result, i)})
 	}
+	data := mapping.FetchChunk(*result)
+	if chunk.Rows = 0; data.Ptr == nil {
+		if problem := mapping.ResultError(result); problem != "" {
+			return errors.New(problem)
+		}
+		return nil
+	}
+	defer mapping.DestroyDataChunk(&data)
+	chunk.Rows = int(mapping.DataChunkGetSize(data))
+	for i := range mapping.IdxT(len(chunk.Columns)) {
+		err = errors.Join(err, chunk.Columns[i].read(mapping.DataChunkGetVector(data, i), mapping.ColumnType(result, i), chunk.Rows))
+	}
+	return err
 }

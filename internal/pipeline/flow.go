@@ -110,6 +110,26 @@ func (f *flow) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 			workers.Go(func() error { return f.decide(workCtx, queue, decisions) })
 		}
 	}
+	// Storing is the slowest stage, so it must never wait for the stream.
+	toStore := make(chan []record.Record, 8)
+	queues = append(queues, toStore)
+	deciders := queues[:len(queues)-1]
+	workers.Go(func() error {
+		for records := range toStore {
+			if err := f.store(records); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	put := func(queue chan<- []record.Record, records []record.Record) error {
+		select {
+		case queue <- records:
+			return nil
+		case <-workCtx.Done():
+			return workCtx.Err()
+		}
+	}
 	workers.Go(func() error {
 		defer func() {
 			for _, queue := range queues {
@@ -118,17 +138,13 @@ func (f *flow) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 		}()
 		return calls.Receive(workCtx, func(partition int, batch []byte) error {
 			records, err := record.Decode(batch)
+			if err == nil && len(deciders) > 0 {
+				err = put(deciders[partition%len(deciders)], records)
+			}
 			if err != nil {
 				return err
 			}
-			if queues != nil {
-				select {
-				case queues[partition%len(queues)] <- records:
-				case <-workCtx.Done():
-					return workCtx.Err()
-				}
-			}
-			return f.store(records)
+			return put(toStore, records)
 		})
 	})
 	if err := workers.Wait(); err != nil {

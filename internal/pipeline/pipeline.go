@@ -5,12 +5,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/intake"
 	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/rules"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
@@ -182,7 +184,15 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 	}
 	f := &flow{bus: c.bus, run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
 	f.produce = func(ctx context.Context, emit func(*record.Record) error) error {
-		return c.Folder.With(ctx, func(reader *store.Store) error { return reader.Selected(selection, since, until, emit) })
+		return c.Folder.With(ctx, func(reader *store.Store) error {
+			if c.run.Ordered() || c.run.Filter.Timed() {
+				return reader.Selected(selection, since, until, emit)
+			}
+			scansResults := func(s *run.Subject) bool {
+				return s.Policy != nil && len(rules.OptionsOf[*rules.OutputScan](s.Policy)) > 0
+			}
+			return reader.Sessions(selection, slices.ContainsFunc(c.run.Subjects, scansResults), emit)
+		})
 	}
 	if err = f.do(ctx); err == nil && selection != store.Traffic {
 		err = c.store.Unselect(selection)

@@ -82,11 +82,12 @@ func TestEventsInAnyPieces(t *testing.T) {
 		for _, src := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
 			var out strings.Builder
 			var seen []string
-			testkit.OK(t, relay(&out, src, byEvent(), func(m message) {
+			testkit.OK(t, relay(&out, src, byEvent(), watcher{see: func(m message) (string, bool) {
 				if data := eventData(m).text; data != "" {
 					seen = append(seen, data)
 				}
-			}))
+				return "", false
+			}}))
 			if out.String() != stream || strings.Join(seen, "|") != " [1,\n 2]|3" {
 				t.Errorf("%q: saw %q", end, seen)
 			}

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
@@ -67,6 +70,9 @@ func (i *Import) Finish(sources []run.Source, selections ...int64) error {
 		if err := i.store.conn.Exec(sql("select_new"), i.First, selection); err != nil {
 			return err
 		}
+	}
+	if i.First == 1 && len(sources) == 1 {
+		return nil // one file in an empty folder can repeat nothing
 	}
 	if err := i.store.dropRepeats(i.First); err != nil {
 		return err
@@ -165,6 +171,31 @@ func (s *Store) Selected(selection int64, since, until time.Time, each func(*rec
 		r = scanRecord(row)
 		return each(&r)
 	}, sql("read_selected"), selection, since, until)
+}
+
+// Sessions reads a selection with each session in order, but not the sessions among themselves, and with
+// results only if asked. That needs no sort as long as every record lies where it was first stored.
+func (s *Store) Sessions(selection int64, results bool, each func(*record.Record) error) error {
+	selected := map[int64]uint64{} // a bit for each seq
+	first, inPlace := int64(math.MaxInt64), true
+	err := s.conn.Each(func(row *duck.Row) error {
+		if inPlace = inPlace && !row.IsNull(); inPlace {
+			seq := row.Int()
+			first = min(first, seq)
+			selected[seq/64] |= 1 << (seq % 64)
+		}
+		return nil
+	}, sql("read_own_seqs"), selection)
+	if err != nil || !inPlace {
+		return cmp.Or(err, s.Selected(selection, time.Time{}, time.Time{}, each))
+	}
+	var r record.Record
+	return s.conn.Each(func(row *duck.Row) error {
+		if r = scanRecord(row); selected[r.Seq/64]&(1<<(r.Seq%64)) == 0 {
+			return nil
+		}
+		return each(&r)
+	}, fmt.Sprintf(sql("scan_records"), map[bool]string{true: "result", false: "NULL::VARCHAR"}[results]), first)
 }
 
 // Records looks records up by digest.

@@ -2,7 +2,11 @@
 
 -- Every distinct record ever read. A row never changes, so a run always sees what it judged.
 CREATE TABLE records (
-    seq BIGINT, record BIGINT, slot BIGINT, key BIGINT, session_key BIGINT, line BIGINT,
+    seq BIGINT,
+    -- Hashes do not compress, and trying takes time.
+    record BIGINT USING COMPRESSION uncompressed, slot BIGINT USING COMPRESSION uncompressed,
+    key BIGINT USING COMPRESSION uncompressed, session_key BIGINT USING COMPRESSION uncompressed,
+    line BIGINT,
     stored_at TIMESTAMP, time TIMESTAMP,
     source VARCHAR,
     id VARCHAR USING COMPRESSION uncompressed,
@@ -16,7 +20,7 @@ CREATE TABLE records (
 );
 
 -- One row per call, naming its fullest record. Selection 0 is the stored traffic; others last for one pass.
-CREATE TABLE selections (selection BIGINT, seq BIGINT, record BIGINT, slot BIGINT);
+CREATE TABLE selections (selection BIGINT, seq BIGINT, record BIGINT USING COMPRESSION uncompressed, slot BIGINT USING COMPRESSION uncompressed);
 
 CREATE TABLE sources (path VARCHAR, first_slot BIGINT, stored_at TIMESTAMP, last_call TIMESTAMP, summary VARCHAR);
 
@@ -31,8 +35,9 @@ CREATE TABLE subjects (run BIGINT, subject BIGINT, role VARCHAR, name VARCHAR, d
 
 CREATE TABLE outcomes (outcome BIGINT, body VARCHAR);
 CREATE TABLE decision_rows (
-    run BIGINT, subject BIGINT, seq BIGINT, record BIGINT, monitor BIGINT, enforce BIGINT,
-    nanos BIGINT, wait_nanos BIGINT,
+    run BIGINT USING COMPRESSION rle, subject BIGINT USING COMPRESSION bitpacking, seq BIGINT USING COMPRESSION bitpacking,
+    record BIGINT USING COMPRESSION uncompressed, monitor BIGINT USING COMPRESSION rle, enforce BIGINT USING COMPRESSION rle,
+    nanos BIGINT USING COMPRESSION bitpacking, wait_nanos BIGINT USING COMPRESSION rle,
     monitor_cost DOUBLE USING COMPRESSION uncompressed, enforce_cost DOUBLE USING COMPRESSION uncompressed
 );
 

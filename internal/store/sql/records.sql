@@ -48,6 +48,13 @@ WHERE s.selection = $1 AND (($2::TIMESTAMP IS NULL AND $3::TIMESTAMP IS NULL) OR
     WHERE time IS NULL OR (time >= coalesce($2::TIMESTAMP, '-infinity') AND time < coalesce($3::TIMESTAMP, 'infinity'))))
 ORDER BY s.seq;
 
+-- name: read_own_seqs
+-- NULL stands for a call whose record was merged or stored earlier, and so lies out of order.
+SELECT r.seq FROM selections s LEFT JOIN records r ON r.seq = s.seq AND r.record = s.record WHERE s.selection = $1;
+
+-- name: scan_records
+SELECT * REPLACE (%s AS result) FROM records WHERE seq >= $1;
+
 -- name: read_records
 SELECT * FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));
 
