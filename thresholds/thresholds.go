@@ -38,7 +38,7 @@ type Check struct {
 }
 
 // Load reads a thresholds file or, where no file has that name, a preset:
-// staging, canary or production. The empty name is the staging preset.
+// staging, canary, production, rollback or mirror. The empty name is the staging preset.
 func Load(name string) (*Thresholds, error) {
 	if name == "" {
 		return preset("staging")
@@ -51,7 +51,7 @@ func Load(name string) (*Thresholds, error) {
 		return t, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New(name + ": no such thresholds file; the presets are staging, canary and production")
+		err = errors.New(name + ": no such thresholds file; the presets are staging, canary, production, rollback and mirror")
 	}
 	return nil, err
 }

@@ -22,7 +22,7 @@ func main() {
 
 	// With DuckDB's own limit, this keeps a large check under 1 GiB. It is soft: nothing fails at it.
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(360 << 20)
+		debug.SetMemoryLimit(320 << 20)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
@@ -65,7 +65,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(), a.suggestCommand(),
 		a.convertCommand(), a.initCommand(), a.policyCommand(), a.rolloutCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
-		a.proxyCommand(),
+		a.proxyCommand(), a.contractCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"encoding/binary"
 	"fmt"
 	"time"
 	"unsafe"
@@ -102,8 +103,24 @@ func (c *Column) readTexts(texts []duckString) {
 	}
 }
 
+// writeTexts points the vector at copies in block, which must have room for them and stay pinned
+// until DuckDB has taken the chunk. That saves a call into C for each text.
+func (c *Column) writeTexts(texts []duckString, block *[]byte) {
+	for i, text := range c.Texts {
+		if i > 0 && text == c.Texts[i-1] {
+			texts[i] = texts[i-1]
+			continue
+		}
+		texts[i] = duckString{length: uint32(len(text))}
+		if copy(texts[i].inline[:], text); len(text) > len(texts[i].inline) {
+			*block = append(*block, text...)
+			binary.NativeEndian.PutUint64(texts[i].inline[4:], uint64(uintptr(unsafe.Pointer(&(*block)[len(*block)-len(text)]))))
+		}
+	}
+}
+
 // write copies the column into a vector.
-func (c *Column) write(vector mapping.Vector, kind mapping.Type) {
+func (c *Column) write(vector mapping.Vector, kind mapping.Type, block *[]byte) {
 	switch n := len(c.Null); kind {
 	case mapping.TypeBoolean:
 		flags := values[bool](vector, n)
@@ -113,14 +130,7 @@ func (c *Column) write(vector mapping.Vector, kind mapping.Type) {
 	case mapping.TypeDouble:
 		copy(values[float64](vector, n), c.Floats)
 	case mapping.TypeVarchar:
-		texts := values[duckString](vector, n)
-		for i, text := range c.Texts {
-			if texts[i] = (duckString{}); len(text) <= len(texts[i].inline) {
-				texts[i].length = uint32(copy(texts[i].inline[:], text))
-			} else {
-				mapping.VectorAssignStringElementLen(vector, mapping.IdxT(i), unsafe.Slice(unsafe.StringData(text), len(text)))
-			}
-		}
+		c.writeTexts(values[duckString](vector, n), block)
 	default:
 		copy(values[int64](vector, n), c.Ints)
 	}

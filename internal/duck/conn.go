@@ -101,7 +101,7 @@ func (c *Conn) transaction(begin string, do func() error) error {
 }
 
 // Appender adds rows to a table whose columns are BIGINT, DOUBLE, BOOLEAN, TIMESTAMP or
-// VARCHAR. Give each row's values from left to right, then call End. Texts must be valid UTF-8.
+// VARCHAR. Give each row's values from left to right, then call End. Invalid UTF-8 in a text fails the transaction.
 type Appender struct {
 	conn   *Conn
 	table  string

@@ -7,6 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
+	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -65,6 +68,7 @@ type table struct {
 	appender mapping.Appender
 	chunk    mapping.DataChunk
 	kinds    []mapping.Type
+	block    []byte
 	unsent   int
 }
 
@@ -124,16 +128,23 @@ func (l *localLink) append(name string, chunk *Chunk) (err error) {
 		return fmt.Errorf("%d rows of %d columns do not fit %s", chunk.Rows, len(chunk.Columns), name)
 	}
 	mapping.DataChunkReset(t.chunk)
-	for i, kind := range t.kinds {
-		chunk.Columns[i].write(mapping.DataChunkGetVector(t.chunk, mapping.IdxT(i)), kind)
-		for _, text := range chunk.Columns[i].Texts {
-			t.unsent += len(text)
+	size := 1
+	for _, column := range chunk.Columns {
+		for _, text := range column.Texts {
+			size += len(text)
 		}
+	}
+	t.block, t.unsent = slices.Grow(t.block[:0], size), t.unsent+size
+	var pinned runtime.Pinner
+	pinned.Pin(unsafe.SliceData(t.block))
+	defer pinned.Unpin()
+	for i, kind := range t.kinds {
+		chunk.Columns[i].write(mapping.DataChunkGetVector(t.chunk, mapping.IdxT(i)), kind, &t.block)
 	}
 	mapping.DataChunkSetSize(t.chunk, mapping.IdxT(chunk.Rows))
 	state := mapping.AppendDataChunk(t.appender, t.chunk)
 	// The appender's own buffer is limited in rows, not bytes, and cannot spill to disk.
-	if state != mapping.StateError && t.unsent > 4<<20 {
+	if state != mapping.StateError && t.unsent > 16<<20 {
 		state, t.unsent = mapping.AppenderFlush(t.appender), 0
 	}
 	if state == mapping.StateError {

@@ -42,7 +42,7 @@ func (s *Service) Accept(ctx context.Context, body io.Reader, format string) (ru
 
 func (s *Service) submit(ctx context.Context, body io.Reader, format string) (wait func() (run.Source, error), err error) {
 	load := &shipment{done: make(chan error, 1)}
-	source, err := intake.Read(ctx, intake.File{Path: "-"}, intake.Options{Stdin: body, From: format, Live: true, TempDir: s.Folder.Dir}, func(r *record.Record) error {
+	source, err := intake.Read(ctx, intake.File{Path: "-"}, intake.Options{Stdin: body, From: format, Live: true, TempDir: s.Folder.Scratch()}, func(r *record.Record) error {
 		load.records = append(load.records, *r)
 		return nil
 	})

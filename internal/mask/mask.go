@@ -40,7 +40,7 @@ var inValues = sync.OnceValue(func() []pattern {
 	return append(slices.Clone(credentials()),
 		pattern{regexp.MustCompile(`\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}[A-Z\d]{0,3}\b`), ""},
 		pattern{regexp.MustCompile(`\p{Nd}(?:[\s().-]{0,2}\p{Nd}){8,}[Xx]?`), ""},
-		pattern{regexp.MustCompile(`[A-Za-z\d+/_-]{40,}={0,2}`), "[long token]"})
+		pattern{regexp.MustCompile(`[A-Za-z\d+/_-]{40,}={0,2}`), ""})
 })
 
 // inNames takes only what stands alone as a number, so that ids and UUIDs stay whole.
@@ -96,7 +96,7 @@ func replace(text string, patterns []pattern) string {
 			continue
 		}
 		text = p.re.ReplaceAllStringFunc(text, func(match string) string {
-			if date.MatchString(match) {
+			if date.MatchString(match) || !strings.ContainsFunc(match, unicode.IsDigit) {
 				return match
 			}
 			return Shape(match)
@@ -136,13 +136,26 @@ func (m *Masker) Text(text string) string {
 
 // Name masks an id, session, tool, agent or path. Names that differ stay different.
 func (m *Masker) Name(name string) string {
-	if m == nil || len(name) < 10 && !strings.Contains(name, "@") {
+	if m == nil || isPlainName(name) {
 		return name
 	}
 	if masked := replace(name, inNames()); masked != name {
 		return fmt.Sprintf("%s~%.4x", masked, sha256.Sum256([]byte(name)))
 	}
 	return name
+}
+
+// isPlainName clears ordinary ids, of which an export has millions, without running a pattern.
+func isPlainName(name string) bool {
+	if strings.ContainsAny(name, "@%:=+. \t\r\n") {
+		return false
+	}
+	for i := 3; i+3 < len(name); i++ {
+		if name[i] == '-' && strings.Trim(name[i-3:i]+name[i+1:i+3], "0123456789") == "" {
+			return false
+		}
+	}
+	return !slices.ContainsFunc([]string{"sk-", "sk_", "rk-", "rk_", "gh", "github_", "glpat-", "xox", "AIza", "eyJ", "KIA", "SIA"}, func(start string) bool { return strings.Contains(name, start) })
 }
 
 // Names masks each of the names.

@@ -4,8 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/woulddeny/woulddeny/internal/detect"
 	"github.com/woulddeny/woulddeny/internal/pyre"
+	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
 func TestValuesAreHidden(t *testing.T) {
@@ -43,4 +46,15 @@ func TestOrdinaryTextStays(t *testing.T) {
 	if a, b := New().Name("a@example.com"), New().Name("b@example.com"); a == b || strings.Contains(a, "example") {
 		t.Error(a, b)
 	}
+}
+
+func TestTheShortcutForNamesSkipsNoPattern(t *testing.T) {
+	parts := rapid.SampledFrom(strings.Split("123|45|6789|4111|-|_|a|sk|rk|ghp_|xoxb-|AKIA|ASIA|AIza|eyJ|glpat-|ABCDEFGHIJKLMNOP|token|bearer|@|.| |+|=", "|"))
+	testkit.Property(t, func(t *rapid.T) {
+		for range 100 {
+			if name := strings.Join(rapid.SliceOfN(parts, 1, 7).Draw(t, "parts"), ""); isPlainName(name) && replace(name, inNames()) != name {
+				t.Fatalf("%q would be shown", name)
+			}
+		}
+	})
 }

@@ -5,6 +5,7 @@ package pipeline
 import (
 	"context"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,8 @@ import (
 // A flow is one pass of some traffic through the stream.
 type flow struct {
 	bus *stream.Bus
+	// shared says that the database is another process's, whose settings must stay as they are.
+	shared bool
 	// produce gives the calls in traffic order.
 	produce func(ctx context.Context, emit func(*record.Record) error) error
 	// records, if set, stores the calls.
@@ -32,7 +35,16 @@ type flow struct {
 	read    int64
 }
 
-func (f *flow) do(ctx context.Context) error {
+func (f *flow) do(ctx context.Context, s *store.Store) error {
+	if f.shared {
+		return f.pass(ctx)
+	}
+	// A pass makes much short-lived garbage and keeps little.
+	defer debug.SetGCPercent(debug.SetGCPercent(250))
+	return s.Loading(func() error { return f.pass(ctx) })
+}
+
+func (f *flow) pass(ctx context.Context) error {
 	calls, err := f.bus.NewPipe(ctx, "calls")
 	if err != nil {
 		return err

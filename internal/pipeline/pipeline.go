@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -53,11 +52,7 @@ func (p Pipeline) with(ctx context.Context, do func(*store.Store, *stream.Bus) e
 	config := p.NATS
 	if config.URL == "" {
 		// The streams of a pass are in memory, but the server wants a folder of its own.
-		scratch := filepath.Join(p.Folder.Dir, "scratch")
-		if err := os.MkdirAll(scratch, 0o700); err != nil {
-			return err
-		}
-		dir, err := os.MkdirTemp(scratch, "nats")
+		dir, err := os.MkdirTemp(p.Folder.Scratch(), "nats")
 		if err != nil {
 			return err
 		}
@@ -81,20 +76,20 @@ func (f *flow) readFiles(ctx context.Context, s *store.Store, traffic Traffic) (
 		sources, err = traffic.Read(ctx, emit)
 		return err
 	}
-	err = f.do(ctx)
+	err = f.do(ctx, s)
 	return sources, err
 }
 
 // Import stores traffic, all of it or none, and says how many calls are new and how many are stored.
 func (p Pipeline) Import(ctx context.Context, traffic Traffic) (added, stored int64, err error) {
-	traffic.TempDir = p.Folder.Dir
+	traffic.TempDir = p.Folder.Scratch()
 	err = p.with(ctx, func(s *store.Store, bus *stream.Bus) error {
 		return s.Write(func() error {
 			before, err := s.Count(store.Traffic)
 			if err != nil {
 				return err
 			}
-			f := &flow{bus: bus}
+			f := &flow{bus: bus, shared: p.Folder.Borrowed()}
 			sources, err := f.readFiles(ctx, s, traffic)
 			if err == nil {
 				err = f.records.Finish(sources, store.Traffic)
@@ -112,7 +107,7 @@ func (p Pipeline) Import(ctx context.Context, traffic Traffic) (added, stored in
 // Check replays files, or the stored traffic if there are none, and judges the run.
 // The run and its decisions are stored whole or not at all.
 func (p Pipeline) Check(ctx context.Context, r *run.Run, traffic Traffic, entries []labels.Entry, reveal bool) (result *report.Result, err error) {
-	traffic.TempDir = p.Folder.Dir
+	traffic.TempDir = p.Folder.Scratch()
 	err = p.with(ctx, func(s *store.Store, bus *stream.Bus) error {
 		c := check{p, s, bus, r, entries}
 		selection, done := int64(store.Traffic), false
@@ -147,7 +142,7 @@ func (c check) replayFiles(ctx context.Context, traffic Traffic) (done bool, err
 	if err := c.store.NumberRun(c.run); err != nil {
 		return false, err
 	}
-	f := &flow{bus: c.bus, run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
+	f := &flow{bus: c.bus, shared: c.Folder.Borrowed(), run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
 	if c.run.Sources, err = f.readFiles(ctx, c.store, traffic); err != nil {
 		return false, err
 	}
@@ -182,7 +177,7 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 	if c.run.Ordered() {
 		since, until = time.Time{}, time.Time{} // earlier sessions spent from the same budget
 	}
-	f := &flow{bus: c.bus, run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
+	f := &flow{bus: c.bus, shared: c.Folder.Borrowed(), run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
 	f.produce = func(ctx context.Context, emit func(*record.Record) error) error {
 		return c.Folder.With(ctx, func(reader *store.Store) error {
 			if c.run.Ordered() || c.run.Filter.Timed() {
@@ -194,7 +189,7 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 			return reader.Sessions(selection, slices.ContainsFunc(c.run.Subjects, scansResults), emit)
 		})
 	}
-	if err = f.do(ctx); err == nil && selection != store.Traffic {
+	if err = f.do(ctx, c.store); err == nil && selection != store.Traffic {
 		err = c.store.Unselect(selection)
 	}
 	if err != nil {

@@ -8,20 +8,17 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
+
+	"github.com/woulddeny/woulddeny/internal/webguard"
 )
 
 // Listen opens a loopback address. The proxy has no authentication of its own, so it takes no other.
 func Listen(address string) (net.Listener, error) {
-	if host, _, err := net.SplitHostPort(address); err != nil || !isLoopback(host) {
+	if _, _, err := net.SplitHostPort(address); err != nil || !webguard.IsLoopback(address) {
 		return nil, fmt.Errorf("%q is not a loopback address and port; use one such as 127.0.0.1:8931, and run the proxy beside its client", address)
 	}
 	return net.Listen("tcp", address)
-}
-
-func isLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 // HTTP relays Streamable HTTP to upstream until ctx is done and the calls in flight are answered.
@@ -37,7 +34,7 @@ func (p *Proxy) HTTP(ctx context.Context, listener net.Listener, upstream *url.U
 		ErrorLog:          quiet,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// The upstream will see its own name as Host, so its guard against DNS rebinding has to be here.
-			if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			if !webguard.IsLoopback(r.Host) {
 				http.Error(w, "woulddeny proxy: the Host header must be localhost or a loopback address", http.StatusForbidden)
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
@@ -59,8 +60,7 @@ func NewNamer(source string) *Namer { return &Namer{source: source, seen: map[ui
 
 // Name sets Slot, Key and Digest, and the ID of a call that has none.
 func (n *Namer) Name(r *Record) {
-	// Spacing and escapes differ between producers of the same call.
-	n.args, _ = jsontext.AppendFormat(n.args[:0], []byte(r.Arguments), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	n.args = appendCompact(n.args[:0], string(r.Arguments))
 	args := xxh3.Hash(n.args)
 
 	n.buf = appendTexts(n.buf[:0], r.Session, r.ID, r.Tool)
@@ -82,6 +82,23 @@ func (n *Namer) Name(r *Record) {
 	r.Slot = int64(xxh3.Hash(n.buf))
 	r.Key = int64(xxh3.Hash(binary.AppendUvarint(n.buf, args)))
 	n.buf = r.seal(n.buf)
+}
+
+// appendCompact evens out spacing and escapes, which differ between producers of the same call.
+func appendCompact(out []byte, valid string) []byte {
+	if strings.IndexByte(valid, '\\') >= 0 {
+		out, _ = jsontext.AppendFormat(out, []byte(valid), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		return out
+	}
+	for i := 0; i < len(valid); i++ {
+		if c := valid[i]; c == '"' {
+			end := i + 1 + strings.IndexByte(valid[i+1:], '"')
+			out, i = append(out, valid[i:end+1]...), end
+		} else if c > ' ' {
+			out = append(out, c)
+		}
+	}
+	return out
 }
 
 // seal sets Digest, using buf as scratch space.

@@ -23,7 +23,8 @@ var (
 	ticks     = regexp.MustCompile("`+")
 )
 
-func prose(text string) string {
+// Prose makes untrusted text safe in Markdown, table cells included.
+func Prose(text string) string {
 	return autolinks.Replace(markup.ReplaceAllString(human.Clip(text, 600), `\$0`))
 }
 
@@ -66,7 +67,7 @@ func writeMarkdown(w io.Writer, r *Result) error {
 		p.list("Evidence on the migration", evidence)
 		p.list("Notes on the traffic", r.Warnings)
 		p.line("<sub>%s, %s mode, baseline %s. Thresholds: %s, %s. Run %s, traffic %s.</sub>",
-			prose(r.Scope()), r.Mode, code(r.Baseline.Name, 60), prose(r.Thresholds.Name), r.Confidence(), code(r.Run, 60), code(r.Traffic.Digest, 60))
+			Prose(r.Scope()), r.Mode, code(r.Baseline.Name, 60), Prose(r.Thresholds.Name), r.Confidence(), code(r.Run, 60), code(r.Traffic.Digest, 60))
 		if p.Len() <= commentLimit {
 			break
 		}
@@ -76,7 +77,7 @@ func writeMarkdown(w io.Writer, r *Result) error {
 }
 
 func (p *page) candidate(c Candidate) {
-	p.line("**%s** for %s: %s\n", shout(c.Verdict), code(c.Name, 60), prose(c.Reason))
+	p.line("**%s** for %s: %s\n", shout(c.Verdict), code(c.Name, 60), Prose(c.Reason))
 	if p.rows == 0 {
 		return
 	}
@@ -92,7 +93,7 @@ func (p *page) candidate(c Candidate) {
 	for _, check := range c.Checks {
 		f := FiguresOf(check)
 		if check.Status == thresholds.Undecided || check.Projected {
-			f.Count = prose(check.Reason)
+			f.Count = Prose(check.Reason)
 		}
 		p.line("| %s | %s | %s | %s | %s | %s |", marks[check.Status], code(check.String(), 80), f.Value, f.Bounds, f.Limit, f.Count)
 	}
@@ -137,7 +138,7 @@ func (p *page) list(title string, items []string) {
 	}
 	p.line("**%s**\n", title)
 	for _, item := range items[:min(p.rows, len(items))] {
-		p.line("- %s", prose(item))
+		p.line("- %s", Prose(item))
 	}
 	p.line("")
 }

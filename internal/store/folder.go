@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -108,27 +109,35 @@ func makePrivate(dir string) error {
 	return os.Chmod(dir, 0o700)
 }
 
+// threads is few, since each one needs its share of the memory limit.
+func threads() int { return min(runtime.NumCPU(), 4) }
+
+// Loading runs do with DuckDB on one thread. With more, the thread that appends
+// spins while another does its work, on a core that the replay needs.
+func (s *Store) Loading(do func() error) error {
+	err := s.conn.Exec("SET threads = 1")
+	if err == nil {
+		err = do()
+	}
+	return cmp.Or(err, s.conn.Exec(fmt.Sprint("SET threads = ", threads())))
+}
+
 func openFile(path string) (*duck.Local, error) {
 	return duck.Open(path, map[string]string{
 		// Python's DuckDB 1.5 refuses files in a later format.
 		"storage_compatibility_version": "v1.2.0",
 		"memory_limit":                  "320MB",
-		"threads":                       fmt.Sprint(min(runtime.NumCPU(), 4)),
+		"threads":                       fmt.Sprint(threads()),
 		"enable_external_access":        "false",
 	})
 }
 
 func (f *Folder) openDatabase(ctx context.Context) error {
 	path := filepath.Join(f.Dir, DatabaseFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		// A file that was killed while its header was being written could never be opened.
-		_ = os.Remove(path + ".new")
-		empty, err := openFile(path + ".new")
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(empty.Close(), os.Chmod(path+".new", 0o600), os.Rename(path+".new", path)); err != nil {
-			return err
+	// A file whose process was killed before it had its three headers holds nothing, and could never be opened.
+	if info, err := os.Stat(path); err == nil && info.Size() < 3*4096 {
+		if _, err := os.Stat(path + ".wal"); errors.Is(err, fs.ErrNotExist) {
+			_ = os.Remove(path)
 		}
 	}
 	db, err := openFile(path)
@@ -136,6 +145,9 @@ func (f *Folder) openDatabase(ctx context.Context) error {
 		return err
 	}
 	f.db = db
+	if err := errors.Join(os.Chmod(path, 0o600), os.RemoveAll(f.Scratch()), os.Mkdir(f.Scratch(), 0o700)); err != nil {
+		return err
+	}
 	return f.With(ctx, (*Store).migrate)
 }
 
@@ -159,6 +171,9 @@ func (s *Store) migrate() error {
 	}
 	return nil
 }
+
+// Scratch is a folder for temporary files that hold traffic. Whoever next takes the data folder empties it.
+func (f *Folder) Scratch() string { return filepath.Join(f.Dir, "woulddeny.scratch") }
 
 // Close lets go of the folder.
 func (f *Folder) Close() (err error) {

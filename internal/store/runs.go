@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
@@ -22,7 +23,7 @@ func (s *Store) AddRun(r *run.Run) error {
 	err := s.conn.Exec(sql("add_run"), r.Number, r.ID, r.Created, toJSON(r))
 	rows := s.conn.Appender("subjects")
 	for i, subject := range r.Subjects {
-		err = errors.Join(err, rows.Int(r.Number, int64(i)).Text(subject.Role, subject.Name, subject.Digest, subject.Clock, subject.Source).End())
+		err = errors.Join(err, rows.Int(r.Number, int64(i)).Text(subject.Role, strings.ToValidUTF8(subject.Name, "?"), subject.Digest, subject.Clock, subject.Source).End())
 	}
 	return errors.Join(err, rows.Flush())
 }
