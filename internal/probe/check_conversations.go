@@ -1,0 +1,242 @@
+package probe
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/mcpclient"
+)
+
+// No detail here quotes the server, whose words may be a conversation's or hold a handle.
+
+// talk is a conversation that was told a word.
+type talk struct {
+	*peer
+	word string
+	told reply
+}
+
+func conversing(run func(*era) outcome) func(*era) outcome {
+	return func(e *era) outcome {
+		if e.Contract.conversation == nil {
+			return notNamed("conversation")
+		}
+		return run(e)
+	}
+}
+
+// begin starts a conversation on a connection of its own and goes on with then.
+func (e *era) begin(then func(talk) outcome) outcome {
+	p, err := e.another(e.Target)
+	if err != nil {
+		return fail("a second client cannot connect: %v", err)
+	}
+	t := e.tell(p)
+	if t.told.kind != success {
+		return fail("the call that starts a conversation got %s", t.told.shape())
+	}
+	return then(t)
+}
+
+func (e *era) followsSession() bool { return !e.modern() && e.Contract.conversation.sessions == "on" }
+
+// beginNamed is begin for checks that need a handle. Its absence is failed once, by handle-continues.
+func (e *era) beginNamed(then func(talk) outcome) outcome {
+	if e.Contract.conversation.sessions == "off" {
+		return skip("sessions are off, so there are no handles")
+	}
+	return e.begin(func(t talk) outcome {
+		if t.told.handle == "" {
+			return skip("no handle was issued")
+		}
+		return then(t)
+	})
+}
+
+func withHandle(run func(*era, talk) outcome) func(*era) outcome {
+	return conversing(func(e *era) outcome { return e.beginNamed(func(t talk) outcome { return run(e, t) }) })
+}
+
+func (e *era) tell(p *peer) talk {
+	c, word := e.Contract.conversation, strings.ToLower(rand.Text()[:10])
+	return talk{p, word, e.call(p, example{tool: c.Tool, arguments: strings.ReplaceAll(c.tell, placeholder, word)})}
+}
+
+func (e *era) ask(p *peer, handle string) reply {
+	c, arguments := e.Contract.conversation, map[string]json.RawMessage{}
+	_ = json.Unmarshal([]byte(c.ask), &arguments) // the contract's reader made it an object
+	if handle != "" {
+		arguments[c.Argument], _ = json.Marshal(handle)
+	}
+	text, _ := json.Marshal(arguments)
+	return e.call(p, example{tool: c.Tool, arguments: string(text)})
+}
+
+func (t talk) recalledBy(r reply) bool {
+	return strings.Contains(strings.ToLower(r.text+r.result.Raw+r.data.Raw), t.word)
+}
+
+// from asks over a new connection to a target.
+func (e *era) from(target mcpclient.Target, who, handle string, judge func(reply) outcome) outcome {
+	p, err := e.another(target)
+	if err != nil {
+		return fail("%s cannot connect: %v", who, err)
+	}
+	return judge(e.ask(p, handle))
+}
+
+func (e *era) unnamedCall() outcome {
+	return e.begin(func(t talk) outcome {
+		switch r := e.ask(t.peer, ""); {
+		case r.kind != success:
+			return fail("a second unnamed call got %s", r.shape())
+		case e.followsSession() && !t.recalledBy(r):
+			return fail("it started fresh, but should follow the session; if the transport keeps none, set sessions: stateless")
+		case e.followsSession():
+			return pass("it follows the session")
+		case t.recalledBy(r):
+			return fail("it continued the conversation before it, but should start fresh")
+		}
+		return pass("it starts fresh")
+	})
+}
+
+func (e *era) otherClient() outcome {
+	if e.Session != nil {
+		return skip(notOurs)
+	}
+	return e.begin(func(t talk) outcome {
+		return e.from(e.Target, "another client", "", func(r reply) outcome {
+			if t.recalledBy(r) {
+				return fail("another client's unnamed call was given this client's history")
+			} else if r.kind != success {
+				return fail("another client's unnamed call got %s", r.shape())
+			}
+			return pass("another client's unnamed call starts fresh")
+		})
+	})
+}
+
+func (t talk) continued(where string) func(reply) outcome {
+	return func(r reply) outcome {
+		if r.kind != success {
+			return fail("a valid handle got %s %s", r.shape(), where)
+		} else if !t.recalledBy(r) {
+			return fail("a valid handle lost its history %s", where)
+		}
+		return pass("a handle continues its conversation %s", where)
+	}
+}
+
+func (e *era) handleContinues() outcome {
+	return e.begin(func(t talk) outcome {
+		switch c, handle := e.Contract.conversation, t.told.handle; {
+		case c.sessions == "off" && handle != "":
+			return fail("a handle was issued, though sessions are off")
+		case c.sessions == "off":
+			return pass("sessions are off and no handle is issued")
+		case handle == "" && e.followsSession():
+			return skip("no handle was issued; the session carries the conversation")
+		case handle == "":
+			return fail("no handle came back in _meta under %s", c.MetaKey)
+		case e.Target.URL == "":
+			return t.continued("on the same connection")(e.ask(t.peer, handle))
+		}
+		// A new connection, so that the session cannot do the handle's work.
+		return e.from(e.Target, "another client", t.told.handle, t.continued("on a new connection"))
+	})
+}
+
+func (e *era) handlePlacement(t talk) outcome {
+	quoted, _ := json.Marshal(t.told.handle)
+	for _, r := range []reply{t.told, e.ask(t.peer, t.told.handle)} {
+		if strings.Contains(r.result.Get("structuredContent").Raw, strings.Trim(string(quoted), `"`)) {
+			return fail("the handle is in structuredContent, which belongs to the tool's output schema")
+		}
+	}
+	return pass("in _meta and not in structuredContent")
+}
+
+// turnedAway judges the answer to a handle that must not work.
+func (e *era) turnedAway(t talk, which string) func(reply) outcome {
+	return func(r reply) outcome {
+		c := e.Contract.conversation
+		switch e.Answers[which+" handle"] = r.shape(); {
+		case t.recalledBy(r):
+			return fail("%s handle was given a history", which)
+		case r.kind != toolError:
+			return fail("%s handle got %s; expected a tool error", which, r.shape())
+		case c.sessions != "off" && !strings.Contains(r.text, c.Refusal):
+			return fail("%s handle got a tool error without %q; set refusal to the server's words", which, c.Refusal)
+		}
+		return pass("%s handle is a tool error", which)
+	}
+}
+
+func (e *era) handleUnknown() outcome {
+	return e.begin(func(t talk) outcome {
+		id := make([]byte, 6)
+		_, _ = rand.Read(id)
+		return e.turnedAway(t, "an unknown")(e.ask(t.peer, fmt.Sprintf("00000000-0000-4000-8000-%x", id)))
+	})
+}
+
+func (e *era) handleExpired() outcome {
+	life := e.Contract.conversation.expiresAfter
+	if life == 0 {
+		return notNamed("conversation.expires_after_seconds")
+	}
+	return e.beginNamed(func(t talk) outcome {
+		e.wait(life + life/10 + 100*time.Millisecond)
+		if e.Target.URL != "" { // the session may have expired with the handle
+			return e.from(e.Target, "another client", t.told.handle, e.turnedAway(t, "an expired"))
+		}
+		return e.turnedAway(t, "an expired")(e.ask(t.peer, t.told.handle))
+	})
+}
+
+func (e *era) handleEvicted() outcome {
+	capacity := e.Contract.conversation.capacity
+	if capacity == 0 {
+		return notNamed("conversation.capacity")
+	} else if e.followsSession() && e.Target.URL == "" {
+		return skip("one connection holds one conversation in this era, so none can be evicted")
+	}
+	return e.beginNamed(func(t talk) outcome {
+		for i := range capacity {
+			p := t.peer
+			if e.followsSession() {
+				var err error
+				// It stays open, since closing a session may free its place.
+				if p, err = e.another(e.Target); err != nil {
+					return fail("client %d cannot connect: %v", i+2, err)
+				}
+			}
+			if r := e.tell(p).told; r.kind != success {
+				return fail("starting conversation %d got %s", i+2, r.shape())
+			}
+		}
+		return e.turnedAway(t, "an evicted")(e.ask(t.peer, t.told.handle))
+	})
+}
+
+func (e *era) handleOtherPrincipal() outcome {
+	if len(e.OtherHeader) == 0 {
+		return skip("needs --other-header")
+	}
+	return e.beginNamed(func(t talk) outcome {
+		return e.from(e.otherPrincipal(), "the other principal", t.told.handle, e.turnedAway(t, "another principal's"))
+	})
+}
+
+func (e *era) handleReplica() outcome {
+	if e.Replica == "" {
+		return skip("needs --replica")
+	}
+	return e.beginNamed(func(t talk) outcome {
+		return e.from(e.replica(), "a client of the replica", t.told.handle, t.continued("on the replica"))
+	})
+}

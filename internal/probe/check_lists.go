@@ -1,0 +1,77 @@
+package probe
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+)
+
+const mostPages = 1000
+
+// listing is a kind of list. Its capability and its items both stand under the plural of noun.
+type listing struct {
+	noun, key string
+	page      func(ctx context.Context, p *peer, cursor string) (any, error)
+}
+
+var (
+	tools = listing{"tool", "name", func(ctx context.Context, p *peer, cursor string) (any, error) {
+		return p.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+	}}
+	resources = listing{"resource", "uri", func(ctx context.Context, p *peer, cursor string) (any, error) {
+		return p.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
+	}}
+	prompts = listing{"prompt", "name", func(ctx context.Context, p *peer, cursor string) (any, error) {
+		return p.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+	}}
+)
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func (e *era) list(l listing) outcome {
+	advertised := replyOf(e.info.Capabilities, nil).result.Get(l.noun + "s").Exists()
+	items, cursors := map[string]gjson.Result{}, map[string]bool{}
+	for cursor := ""; len(cursors) == 0 || cursor != ""; {
+		if cursors[cursor] || len(cursors) == mostPages {
+			return fail("paging does not end: there is still a cursor after %s", human.Count(len(cursors), "page"))
+		}
+		cursors[cursor] = true
+		r := e.request(e.main, func(ctx context.Context) (any, error) { return l.page(ctx, e.main, cursor) })
+		if r.kind != success && (advertised || r.kind != protocolError) {
+			return fail("page %d got %v", len(cursors), r)
+		}
+		for _, item := range r.result.Get(l.noun + "s").Array() {
+			key := item.Get(l.key).Str
+			if key == "" {
+				return fail("a %s has no %s", l.noun, l.key)
+			} else if items[key].Exists() {
+				return fail("%s is listed twice", key)
+			}
+			items[key] = item
+		}
+		cursor = r.result.Get("nextCursor").Str
+	}
+	if l.noun == tools.noun {
+		e.Tools = map[string]Tool{}
+		for _, name := range sortedKeys(items) {
+			e.Tools[e.name(name)] = Tool{e.outline(items[name].Get("inputSchema")), e.outline(items[name].Get("outputSchema"))}
+		}
+		for _, name := range sortedKeys(items) {
+			if items[name].Get("inputSchema.type").Str != "object" {
+				return fail("the inputSchema of %s is not of type object", name)
+			}
+		}
+	}
+	switch {
+	case !advertised && len(items) > 0:
+		return fail("%s listed, but the capability is not advertised", human.Count(len(items), l.noun))
+	case !advertised:
+		return pass("neither advertised nor served")
+	}
+	return pass("%s on %s", human.Count(len(items), l.noun), human.Count(len(cursors), "page"))
+}

@@ -1,0 +1,137 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+)
+
+// Versions that no server can know, one for each era.
+const ancient, unborn = "1999-01-01", "2999-01-01"
+
+// wanted is the versions that the server has to speak, each with who wants it.
+func (e *era) wanted() map[string]string {
+	wanted := map[string]string{}
+	for _, client := range e.result.Clients {
+		wanted[client.Protocol] = "recorded clients use it"
+	}
+	if e.Against != nil {
+		for _, before := range e.Against.Eras {
+			if before.Spoken {
+				wanted[before.Protocol] = "the saved version spoke it"
+			}
+		}
+	}
+	for _, version := range e.Contract.protocols {
+		wanted[version] = "the contract requires it"
+	}
+	for version := range wanted {
+		if !versionForm.MatchString(version) || isModern(version) != e.modern() {
+			delete(wanted, version)
+		}
+	}
+	return wanted
+}
+
+// negotiation tells a server that declines an era, which it may, from one that botches it.
+func (e *era) negotiation() outcome {
+	method := map[bool]string{false: "initialize", true: "server/discover"}[e.modern()]
+	if e.Session != nil {
+		return skip("the caller's client negotiated")
+	} else if e.Spoken {
+		return pass("%s agreed on %s", method, e.Protocol)
+	}
+	wanted := e.wanted()
+	if versions := sortedKeys(wanted); versions != nil {
+		return fail("%s is not spoken, but %s: %v", versions[0], wanted[versions[0]], e.refused)
+	}
+	first := e.wire.seen().first
+	offered := first.Get("result.supportedVersions")
+	if e.modern() && first.Get("result").Exists() && (!offered.IsArray() || slices.ContainsFunc(offered.Array(), func(v gjson.Result) bool { return v.Str == e.Protocol })) {
+		return fail("server/discover gave a result that a client cannot use; it needs supportedVersions and capabilities")
+	}
+	if errors.Is(e.refused, errOtherEra) && e.modern() {
+		return skip("handshake-only: server/discover does not offer %s", e.Protocol)
+	}
+	if r := replyOf(nil, e.refused); r.kind != protocolError || r.code == jsonrpc.CodeInternalError {
+		return fail("%s neither succeeded nor was declined: %v", method, e.refused)
+	}
+	return skip("%s is declined", method)
+}
+
+func (e *era) unsupportedVersion() outcome {
+	if e.Session != nil {
+		return skip(notOurs) // a clumsy refusal could break the caller's session
+	}
+	if !e.modern() {
+		w := &wire{relied: &e.relied}
+		p, err := e.dial(e.Target, ancient, w)
+		e.close(p)
+		switch first := w.seen().first; {
+		case first.Get("result.protocolVersion").Str == ancient:
+			return fail("it agreed to version %s, which does not exist", ancient)
+		case err == nil:
+			return pass("it offers %s instead", p.InitializeResult().ProtocolVersion)
+		case first.Get("error.code").Exists():
+			return pass("JSON-RPC error %d", first.Get("error.code").Int())
+		}
+		return fail("neither another version nor an error: %v", err)
+	}
+	r := e.request(e.main, func(ctx context.Context) (any, error) {
+		params := absentTool.params()
+		params.Meta = mcp.Meta{mcpwire.VersionKey: unborn}
+		return e.main.CallTool(ctx, params)
+	})
+	if r.code != mcp.CodeUnsupportedProtocolVersion || len(r.data.Get("supported").Array()) == 0 {
+		return fail("version %s got %v; expected JSON-RPC error %d with the supported versions", unborn, r, mcp.CodeUnsupportedProtocolVersion)
+	}
+	return pass("%s with the supported versions", r.shape())
+}
+
+func (e *era) olderVersions() outcome {
+	wanted := e.wanted()
+	delete(wanted, e.Protocol)
+	switch {
+	case e.modern():
+		return skip(otherEraOnly)
+	case len(wanted) == 0:
+		return skip("neither the contract nor recorded traffic names another version")
+	case e.Session != nil:
+		return skip(notOurs)
+	}
+	for _, version := range sortedKeys(wanted) {
+		p, err := e.dial(e.Target, version, e.wire)
+		if e.close(p); err != nil || p.InitializeResult().ProtocolVersion != version {
+			return fail("%s is not spoken, but %s", version, wanted[version])
+		}
+	}
+	return pass("it also speaks %s", strings.Join(sortedKeys(wanted), ", "))
+}
+
+//nolint:staticcheck // finding reliance on what is deprecated is the purpose
+func (e *era) metadata() outcome {
+	server, capabilities := e.info.ServerInfo, e.info.Capabilities
+	if server != nil && server.Name != "" {
+		e.result.Server = strings.TrimSpace(server.Name + " " + server.Version)
+	}
+	if capabilities == nil {
+		return fail("the server states no capabilities")
+	}
+	if capabilities.Logging != nil {
+		e.relied.add(logging, "advertises it")
+	}
+	if _, ok := capabilities.Extensions["io.modelcontextprotocol/tasks"]; ok {
+		e.relied.add(tasks, "advertises the extension")
+	}
+	if server == nil || server.Name == "" || server.Version == "" {
+		return fail("serverInfo lacks a name or a version")
+	}
+	return pass("%s", e.result.Server)
+}

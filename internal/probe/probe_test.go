@@ -1,0 +1,312 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/mcpclient"
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+const (
+	old, modern  = lastHandshake, mcpwire.Modern
+	fakeContract = `
+protocols: [2025-06-18]
+cancel_after_seconds: 0.2
+valid: [{tool: echo, arguments: {text: hi}}]
+invalid: [{tool: echo, arguments: {text: 1}}]
+failing: [{tool: boom, expect: tool_error}]
+round_trip: {tool: confirm, answer: {sure: true}}
+slow: {tool: slow}
+conversation:
+  sessions: %s
+  tell: {message: "remember {word}"}
+  ask: {message: "what was it?"}
+  expires_after_seconds: %v
+  capacity: %d
+`
+)
+
+// everything has what every check needs.
+func everything(t *testing.T, f *fake) Options {
+	contract, err := parseContract("contract.yaml", fmt.Sprintf(fakeContract, f.sessions, fakeLife.Seconds(), fakeCapacity))
+	testkit.OK(t, err)
+	shared := f.histories
+	if f.has("replicas share nothing") {
+		shared = nil
+	}
+	return Options{
+		Target:   mcpclient.Target{URL: f.url, Header: http.Header{"Authorization": {"Key first-principal"}}},
+		Contract: contract, Replica: serve(t, f.defect, f.sessions, shared).url, OtherHeader: http.Header{"Authorization": {"Key second-principal"}},
+	}
+}
+
+func run(t *testing.T, o Options) *Result {
+	t.Helper()
+	r, err := Run(t.Context(), o)
+	testkit.OK(t, err)
+	return r
+}
+
+func having(r *Result, status string) (names []string) {
+	for _, c := range r.Checks {
+		if c.Status == status {
+			names = append(names, c.Name+" "+c.Protocol)
+		}
+	}
+	return names
+}
+
+func written(t *testing.T, r *Result, name string) string {
+	format, err := report.Named(name)
+	testkit.OK(t, err)
+	var out strings.Builder
+	testkit.OK(t, r.Write(&out, format))
+	return out.String()
+}
+
+// baseline is a sound server's result, as it comes back from a file.
+func baseline(t *testing.T) *Result {
+	r, err := Load(testkit.File(t, "saved.json", written(t, run(t, everything(t, serve(t, "", "on", nil))), "json")))
+	testkit.OK(t, err)
+	return r
+}
+
+var both = []string{old, modern}
+
+var defects = []struct {
+	defect, check string
+	eras          []string
+}{
+	{"initialize crashes", "negotiation", []string{old}},
+	{"empty discover", "negotiation", []string{modern}},
+	{"handshake only", "negotiation", []string{modern}},
+	{"takes any version", "unsupported-version", both},
+	{"latest handshake only", "older-versions", []string{old}},
+	{"no version", "metadata", both},
+	{"endless paging", "tools-list", both},
+	{"resources only advertised", "resources-list", both},
+	{"prompts not advertised", "prompts-list", both},
+	{"runs any tool", "unknown-tool", both},
+	{"refuses valid arguments", "valid-arguments", both},
+	{"takes invalid arguments", "invalid-arguments", both},
+	{"failure is a protocol error", "failing-handler", both},
+	{"never asks", "round-trip", both},
+	{"one call a session", "calls-in-a-row", []string{old}},
+	{"cancelling wedges it", "cancellation", both},
+	{"dropping wedges it", "dropped-connection", both},
+	{"ignores the session", "unnamed-call", []string{old}},
+	{"the connection is the conversation", "unnamed-call", []string{modern}},
+	{"one history for all", "other-client", both},
+	{"handle forgets", "handle-continues", both},
+	{"handle in structuredContent", "handle-placement", both},
+	{"unknown handle gets the latest", "handle-unknown", both},
+	{"unknown handle is a protocol error", "handle-unknown", both},
+	{"never expires", "handle-expired", both},
+	{"never evicts", "handle-evicted", both},
+	{"any principal", "handle-other-principal", both},
+	{"replicas share nothing", "handle-replica", both},
+	{"no cache hints", "cache-hints", []string{modern}},
+	{"no resultType", "result-type", []string{modern}},
+	{"tool removed", "removed-tools", both},
+	{"new required argument", "changed-schemas", both},
+	{"invalid became a protocol error", "changed-errors", both},
+}
+
+func TestEveryCheckHasADefect(t *testing.T) {
+	covered := map[string]bool{}
+	for _, d := range defects {
+		covered[d.check] = true
+	}
+	for _, c := range checks {
+		if !covered[c.name] {
+			t.Errorf("%s has never been seen to fail; add a defect", c.name)
+		}
+	}
+}
+
+func TestEachDefectFailsItsCheck(t *testing.T) {
+	t.Parallel()
+	saved := baseline(t)
+	// Not t.Parallel, which is bounded by the cores: these mostly wait.
+	var group sync.WaitGroup
+	defer group.Wait()
+	slots := make(chan struct{}, 12)
+	for _, d := range defects {
+		slots <- struct{}{}
+		group.Go(func() {
+			defer func() { <-slots }()
+			t.Run(d.defect, func(t *testing.T) {
+				o := everything(t, serve(t, d.defect, "on", nil))
+				if o.Against = saved; d.check != "handle-expired" {
+					o.Contract.conversation.expiresAfter = 0 // spares the wait
+				}
+				r := run(t, o)
+				for _, version := range both {
+					if failed := slices.Contains(having(r, Fail), d.check+" "+version); failed != slices.Contains(d.eras, version) || r.Verdict != "no-go" {
+						t.Errorf("%s in %s: failed is %v\n%s", d.check, version, failed, written(t, r, "text"))
+					}
+				}
+				for _, format := range report.Names() {
+					out := written(t, r, format)
+					for _, leak := range []string{"first-principal", "session-", " <script>", "(<script>", "\x1b", "ada@"} {
+						if strings.Contains(out, leak) && (format != "text" || !strings.Contains(leak, "<")) {
+							t.Errorf("%s shows %q", format, leak)
+						}
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestASoundServerPasses(t *testing.T) {
+	t.Parallel()
+	handleChecks := 5 * len(both)
+	for sessions, skipped := range map[string]int{"on": 3, "stateless": 4, "off": 3 + handleChecks} {
+		t.Run(sessions, func(t *testing.T) {
+			t.Parallel()
+			f := serve(t, "", sessions, nil)
+			o := everything(t, f)
+			o.Against = baseline(t)
+			r := run(t, o)
+			if r.Verdict != "go" || r.count(Skipped) != skipped || r.Server != "fake 1.0" {
+				t.Error(written(t, r, "text"))
+			}
+			for handle := range f.byHandle {
+				if strings.Contains(written(t, r, "json"), handle) {
+					t.Error("a handle was saved")
+				}
+			}
+			if n := strings.Count(written(t, r, "junit"), "<skipped"); n != skipped {
+				t.Errorf("JUnit shows %d as skipped", n)
+			}
+		})
+	}
+}
+
+func TestWithoutAContractNoToolRuns(t *testing.T) {
+	for defect, want := range map[string]string{"": "speaks both eras", "handshake only": "is handshake-only", "modern only": "speaks 2026-07-28 only"} {
+		f := serve(t, defect, "on", nil)
+		if r := run(t, Options{Target: mcpclient.Target{URL: f.url}}); r.Verdict != "go" || !strings.Contains(r.Summary(), want) {
+			t.Error(written(t, r, "text"))
+		}
+		if called := slices.Compact(f.called); !slices.Equal(called, []string{absentTool.tool}) || len(f.open) > 0 {
+			t.Errorf("called %v and left %d sessions open", called, len(f.open))
+		}
+	}
+}
+
+func TestABotchedEraFailsThoughNobodyAskedForIt(t *testing.T) {
+	for _, defect := range []string{"initialize crashes", "empty discover"} {
+		if r := run(t, Options{Target: mcpclient.Target{URL: serve(t, defect, "on", nil).url}}); r.count(Fail) != 1 {
+			t.Error(written(t, r, "text"))
+		}
+	}
+}
+
+func TestCancellingClosesTheSessions(t *testing.T) {
+	f := serve(t, "", "on", nil)
+	o := everything(t, f)
+	o.Contract.cancelAfter = time.Hour
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for started := false; !started && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			f.Lock()
+			started = slices.Contains(f.called, "slow")
+			f.Unlock()
+		}
+	}()
+	_, err := Run(ctx, o)
+	f.Lock()
+	defer f.Unlock()
+	if !errors.Is(err, context.Canceled) || len(f.open) > 0 {
+		t.Errorf("got %v, with %d sessions open", err, len(f.open))
+	}
+}
+
+func TestTrafficNamesClientsAndReliance(t *testing.T) {
+	var traffic Traffic
+	for _, p := range []*toolcall.Protocol{
+		nil, {Client: "desk 1", Version: "2024-11-05", Transport: "sse"}, {Client: "bot 2", Transport: "websocket"},
+		{Client: "ide 3", Version: old, Transport: "http", SessionFrom: "mcp-session"}, {Transport: "stdio", SessionFrom: "mcp-session"},
+	} {
+		traffic.Add(&toolcall.Call{Protocol: p})
+	}
+	r := run(t, Options{Target: mcpclient.Target{URL: serve(t, "", "on", nil).url}, Traffic: &traffic})
+	var got []string
+	for _, use := range r.Reliance {
+		got = append(got, use.Feature+": "+use.Detail)
+	}
+	want := []string{"Mcp-Session-Id: issues one", "logging: advertises it", "HTTP+SSE transport: 1 call", "Mcp-Session-Id: 1 call", "WebSocket transport: 1 call"}
+	if !slices.Equal(got, want) || len(r.Clients) != 5 || !slices.Equal(having(r, Fail), []string{"older-versions " + old}) {
+		t.Error(written(t, r, "text"))
+	}
+}
+
+func TestTheOldSSETransportIsNamed(t *testing.T) {
+	server := httptest.NewServer(mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return mcp.NewServer(&mcp.Implementation{Name: "old"}, nil) }, nil))
+	defer server.Close()
+	if _, err := Run(t.Context(), Options{Target: mcpclient.Target{URL: server.URL}}); err == nil || !strings.Contains(err.Error(), "HTTP+SSE") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSchemaChanges(t *testing.T) {
+	p := new(prober)
+	for _, c := range []struct{ side, was, now, want string }{
+		{"input", `{"properties":{"a":{"description":"x"}}}`, `{"properties":{"a":{"description":"y"},"b":{}}}`, ""},
+		{"input", `{"properties":{"a":{"properties":{"b":{}}}}}`, `{}`, "input/a was removed"},
+		{"input", `{}`, `{"properties":{"a":{}},"required":["a"]}`, "input/a is new and required"},
+		{"input", `{}`, `{"properties":{"a":{"required":["b"]}}}`, ""},
+		{"input", `{"type":"integer","maximum":3}`, `{"type":["number","null"],"maximum":4}`, ""},
+		{"input", `{"minLength":1}`, `{"minLength":2}`, "input changed in minLength"},
+		{"input", `{"enum":["a","b"]}`, `{"enum":["a"]}`, "input changed in enum"},
+		{"input", `{"items":{"type":"string"}}`, `{"items":{"type":"number"}}`, "input/[] changed in type"},
+		{"input", `{}`, `{"additionalProperties":false}`, "input changed in additionalProperties"},
+		{"output", `{"enum":["a","b"]}`, `{"enum":["a"]}`, ""},
+		{"output", `{"properties":{"a":{}},"required":["a"]}`, `{"properties":{"a":{}}}`, "output/a changed in required"},
+		{"output", `{"type":"object"}`, ``, "output was removed"},
+		{"output", ``, `{"type":"object"}`, ""},
+	} {
+		if got := strings.Join(breaks(c.side, p.outline(gjson.Parse(c.was)), p.outline(gjson.Parse(c.now))), "; "); got != c.want {
+			t.Errorf("%s %s to %s: got %q, want %q", c.side, c.was, c.now, got, c.want)
+		}
+	}
+}
+
+func TestContractMistakesNameTheFix(t *testing.T) {
+	for text, want := range map[string]string{
+		"vaild: []":                                   "valid",
+		"protocols: [latest]":                         "is a date",
+		"valid: [{arguments: {}}]":                    `"tool" is missing`,
+		"valid: [{tool: a, arguments: [1]}]":          "must be a mapping",
+		"failing: [{tool: a, code: -1}]":              "add expect: protocol_error",
+		"timeout_seconds: 0":                          "above 0",
+		"conversation: {tell: {m: a}, ask: {m: b}}":   "tell must hold {word}",
+		"conversation: {tell: {m: '{word}'}, ask: 1}": "must be a mapping",
+	} {
+		if _, err := parseContract("c.yaml", text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+	for _, name := range []string{"ag2", "everything-server"} {
+		_, err := ReadContract(testkit.Root() + "/examples/contract/" + name + ".yaml")
+		testkit.OK(t, err)
+	}
+}

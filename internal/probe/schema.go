@@ -1,0 +1,153 @@
+package probe
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+)
+
+// Tool is the outline of a tool's schemas.
+type Tool struct {
+	Input  Outline `json:"input,omitempty"`
+	Output Outline `json:"output,omitempty"`
+}
+
+// Outline maps each place in a schema to the keywords that constrain it. Values
+// other than types and limits are hashed: they may be private, and are only compared.
+type Outline map[string]map[string][]string
+
+var annotations = []string{"description", "title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$schema", "$comment", "$id", "required"}
+
+func (p *prober) outline(schema gjson.Result) Outline {
+	o := Outline{}
+	var walk func(path string, schema gjson.Result, depth int)
+	walk = func(path string, schema gjson.Result, depth int) {
+		keywords := map[string][]string{}
+		if o[path] = keywords; schema.Type == gjson.False {
+			keywords["not"] = []string{"true"}
+		}
+		for key, value := range schema.Map() {
+			switch {
+			case slices.Contains(annotations, key), key == "additionalProperties" && value.Type == gjson.True:
+			case depth < 32 && (key == "properties" || key == "$defs" || key == "definitions"):
+				for name, child := range value.Map() {
+					walk(path+"/"+p.name(strings.ReplaceAll(map[bool]string{false: "#"}[key == "properties"]+name, "/", "~1")), child, depth+1)
+				}
+			case depth < 32 && key == "items" && value.IsObject():
+				keywords[key] = nil
+				walk(path+"/[]", value, depth+1)
+			case key == "type":
+				for _, name := range value.Array() {
+					keywords[key] = append(keywords[key], p.name(name.String()))
+				}
+				slices.Sort(keywords[key])
+			case key == "enum":
+				for _, item := range value.Array() {
+					keywords[key] = append(keywords[key], digest(item.Value()))
+				}
+				slices.Sort(keywords[key])
+			case value.Type == gjson.Number && isLimit(key) != 0:
+				keywords[p.name(key)] = []string{value.Raw}
+			default:
+				keywords[p.name(key)] = []string{digest(withoutProse(value.Value()))}
+			}
+		}
+		for _, name := range schema.Get("required").Array() {
+			child := path + "/" + p.name(strings.ReplaceAll(name.Str, "/", "~1"))
+			if o[child] == nil {
+				o[child] = map[string][]string{}
+			}
+			o[child]["required"] = nil
+		}
+	}
+	if schema.IsObject() {
+		walk("", schema, 0)
+	}
+	return o
+}
+
+func withoutProse(value any) any {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			withoutProse(item)
+		}
+	case map[string]any:
+		for key, item := range v {
+			if _, text := withoutProse(item).(string); text && (key == "description" || key == "title") {
+				delete(v, key)
+			}
+		}
+	}
+	return value
+}
+
+func digest(value any) string {
+	sorted, _ := json.Marshal(value) // it came from JSON
+	return mcpwire.Hash(string(sorted))[:12]
+}
+
+// isLimit is 1 for an upper limit and -1 for a lower one.
+func isLimit(keyword string) float64 {
+	switch name := strings.TrimPrefix(strings.ToLower(keyword), "exclusive"); {
+	case strings.HasPrefix(name, "max"):
+		return 1
+	case strings.HasPrefix(name, "min"):
+		return -1
+	}
+	return 0
+}
+
+// breaks lists what could break a client: input that is no longer accepted, and output
+// that it was not promised. A change that cannot be shown to be harmless counts.
+func (was Tool) breaks(now Tool) []string {
+	return append(breaks("input", was.Input, now.Input), breaks("output", was.Output, now.Output)...)
+}
+
+func breaks(side string, was, now Outline) (changes []string) {
+	parentIn := func(o Outline, path string) bool {
+		return path == "" || o[path[:max(0, strings.LastIndex(path, "/"))]] != nil
+	}
+	for _, path := range sortedKeys(was) {
+		if now[path] == nil {
+			if parentIn(now, path) {
+				changes = append(changes, side+path+" was removed")
+			}
+			continue
+		}
+		sent, accepted := was[path], now[path]
+		if side == "output" {
+			sent, accepted = accepted, sent
+		}
+		for _, keyword := range sortedKeys(accepted) {
+			if values, ok := sent[keyword]; !ok || !within(keyword, values, accepted[keyword]) {
+				changes = append(changes, side+path+" changed in "+keyword)
+			}
+		}
+	}
+	for _, path := range sortedKeys(now) {
+		if _, required := now[path]["required"]; required && side == "input" && was[path] == nil && parentIn(was, path) {
+			changes = append(changes, side+path+" is new and required")
+		}
+	}
+	return changes
+}
+
+// within reports whether all that the keyword let through on the sending side passes on the other.
+func within(keyword string, sent, accepted []string) bool {
+	if direction := isLimit(keyword); direction != 0 && len(sent) == 1 && len(accepted) == 1 {
+		a, errA := strconv.ParseFloat(sent[0], 64)
+		b, errB := strconv.ParseFloat(accepted[0], 64)
+		if errA == nil && errB == nil {
+			return a*direction <= b*direction
+		}
+	}
+	return !slices.ContainsFunc(sent, func(value string) bool {
+		return !slices.Contains(accepted, value) && (value != "integer" || !slices.Contains(accepted, "number"))
+	})
+}

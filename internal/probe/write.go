@@ -1,0 +1,138 @@
+package probe
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/junit"
+	"github.com/woulddeny/woulddeny/internal/report"
+)
+
+var writers = map[string]func(*Result, io.Writer) error{
+	"text":     (*Result).writeText,
+	"json":     func(r *Result, w io.Writer) error { return report.WriteJSON(w, r) },
+	"markdown": (*Result).writeMarkdown,
+	"html":     (*Result).writeHTML,
+	"junit":    (*Result).writeJUnit,
+}
+
+// Write renders the result in one of the report formats.
+func (r *Result) Write(w io.Writer, format report.Format) error { return writers[format.Name](r, w) }
+
+var marks = map[string]string{Pass: "✓ pass", Fail: "✗ FAIL", Skipped: "– skipped"}
+
+// section is a table whose first row is its heading. Text, Markdown and HTML show the same ones.
+type section struct {
+	Title string
+	Rows  [][]string
+}
+
+func (r *Result) sections() []section {
+	failed, matrix := [][]string{{"Check", "Protocol", "What happened"}}, [][]string{{"Check"}}
+	for _, e := range r.Eras {
+		matrix[0] = append(matrix[0], e.Protocol)
+	}
+	matrix[0] = append(matrix[0], "Detail")
+	for _, check := range checks {
+		cells := slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Name != check.name })
+		row := []string{check.name}
+		for _, c := range cells {
+			if row = append(row, marks[c.Status]); c.Status == Fail {
+				failed = append(failed, []string{c.Name, c.Protocol, c.Detail})
+			}
+		}
+		matrix = append(matrix, append(row, details(cells)))
+	}
+	clients, reliance := [][]string{{"Client", "Protocol", "Transport", "Calls"}}, [][]string{{"Feature", "Seen in", "How", "In 2026-07-28"}}
+	for _, c := range r.Clients {
+		clients = append(clients, []string{c.Name, c.Protocol, c.Transport, human.Int(c.Calls)})
+	}
+	for _, use := range r.Reliance {
+		reliance = append(reliance, []string{use.Feature, use.Source, use.Detail, use.Advice})
+	}
+	all := []section{{"Failed", failed}, {"Compatibility", matrix}, {"Clients in recorded traffic", clients}, {"Relies on what is removed or deprecated", reliance}}
+	return slices.DeleteFunc(all, func(s section) bool { return len(s.Rows) == 1 })
+}
+
+// details says once what the eras have in common. Failures have a table of their own.
+func details(cells []Check) string {
+	var parts []string
+	for _, c := range cells {
+		if c.Status != Fail && c.Detail != notSpoken && c.Detail != otherEraOnly {
+			parts = append(parts, c.Detail)
+		}
+	}
+	if parts == nil && cells[0].Status == Skipped {
+		return cells[0].Detail
+	}
+	return strings.Join(slices.Compact(parts), " / ")
+}
+
+func (r *Result) writeText(w io.Writer) error {
+	lines := []string{strings.ToUpper(r.Verdict) + "  " + r.Summary()}
+	for _, s := range r.sections() {
+		lines = append(append(lines, "", s.Title), human.Table("  ", s.Rows)...)
+	}
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
+	return err
+}
+
+func (r *Result) writeMarkdown(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## %s woulddeny contract: %s\n\n%s\n", map[string]string{"go": "✅", "no-go": "❌"}[r.Verdict], strings.ToUpper(r.Verdict), report.Prose(r.Summary()))
+	for _, s := range r.sections() {
+		fmt.Fprintf(&b, "\n### %s\n\n", s.Title)
+		for i, row := range s.Rows {
+			for _, cell := range row {
+				fmt.Fprintf(&b, "| %s ", report.Prose(cell))
+			}
+			if b.WriteString("|\n"); i == 0 {
+				b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+			}
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+//go:embed contract.html
+var pageSource string
+
+func (r *Result) writeHTML(w io.Writer) error {
+	page, err := template.New("contract").Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, map[string]any{
+		"Result": r, "Shout": strings.ToUpper(r.Verdict), "Sections": r.sections(), "Style": template.CSS(report.Style),
+		"Tones": map[string]string{marks[Pass]: "tone pass", marks[Fail]: "tone fail", marks[Skipped]: "soft"},
+	})
+}
+
+func (r *Result) writeJUnit(w io.Writer) error {
+	var cases []junit.Case
+	for _, c := range r.Checks {
+		one := junit.Case{Name: c.Name, Class: fmt.Sprintf("contract %s %s %s", r.Server, c.Protocol, c.Transport)}
+		switch c.Status {
+		case Pass:
+			one.Output = c.Detail
+		case Fail:
+			one.Failure = &junit.Note{Message: c.Detail}
+		default:
+			one.Skipped = &junit.Note{Message: c.Detail}
+		}
+		cases = append(cases, one)
+	}
+	// What is only listed is no test, so it rides on the first one.
+	for _, s := range r.sections() {
+		if s.Rows[0][0] != "Check" {
+			cases[0].Output += "\n" + s.Title + "\n" + strings.Join(human.Table("  ", s.Rows), "\n")
+		}
+	}
+	return junit.Write(w, cases)
+}
