@@ -111,7 +111,9 @@ func (t *Tally) judge(passes []*pass) report.Candidate {
 		c.Verdict = thresholds.Worst(c.Verdict, e.Verdict)
 	}
 	c.Warnings = p.warnings(passes[len(passes)-1], c.Judgement)
-	c.Next = nextSteps(&c)
+	if c.Next = nextSteps(&c); t.run.Mirror {
+		c.Next = mirrorSteps[c.Verdict]
+	}
 	c.PolicyChanges = policyChanges(t.run.Subjects[0], p.candidate, t.options.Masker)
 	for _, record := range p.mismatches {
 		c.Mismatches = append(c.Mismatches, report.Mismatch{Example: report.Example{Record: record}, Replayed: describe(t.replayed[record].Live(""))})

@@ -134,13 +134,17 @@ func (t *Tally) Add(c *Call) {
 		t.untimed += int64(one(c.Time.IsZero() && t.run.Filter.Timed()))
 		return
 	}
-	t.describe(c)
 	at := &t.place
 	at.tool, at.agent, at.traffic = t.tools.number(c.Tool), t.agents.number(c.Agent), at.traffic[:0]
 	at.traffic.addTraffic(c)
 	for i, s := range t.scopes {
 		at.inScope[i] = s.matches(c.Tool, c.Agent, c.Time)
 	}
+	if t.run.Mirror && c.Live != nil && c.Live.Cohort == toolcall.Control {
+		t.addControl(c, at)
+		return
+	}
+	t.describe(c)
 	for _, passes := range t.passes {
 		for _, p := range passes {
 			p.add(c, at)

@@ -34,6 +34,8 @@ type Run struct {
 	Read     int64      `json:"read"`
 	Warnings []string   `json:"warnings"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+	// Mirror says that the calls are a new server's answers, with the old one's as the control group.
+	Mirror bool `json:"mirror,omitempty"`
 	// Live says that the run is judged again and again as traffic arrives.
 	Live bool `json:"live"`
 	// The rest is for live runs. Only calls stored since Arrived count.
