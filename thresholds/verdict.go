@@ -69,10 +69,7 @@ func (t *Thresholds) Judge(e Evidence) Judgement {
 	if len(t.Checks) == 0 {
 		j.Blockers = append(j.Blockers, "there are no checks")
 	}
-	if least := max(t.MinSamples, 1); e.Samples < least {
-		j.Blockers = append(j.Blockers, fmt.Sprintf("only %s, and min_samples is %d; record %s more",
-			human.Count(e.Samples, t.Unit), least, human.Int(least-e.Samples)))
-	}
+
 	for _, gap := range gaps {
 		if slices.ContainsFunc(t.Checks, func(c Check) bool { return c.Metric == gap.metric && c.Max != nil && len(c.Tools)+len(c.Agents) == 0 }) {
 			continue
@@ -81,6 +78,10 @@ func (t *Thresholds) Judge(e Evidence) Judgement {
 			j.Blockers = append(j.Blockers, fmt.Sprintf("%s of %s %s; mend that, or set a max for %s in the thresholds file",
 				human.Int(result.Observed.Count), human.Int(result.Observed.Total), gap.problem, gap.metric))
 		}
+	}
+	if least := max(t.MinSamples, 1); e.Samples < least {
+		j.Blockers = append(j.Blockers, fmt.Sprintf("only %s could be evaluated, and min_samples is %d; %s more are needed",
+			human.Count(e.Samples, t.Unit), least, human.Int(least-e.Samples)))
 	}
 	if len(j.Blockers) > 0 {
 		j.Verdict = Worst(j.Verdict, Inconclusive)

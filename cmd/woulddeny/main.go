@@ -65,7 +65,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.importCommand(), a.reportCommand(), a.decisionsCommand(), a.runsCommand(), a.suggestCommand(),
 		a.convertCommand(), a.initCommand(), a.policyCommand(), a.rolloutCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
-		a.proxyCommand(), a.contractCommand(),
+		a.proxyCommand(), a.mirrorCommand(), a.contractCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

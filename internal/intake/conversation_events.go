@@ -47,9 +47,15 @@ func (e event) arguments() toolcall.JSON {
 	return argumentsOf(e.value)
 }
 
+var langChainRoles = map[string]string{"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
+
+func roleOf(message gjson.Result) string {
+	return cmp.Or(message.Get("role").Str, langChainRoles[message.Get("type").Str])
+}
+
 // appendEvents reads a message, a content block or a Responses item.
 func appendEvents(events []event, v gjson.Result) []event {
-	kind, role := v.Get("type").Str, v.Get("role").Str
+	kind, role := v.Get("type").Str, roleOf(v)
 	id := text(first(v, "call_id", "tool_call_id", "tool_call_ids.0", "tool_use_id", "id"))
 	switch {
 	case role == "tool" || role == "function":
@@ -103,7 +109,7 @@ func replyEvents(v gjson.Result) (events []event) {
 			events = appendEvents(events, item)
 		}
 		return events
-	case v.Get("role").Exists() || v.Get("call_id").Exists() && v.Get("type").Exists():
+	case v.Get("role").Exists() || v.Get("call_id").Exists() && v.Get("type").Exists() || strings.HasSuffix(v.Get("type").Str, "_call") || v.Get("tool_calls.0").Exists():
 		return appendEvents(nil, v)
 	}
 	return nil

@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +63,7 @@ func (c *conversations) read(d document) {
 			for _, message := range history.Array() {
 				events = appendEvents(events, message)
 			}
-			if !v.Get("previous_response_id").Exists() && !d.continued {
+			if v.Get("previous_response_id").Str == "" && !d.continued {
 				events = c.resume(events, session, v.Get("model").Exists())
 			}
 			c.apply(events, false, false)
@@ -88,7 +89,11 @@ func (c *conversations) read(d document) {
 
 func historyOf(v gjson.Result) gjson.Result {
 	for _, key := range []string{"messages", "history", "input", "traj", "conversation", "conversations", "items"} {
-		if list := v.Get(key); list.IsArray() && (list.Get("0.role").Exists() || list.Get("0.call_id").Exists() || list.Get("0.type").Str == "reasoning") {
+		list := v.Get(key)
+		if key == "messages" && strings.HasPrefix(list.Str, "[") && checkJSON(list.Str) == nil {
+			list = gjson.Parse(list.Str)
+		}
+		if list.IsArray() && (roleOf(list.Get("0")) != "" || list.Get("0.call_id").Exists() || list.Get("0.type").Str == "reasoning") {
 			return list
 		} else if key == "input" && list.Type == gjson.String && v.Get("model").Exists() {
 			return gjson.Parse(`[{"role":"user","content":` + list.Raw + `}]`)
@@ -118,7 +123,11 @@ func (c *conversations) resume(events []event, session string, isRequest bool) [
 
 // apply takes new events. Those of a reply are dated, and if they came alone their request may still follow.
 func (c *conversations) apply(events []event, isReply, alone bool) {
-	for _, e := range events {
+	for i, e := range events {
+		// A request may end in a reminder that the next one leaves out.
+		if e.kind == said && c.now.calls > 0 && !slices.ContainsFunc(events[i:], func(e event) bool { return e.kind != said }) {
+			c.ends[c.now.hash] = c.now
+		}
 		if e.kind == called && isReply && c.find(c.streamKey(e.id)) != nil {
 			c.complete(c.find(c.streamKey(e.id)), e)
 			continue

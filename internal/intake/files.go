@@ -158,10 +158,12 @@ func mayHoldTraffic(path string, unknown unknownFormat) bool {
 	if filepath.Base(filepath.Dir(path)) == "tool-results" || strings.HasSuffix(name, ".meta.json") || name == "sessions-index.json" {
 		return false
 	}
-	switch filepath.Ext(name) {
+	switch filepath.Ext(strings.TrimRight(name, ".-0123456789")) { // a rotated log ends in a number or a date
 	case ".jsonl", ".ndjson", ".gz", ".zst", ".zip", ".xz", ".bz2", ".tar", ".xlsx", ".parquet", ".pb", ".binpb":
 		return true
-	case ".json", ".csv", ".tsv", ".log":
+	case ".log":
+		return unknown.mentionsTools || strings.HasPrefix(name, "mcp")
+	case ".json", ".csv", ".tsv":
 		return unknown.mentionsTools
 	}
 	return false

@@ -58,7 +58,7 @@ func Formats() (names []string) {
 
 // Supported is for messages about a file that gave no calls.
 const Supported = "woulddeny reads call records, OpenTelemetry traces, OpenAI and Anthropic conversations, Claude Code and Codex transcripts, " +
-	"MCP logs, Langfuse exports, TealTiger decisions, and CSV or Parquet tables; for other tables or JSON, say where the tool's name is with --map tool=COLUMN"
+	"MCP logs, Langfuse exports, TealTiger decisions, and CSV or Parquet tables; for other tables or JSON, say where the tool's name is with --map tool=COLUMN (and each=KEY for a list inside an object)"
 
 // Title says in words what a format is.
 func Title(name string) string {

@@ -91,6 +91,12 @@ data: [DONE]`, `1 a {"n":1}`},
 {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"t","name":"a","input":{}}}
 {"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"n\":1}"}}
 {"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"u","name":"cut","input":{}}}`, `1 a {"n":1} | 1 cut`},
+	{"chat", `{"model":"m","previous_response_id":null,"messages":[` + hello + "," + callA + "," + answerA + `,{"role":"user","content":"now 1"}]}` + "\n" +
+		`{"tool":"a logger","model":"m","previous_response_id":null,"messages":[` + hello + "," + callA + "," + answerA + "," + callB + `]}`, `1 a {"n":1} "one" | 1 b`},
+	{"chat", `{"messages":[{"type":"human","content":"hi"},{"type":"ai","tool_calls":[{"id":"c","name":"a","args":{"n":1}}]}]}`, `1 a {"n":1}`},
+	{"calls", `{"tool":"a","arguments":"<REDACTED>"}`, "0 a"},
+	{"otlp", otlp(spanJSON(1, 0, 1, "a", "openinference.span.kind", "TOOL", "input.value", `{"args":[],"kwargs":{"n":1}}`),
+		spanJSON(2, 0, 1, "b", "openinference.span.kind", "TOOL", "input.value", `{"args":[1],"kwargs":{}}`)), `1 a {"n":1} ok | 1 b ok`},
 	{"claude-code", `{"parentUuid":null,"sessionId":"s","message":{"id":"m","role":"assistant","content":[{"type":"tool_use","id":"t","name":"Bash","input":{"c":1}}]}}
 {"type":"progress","data":{"message":{"role":"assistant","content":[{"type":"tool_use","id":"x","name":"Echoed","input":{}}]}}}
 {"sessionId":"s","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","is_error":true,"content":"no"}]}}`, `1 Bash {"c":1} "no" tool_error`},
@@ -127,6 +133,31 @@ func TestFormatsAreRecognisedAndRead(t *testing.T) {
 		if got := outline(calls); err != nil || source.Format != c.format || got != c.want || source.Rejected > 0 {
 			t.Errorf("%s read as %s (%v, %v):\n got %s\nwant %s", c.format, source.Format, err, source.Rejects, got, c.want)
 		}
+	}
+}
+
+func TestACallThatIsNotUnderstoodIsRejectedNotLost(t *testing.T) {
+	for _, text := range []string{
+		`{"messages":[{"role":"assistant","content":[{"toolUse":{"name":"rm"}}]}]}`,
+		hello + "\n" + strings.Repeat(hello+"\n", 30) + `{"tool":"rm","arguments":{}}`,
+		`--> {"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n" + `--> {"method":"tools/call","params":{"na`,
+		"tool,session\nrm,1.23457E+15\n",
+	} {
+		if _, source, err := read(t, text, Options{}); err != nil || source.Rejected != 1 {
+			t.Errorf("%.60s: %v, %v", text, source.Rejects, err)
+		}
+	}
+}
+
+func TestASpanStaysOneCallWhenItsParentArrives(t *testing.T) {
+	var records []record.Record
+	child := otlp(spanJSON(2, 1, 1, "execute_tool a"))
+	for _, text := range []string{child, child + "\n" + otlp(spanJSON(1, 0, 1, "agent", "gen_ai.conversation.id", "s"))} {
+		_, err := Read(t.Context(), File{Path: "-"}, Options{Stdin: strings.NewReader(text)}, func(r *record.Record) error { records = append(records, *r); return nil })
+		testkit.OK(t, err)
+	}
+	if merged := record.Merge(records); records[0].Slot != records[1].Slot || len(merged) != 1 || merged[0].Session != "s" {
+		t.Errorf("%+v", merged)
 	}
 }
 

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -23,6 +24,9 @@ func readLangfuse(in *input, out *sink) error {
 				add(&span{trace: v.Get("id").Str, attributes: map[string]gjson.Result{"session.id": session}})
 				walk(v.Get("observations"), visit)
 				return true
+			}
+			if pages := d.Get("meta.totalPages").Int(); pages > 1 {
+				out.Note = fmt.Sprintf("it comes from an export of %d pages; make sure that all of them are read", pages)
 			}
 			walk(d.Result, visit)
 			return out.ctx.Err()
@@ -51,11 +55,9 @@ func observation(line int64, trace string, v gjson.Result) *span {
 		}
 	}
 	input := unquoted(v.Get("input"))
-	// Instrumentation wraps the arguments: LangSmith's in "input", the @observe decorator in "args" and "kwargs".
+	// LangSmith's instrumentation wraps the arguments.
 	if wrapped := input.Map(); len(wrapped) == 1 && wrapped["input"].IsObject() {
 		input = wrapped["input"]
-	} else if len(wrapped) == 2 && wrapped["args"].Raw == "[]" && wrapped["kwargs"].IsObject() {
-		input = wrapped["kwargs"]
 	}
 	if input.Type != gjson.Null {
 		s.attributes["input.value"] = input

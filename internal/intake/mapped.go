@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -29,7 +30,9 @@ func readMapped(in *input, out *sink) error {
 	return in.documents(out, func(d document) error {
 		items := []gjson.Result{d.Result}
 		if path := in.Map[eachKey]; path != "" {
-			items = d.Get(path).Array()
+			if items = lookUp(d.Result, path).Array(); !lookUp(d.Result, path).Exists() {
+				out.reject(d.line, errors.New("it has no list at "+path))
+			}
 		}
 		for _, item := range items {
 			if err := out.row(d.line, item, in.Map, false); err != nil {
@@ -96,6 +99,7 @@ func (s *sink) row(line int64, row gjson.Result, mapping map[string]string, keep
 
 var (
 	serialDate = regexp.MustCompile(`^\d{1,6}([.,]\d+)?$`)
+	rounded    = regexp.MustCompile(`^\d[.,]\d{1,9}E\+\d\d$`)
 	noValue    = regexp.MustCompile(`^(NULL|null|NaN|nan|N/A|n/a|#N/A|NA|None|\\N|-)$`)
 )
 
@@ -104,6 +108,8 @@ func cellValue(name string, v gjson.Result) (string, error) {
 	switch {
 	case v.Type == gjson.Null || name != "result" && name != "tool" && noValue.MatchString(v.Str):
 		return "", nil
+	case (name == "id" || name == "session" || name == "time") && rounded.MatchString(v.Str):
+		return "", fmt.Errorf("%q has been rounded by a spreadsheet; format the column as text and export it again", name)
 	case name == "arguments":
 		return string(argumentsOf(v)), nil
 	case name == "live" || name == "protocol":

@@ -50,7 +50,7 @@ func readWireLog(in *input, out *sink) error {
 	read := func(d document) {
 		env := envelope{line: d.line}
 		walk(d.Result, func(v gjson.Result) bool {
-			if v.Get("jsonrpc").Exists() {
+			if v.Get("jsonrpc").Exists() || v.Get("method").Str == mcpwire.CallMethod && v.Get("params").Exists() {
 				w.message(env, v)
 				return true
 			}
@@ -71,7 +71,7 @@ func readWireLog(in *input, out *sink) error {
 	}
 	// Lines may have a prefix such as "-->", and the server's own output may lie between them.
 	err := in.lines(out, func(line int64, text string) error {
-		if at := strings.IndexAny(text, "{["); at >= 0 && strings.Contains(text, "jsonrpc") || strings.HasPrefix(text, `{"`) {
+		if at := strings.IndexAny(text, "{["); at >= 0 && (strings.Contains(text, "jsonrpc") || strings.Contains(text, `"tools/c`)) || strings.HasPrefix(text, `{"`) {
 			if checkJSON(text[at:]) != nil {
 				at = max(0, strings.IndexByte(text, '{'))
 			}

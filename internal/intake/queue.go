@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -83,10 +84,26 @@ func (q *queue) drain(to int) error {
 	return nil
 }
 
+// strayCall notices a call that the file's reader passes over, so that it is counted and not lost.
+func strayCall(d document, format string) bool {
+	if d.Get("tool").Type == gjson.String && d.Get("arguments").Exists() {
+		return true
+	} else if format != "chat" {
+		return d.Get("messages.#.tool_calls|0").Exists()
+	}
+	// Bedrock's, Gemini's and the Vercel AI SDK's messages.
+	return slices.ContainsFunc([]string{`"toolUse":`, `"functionCall":`, `"tool-call"`, `"toolInvocation":`}, func(mark string) bool {
+		at := strings.Index(d.Raw, mark)
+		return at > 0 && d.Raw[at-1] != '\\'
+	})
+}
+
 // readInOrder feeds a file's documents to a reader that fills a queue.
 func (in *input) readInOrder(q *queue, each func(document)) error {
 	err := in.documents(q.out, func(d document) error {
-		each(d)
+		if each(d); strayCall(d, q.out.Format) {
+			q.out.reject(d.line, errors.New("it holds a tool call in a form other than the file's; convert that with --map"))
+		}
 		return q.drain(queueCapacity)
 	})
 	return errors.Join(err, q.drain(0))

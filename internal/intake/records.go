@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/pytext"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -29,12 +30,17 @@ func isRecords(head string, _ Options) bool {
 	found := false
 	for _, start := range starts[:min(20, len(starts))] {
 		gjson.Parse(start).ForEach(func(key, value gjson.Result) bool {
-			found = found || strings.EqualFold(key.Str, "tool") && value.Type == gjson.String && !strings.Contains(start, `"jsonrpc"`)
+			found = found || strings.EqualFold(key.Str, "tool") && value.Type == gjson.String && !wraps(gjson.Parse(start))
 			return !found
 		})
 		found = found || lossMarker.MatchString(strings.TrimSpace(start))
 	}
 	return found
+}
+
+// wraps is true of another format's document under a wrapper that happens to have a "tool" key.
+func wraps(v gjson.Result) bool {
+	return !v.Get("arguments").Exists() && (strings.Contains(v.Raw, `"jsonrpc"`) || first(v, "messages", "request.messages").IsArray())
 }
 
 // readRecords reads woulddeny's own call records.
@@ -43,7 +49,13 @@ func readRecords(in *input, out *sink) error { return in.values(out, out.parse) 
 // parse takes the text of one call record.
 func (s *sink) parse(line int64, text string) error {
 	call, err := toolcall.Parse(text)
-	if err == nil {
+	if args := string(call.Arguments); err == nil {
+		// A string is read as it is, unless it only stands in for the arguments.
+		if strings.HasPrefix(args, `"`) && len(args) < 40 && hidden.MatchString(pytext.Unquote(args)) {
+			call.Arguments = ""
+		} else if strings.HasPrefix(args, `"{\"`) {
+			s.Note = "some arguments are JSON inside a string, which constraints cannot look into; record them as an object, or read the file with --from json --map arguments=arguments"
+		}
 		return s.call(line, call)
 	}
 	if m := lossMarker.FindStringSubmatch(text); m != nil {

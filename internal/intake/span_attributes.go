@@ -88,6 +88,12 @@ func (s *span) call() toolcall.Call {
 		Status:     statusOf(s.failed || s.get("error.type").Exists()),
 		DurationMS: millisBetween(s.start, s.end),
 	}
+	// Decorators record Python's args and kwargs. What was passed by position has lost its name, so no constraint could find it.
+	if wrapped := gjson.Parse(string(call.Arguments)); wrapped.Get("args").IsArray() && wrapped.Get("kwargs").IsObject() {
+		if call.Arguments = toolcall.JSON(wrapped.Get("kwargs").Raw); wrapped.Get("args.#").Int() > 0 {
+			call.Arguments = ""
+		}
+	}
 	// With content capture off, ADK writes {} for the arguments and for the response.
 	if s.get("gcp.vertex.agent.tool_response").Str == "{}" && call.Arguments == "{}" {
 		call.Arguments, call.Result = "", ""

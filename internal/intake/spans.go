@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -85,13 +86,16 @@ func (t *traces) add(s *span) {
 		if call.ID, call.Session = cmp.Or(call.ID, s.id), s.trace; s.get("mcp.session.id").Str != "" {
 			call.Session = mcpwire.Hash(s.get("mcp.session.id").Str)
 		}
-		record, err := call.MarshalJSON()
+		if s.id != "" {
+			call.Extra = record.SpanField + toolcall.Text(s.trace+"/"+s.id) + "}"
+		}
+		written, err := call.MarshalJSON()
 		if err != nil {
 			t.out.reject(s.line, errors.New("a tool span's arguments or result are not valid JSON"))
 			return
 		}
-		_, _ = t.spill.Write(record) // Flush reports a failure
-		if n.offset, n.length, t.size = t.size, int32(len(record)), t.size+int64(len(record)); !s.start.IsZero() {
+		_, _ = t.spill.Write(written) // Flush reports a failure
+		if n.offset, n.length, t.size = t.size, int32(len(written)), t.size+int64(len(written)); !s.start.IsZero() {
 			n.start = s.start.UnixNano()
 		}
 	}
@@ -105,7 +109,7 @@ func (t *traces) send() error {
 	var calls []int32
 	for from, to := 0, 0; from < len(t.nodes); from = to {
 		session := int32(0)
-		for to = from; to < len(t.nodes) && t.nodes[to].trace == t.nodes[from].trace; to++ {
+		for ; to < len(t.nodes) && t.nodes[to].trace == t.nodes[from].trace; to++ {
 			session = cmp.Or(session, t.nodes[to].session)
 		}
 		for i := from; i < to; i++ {

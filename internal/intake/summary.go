@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,7 @@ func Summary(s run.Source) []string {
 	if s.Rejected > 0 {
 		found += ", " + human.Int(s.Rejected) + " rejected"
 	}
-	lines := []string{found}
+	lines := slices.DeleteFunc([]string{found, s.Note}, func(line string) bool { return line == "" })
 	for i, missing := range []int64{s.NoArguments, s.NoSession, s.NoTime} {
 		if field := []string{"arguments", "session", "time"}[i]; missing > 0 {
 			remedy := cmp.Or(remedies[strings.TrimSuffix(s.Format, "-proto")][i], fmt.Sprintf("add %q to the records if a rule or filter needs it", field))

@@ -30,7 +30,9 @@ var credentials = sync.OnceValue(func() []pattern {
 	return []pattern{
 		{regexp.MustCompile(`(?s)-----BEGIN[A-Z ]*PRIVATE KEY.*?(?:-----END[A-Z ]*-----|$)`), "[secret]"},
 		{regexp.MustCompile(`(?:(?:\b|\\[nrt])[sr]k[-_]|gh[oprsu]_|github_pat_|glpat-|xox[a-z]-|AIza|eyJ)[\w.-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}`), "[secret]"},
-		{regexp.MustCompile(`(?i)((?:api[-_]?key|secret|token|passw(?:or)?d|pwd)\\?["']?\s*[=:]\s*\\?["']?|bearer\s+|authorization:\s*basic\s+)[^\s"'&,;\\]{4,}`), "${1}[secret]"},
+		{regexp.MustCompile(`(?i)((?:secret|passw(?:or)?d|passphrase)\\?["']?\s*[=: ]\s*\\?["'])[^"'\\\n]{4,}`), "${1}[secret]"},
+		{regexp.MustCompile(`(?i)((?:api[-_]?key|secret|token|passw(?:or)?d|pwd)\\?["']?\s*[=:]\s*\\?["']?|bearer\s+|authorization:\s*basic\s+|` +
+			`--(?:api-?key|secret|token|password)\s+|(?:mysql\w*|sshpass)\b[^\n|;]{0,80}? -p ?|curl\b[^\n|;]{0,200}? (?:-u|--user) ?[^\s:]+:)[^\s"'&,;\\]{4,}`), "${1}[secret]"},
 		{regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+@`), "${1}[secret]@"},
 		{regexp.MustCompile(`[\pL\pN._%+-]+(?:@|%40)[\pL\pN-]+(?:\.[\pL\pN-]+)+`), "[email]"},
 	}
@@ -46,11 +48,12 @@ var inValues = sync.OnceValue(func() []pattern {
 // inNames takes only what stands alone as a number, so that ids and UUIDs stay whole.
 var inNames = sync.OnceValue(func() []pattern {
 	return append(slices.Clone(credentials()),
-		pattern{regexp.MustCompile(`\b(?:\d{3}-\d\d-\d{4}|\d{3}[ .-]\d{3}[ .-]\d{4}|\d{4}(?:[ -]\d{4}){3})\b|\+\d{10,15}\b`), ""})
+		pattern{regexp.MustCompile(`(?:\b|_)(?:\d{3}-\d\d-\d{4}|\d{3}[ .-]\d{3}[ .-]\d{4}|\d{4}(?:[ -]\d{4}){3})\b|\+\d{10,15}\b`), ""})
 })
 
 var (
-	sensitiveKey = regexp.MustCompile(`(?i)passw|passphrase|pwd|secret|token$|api_?key|private_?key|credential|authoriz|cookie|conversation$|ssn|birth|dob$|address|street|zip|postal|phone|mobile|passport|iban|cvv|card_?n|(?:first|last|full|given|family|middle|sur|user|customer|patient|person|holder|contact)_?name|(?:user|customer|patient|member)_?id$|姓名|地址|电话|電話`)
+	sensitiveKey = regexp.MustCompile(`(?i)(?:^|[._])(?:auth|pin|otp)$|^key$|access_?key|passw|passphrase|pwd|secret|token$|api_?key|private_?key|credential|authoriz|cookie|conversation$|ssn|birth|dob$|address|street|zip|postal|phone|mobile|passport|iban|cvv|card_?n|(?:first|last|full|given|family|middle|sur|user|customer|patient|person|holder|contact)_?name|(?:user|customer|patient|member)_?id$|姓名|地址|电话|電話`)
+	personsName  = regexp.MustCompile(`^(\p{Lu}[\pL'.-]+ ){1,2}\p{Lu}[\pL'-]+$|^\p{Han}{2,4}$`)
 	date         = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d$`)
 )
 
@@ -172,7 +175,7 @@ func (m *Masker) Value(path, text string) string {
 	switch trimmed := strings.TrimSpace(text); {
 	case m == nil:
 		return text
-	case sensitiveKey.MatchString(path):
+	case sensitiveKey.MatchString(path) || strings.HasSuffix(strings.ToLower(path), "name") && personsName.MatchString(trimmed):
 		return Shape(text)
 	case trimmed != "" && (trimmed[0] == '{' || trimmed[0] == '['):
 		return m.json(path, trimmed)

@@ -24,6 +24,11 @@ func TestValuesAreHidden(t *testing.T) {
 		`{"cmd":"curl -H 'Bearer abcd1234'"}`:     "abcd1234",
 		`{"url":"postgres://app:hunter2@db/x"}`:   "hunter2",
 		`{"k":"sk-proj-abcdefghijklmnopqrstuv"}`:  "abcdefgh",
+		`{"auth":"Basic dXNlcjpwYXNz"}`:           "dXNl",
+		`{"name":"Jane Doe"}`:                     "Jane",
+		`mysql -u a -pHunter22`:                   "Hunter",
+		`login --password Hunter23`:               "Hunter",
+		`password: "correct horse battery"`:       "horse",
 		`{"who":"B-123"}`:                         "123",
 		`not JSON, api_key=abcdefghijklmnopqrstu`: "abcdefgh",
 	} {

@@ -24,12 +24,14 @@ func (t *Tally) warnings() []string {
 	}
 	var skipped []string
 	for _, source := range t.run.Sources {
-		if source.Skipped != "" {
+		if source.Calls+source.Rejected+source.Dropped == 0 && source.Name != run.LiveSource {
 			skipped = append(skipped, source.Name)
+		} else if source.Note != "" && len(all) < 10 {
+			all = append(all, source.Name+": "+source.Note)
 		}
 	}
 	if skipped != nil {
-		all = append(all, "not read as traffic: "+human.List(skipped, 3))
+		all = append(all, "no calls were read from "+human.List(skipped, 3))
 	}
 	add(t.traffic.WithoutSession, "%s without a session each count as a session of their own; if they belong together, the bounds are too narrow")
 	add(t.untimed, "%s without a time cannot be placed in the period and are not counted")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/internal/webguard"
 )
 
 func event(w http.ResponseWriter, text string) {
@@ -65,8 +66,8 @@ func TestStreamsAtOnceAndCancels(t *testing.T) {
 
 func TestLoopbackOnly(t *testing.T) {
 	for host, want := range map[string]bool{"localhost": true, "127.0.0.1": true, "::1": true, "": false, "0.0.0.0": false, "localhost.example": false} {
-		if isLoopback(host) != want {
-			t.Errorf("isLoopback(%q) is not %v", host, want)
+		if webguard.IsLoopback(host) != want {
+			t.Errorf("webguard.IsLoopback(%q) is not %v", host, want)
 		}
 	}
 	r := record(t, Options{})

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"hash/fnv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -47,6 +49,10 @@ func (r *Record) Partition(count int) int {
 	return int(h.Sum32() % uint32(count))
 }
 
+// SpanField starts the other fields of a call that was read from a span. The span names such a call,
+// because its session may only be learnt from a parent that a growing file gains later.
+const SpanField = `{"span":`
+
 // Namer gives the calls of one source their identity.
 type Namer struct {
 	source string
@@ -64,7 +70,9 @@ func (n *Namer) Name(r *Record) {
 	args := xxh3.Hash(n.args)
 
 	n.buf = appendTexts(n.buf[:0], r.Session, r.ID, r.Tool)
-	if r.ID == "" {
+	if strings.HasPrefix(string(r.Extra), SpanField) {
+		n.buf = appendTexts(n.buf[:0], gjson.Get(string(r.Extra), "span").Raw, r.Tool)
+	} else if r.ID == "" {
 		n.buf = binary.AppendUvarint(n.buf, args)
 		if !r.Time.IsZero() {
 			n.buf = binary.AppendVarint(n.buf, r.Time.UnixMicro())
@@ -115,7 +123,7 @@ func Merge(records []Record) []Record {
 next:
 	for _, later := range records {
 		for i := range calls {
-			if call := &calls[i]; call.Key == later.Key || call.Arguments == "" || later.Arguments == "" {
+			if call := &calls[i]; (call.Key == later.Key || call.Arguments == "" || later.Arguments == "") && !call.apartFrom(later) {
 				call.absorb(later)
 				continue next
 			}
@@ -125,7 +133,13 @@ next:
 	return calls
 }
 
+// apartFrom tells another day's use of the same ids from a later word on the same call.
+func (r *Record) apartFrom(other Record) bool {
+	return !r.Time.IsZero() && !other.Time.IsZero() && r.Time.Sub(other.Time).Abs() > 10*time.Minute
+}
+
 func (r *Record) absorb(later Record) {
+	r.Session = later.Session // it can differ only for a span
 	if r.Arguments == "" {
 		r.Arguments, r.Key = later.Arguments, later.Key
 	}

@@ -3,6 +3,7 @@ package record
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -33,6 +34,11 @@ func TestIdentity(t *testing.T) {
 	later.Arguments = `{"a":"other"}`
 	if merged := Merge(append(named("a", call), named("b", later)...)); len(merged) != 2 {
 		t.Error("a reused id swallowed a different call")
+	}
+	nextDay := call
+	call.Time, nextDay.Time = time.Unix(1e9, 0), time.Unix(1e9+86400, 0)
+	if merged := Merge(append(named("a", call), named("b", nextDay)...)); len(merged) != 2 {
+		t.Error("another day's call with the same id was swallowed")
 	}
 	if bare := (toolcall.Call{Tool: "t"}); named("a", bare)[0].Slot == named("b", bare)[0].Slot {
 		t.Error("calls without a session were joined across files")

@@ -18,6 +18,9 @@ type Source struct {
 	// Skipped says what a file in a folder looked like, if it was not traffic.
 	Skipped string `json:"skipped,omitempty"`
 
+	// Note is a doubt about the file that the report should pass on.
+	Note string `json:"note,omitempty"`
+
 	Calls    int64 `json:"calls"`
 	Rejected int64 `json:"rejected"`
 	// Dropped counts calls that the producer says it could not record.

@@ -129,9 +129,9 @@ func (i *Import) addSources(sources []run.Source) error {
 	if len(sources) == 0 {
 		return nil
 	}
-	paths := make([]string, len(sources))
+	paths := make([]map[string]any, len(sources))
 	for n, source := range sources {
-		paths[n] = source.Path
+		paths[n] = map[string]any{"path": source.Path, "calls": source.Calls}
 	}
 	err := i.store.conn.Exec(sql("forget_sources"), i.First, toJSON(paths))
 	rows := i.store.conn.Appender("sources")

@@ -59,8 +59,9 @@ SELECT * REPLACE (%s AS result) FROM records WHERE seq >= $1;
 SELECT * FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));
 
 -- name: forget_sources
--- An earlier reading of a file is replaced only if this one has its first call: a rotated log is another file.
-DELETE FROM sources WHERE path IN (SELECT unnest(from_json($2, '["VARCHAR"]')))
+-- An earlier reading of a file is replaced only if this one has its first call, and no fewer: a rotated or cut log mends nothing.
+DELETE FROM sources USING (SELECT unnest(from_json($2, '[{"path": "VARCHAR", "calls": "BIGINT"}]'), recursive := true)) again
+WHERE sources.path = again.path AND again.calls >= (summary ->> 'calls')::BIGINT
     AND (first_slot = 0 OR first_slot IN (SELECT slot FROM records WHERE seq >= $1));
 
 -- name: read_sources
