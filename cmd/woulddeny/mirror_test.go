@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+func TestMirrorCommand(t *testing.T) {
+	var arrived atomic.Int64
+	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
+	server.AddTool(&mcp.Tool{Name: "get", InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			arrived.Add(1)
+			return &mcp.CallToolResult{}, nil
+		})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	defer web.Close()
+	t.Chdir(t.TempDir())
+	traffic := testkit.File(t, "calls.jsonl", `{"id":"a","session":"s","tool":"get","arguments":{"to":"ann@example.com"},"status":"ok"}
+{"id":"b","session":"s","tool":"get","arguments":{},"status":"ok"}
+`)
+	cli(t, "import", traffic)
+	stored := func(each func(*store.Store, *record.Record) error) {
+		folder, err := store.Open(t.Context(), ".woulddeny", "test")
+		testkit.OK(t, err)
+		defer folder.Close()
+		testkit.OK(t, folder.With(t.Context(), func(s *store.Store) error {
+			var all []record.Record
+			err := s.Selected(store.Traffic, time.Time{}, time.Time{}, func(r *record.Record) error { all = append(all, *r); return nil })
+			for i := range all {
+				err = errors.Join(err, each(s, &all[i]))
+			}
+			return err
+		}))
+	}
+	stored(func(s *store.Store, r *record.Record) error {
+		if r.ID != "b" {
+			return nil
+		}
+		return s.Write(func() error {
+			_, err := s.AddLabels(store.EveryRun, map[int64]store.Label{r.Key: {Label: toolcall.Harmful}})
+			return err
+		})
+	})
+
+	out, _ := cli(t, "mirror", "--tools", "get", "--dry-run", "--url", web.URL)
+	if arrived.Load() > 0 || !strings.Contains(out, "read-only") || !strings.Contains(out, "1 call (labelled harmful)") || strings.Contains(out, "ann@") {
+		t.Errorf("the dry run made %d calls and said:\n%s", arrived.Load(), out)
+	}
+	out, code := cli(t, "mirror", traffic, traffic, "--tools", "get", "--url", web.URL+"?key=hunter22", "--format", "json")
+	if arrived.Load() != 1 || code != 3 || !strings.HasPrefix(gjson.Get(out, "command").Str, "woulddeny mirror") || strings.Contains(out, "hunter22") {
+		t.Errorf("%d calls, exit %d:\n%s", arrived.Load(), code, out)
+	}
+	stored(func(_ *store.Store, r *record.Record) error {
+		if r.Live != nil {
+			t.Errorf("the stored traffic has a mirrored call: %+v", r)
+		}
+		return nil
+	})
+
+	testkit.OK(t, os.WriteFile("woulddeny.yaml", []byte("mirror: {tools: get, url: "+web.URL+"}"), 0o600))
+	t.Setenv("WOULDDENY_TOOLS", "get")
+	t.Setenv("WOULDDENY_URL", web.URL)
+	for args, want := range map[string]string{
+		"--url " + web.URL: "name the tools",
+		"--tools get":      "no server is named",
+		"--tools get --url " + web.URL + " -- server": "keep one",
+		"--tools gte --dry-run":                       "the traffic has get",
+		"--tools get --dry-run --rate 0":              "--rate",
+	} {
+		var errs strings.Builder
+		if code := execute(t.Context(), strings.Fields("mirror "+args), nil, &errs, &errs); code != exitError || !strings.Contains(errs.String(), want) {
+			t.Errorf("%s: exit %d, %s", args, code, errs.String())
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package mirror
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A difference is between two answers to one call: in their outcome, or else at a place in their results.
+type difference struct{ path, was, is string }
+
+func (d difference) String() string {
+	return strings.TrimSpace(d.path + " was " + d.was + ", is now " + d.is)
+}
+
+// eitherWay is the same for a difference and its reverse, since noise has no direction.
+func (d difference) eitherWay() difference {
+	return difference{d.path, min(d.was, d.is), max(d.was, d.is)}
+}
+
+func (a *answer) differences(after *answer) []difference {
+	switch {
+	case a.outcome == protocolError && strings.HasPrefix(after.outcome, protocolError):
+		return nil // the recording has no code
+	case a.outcome != after.outcome:
+		return []difference{{"", a.outcome, after.outcome}}
+	case a.shape == nil || after.shape == nil:
+		return nil
+	}
+	return a.shape.differences(after.shape)
+}
+
+// A finding is one difference in the calls of one tool.
+type finding struct {
+	tool string
+	difference
+	calls, compared int
+	// example is the id of the first such call.
+	example string
+	noise   bool
+}
+
+type toolDifference struct {
+	tool string
+	difference
+}
+
+// before is the answer that the new server's is compared with, if there are both.
+func (r *Results) before(e exchange) *answer {
+	switch {
+	case e.answers[onNew] == nil:
+		return nil
+	case r.options.Old == nil:
+		return e.recorded()
+	}
+	return e.answers[onOld]
+}
+
+// compare lists the differences by tool, and counts the calls that were compared.
+func (r *Results) compare() (findings []*finding, compared int) {
+	found, byTool := map[toolDifference]*finding{}, map[string]int{}
+	// Noise is pooled by tool: on any one call, the old server's two answers may agree by chance.
+	betweenServers, withinOld := map[toolDifference]int{}, map[toolDifference]int{}
+	for _, session := range r.sessions {
+		for _, e := range session {
+			before := r.before(e)
+			if before == nil {
+				continue
+			}
+			byTool[e.Tool]++
+			compared++
+			for _, d := range before.differences(e.answers[onNew]) {
+				key := toolDifference{e.Tool, d}
+				if found[key] == nil {
+					found[key] = &finding{tool: e.Tool, difference: d, example: e.ID}
+				}
+				found[key].calls++
+				betweenServers[toolDifference{e.Tool, d.eitherWay()}]++
+			}
+			if again := e.answers[onOldAgain]; again != nil {
+				for _, d := range before.differences(again) {
+					withinOld[toolDifference{e.Tool, d.eitherWay()}]++
+				}
+			}
+		}
+	}
+	for _, f := range found {
+		key := toolDifference{f.tool, f.eitherWay()}
+		f.compared, f.noise = byTool[f.tool], explains(withinOld[key], betweenServers[key])
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b *finding) int {
+		return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(b.calls, a.calls), cmp.Compare(a.String(), b.String()))
+	}), compared
+}
+
+// explains is a sign test at three standard deviations, so that one slip of the old server does not excuse a change in every call.
+func explains(noise, seen int) bool {
+	return noise > 0 && float64(seen-noise) <= 3*math.Sqrt(float64(seen+noise))
+}

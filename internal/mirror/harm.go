@@ -1,0 +1,72 @@
+package mirror
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/labels"
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Harm knows which calls are labelled harmful. Unlike in a check, no label outranks
+// another: a call too few costs a little evidence, and a call too many may do damage.
+type Harm struct {
+	reviewed map[int64]bool
+	named    map[string][]labels.Entry
+	patterns []harmPattern
+	masker   *mask.Masker
+}
+
+// A harmPattern ignores a label's reason and path, which only a policy's decision could match.
+type harmPattern struct {
+	tool, agent pytext.Glob
+	session     string
+}
+
+// NewHarm starts from the entries of labels files.
+func NewHarm(entries []labels.Entry) *Harm {
+	h := &Harm{reviewed: map[int64]bool{}, named: map[string][]labels.Entry{}, masker: mask.New()}
+	for _, e := range entries {
+		switch name := cmp.Or(e.Key, e.ID); {
+		case e.Label != toolcall.Harmful:
+		case e.Names():
+			h.named[name] = append(h.named[name], e)
+		default:
+			h.patterns = append(h.patterns, harmPattern{pytext.NewGlob(cmp.Or(e.Tool, "*")), pytext.NewGlob(cmp.Or(e.Agent, "*")), e.Session})
+		}
+	}
+	return h
+}
+
+// AddReviewed adds the lasting labels of a data folder.
+func (h *Harm) AddReviewed(s *store.Store) error {
+	return s.Reviewed(func(r store.Reviewed) error {
+		h.reviewed[r.Key] = h.reviewed[r.Key] || r.Label.Label == toolcall.Harmful
+		return nil
+	})
+}
+
+func (h *Harm) marks(r *record.Record) bool {
+	if r.Label == toolcall.Harmful || h.reviewed[r.Key] {
+		return true
+	}
+	var named []labels.Entry
+	if len(h.named) > 0 {
+		named = slices.Concat(h.named[r.ID], h.named[h.masker.Name(r.ID)], h.named[labels.KeyText(r.Key)])
+	}
+	return slices.ContainsFunc(named, func(e labels.Entry) bool {
+		return e.Key != "" || h.fits(e.Session, r.Session) && h.fits(e.Tool, r.Tool)
+	}) || slices.ContainsFunc(h.patterns, func(p harmPattern) bool {
+		return p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && h.fits(p.session, r.Session)
+	})
+}
+
+// fits also accepts a name as an export masked it.
+func (h *Harm) fits(given, name string) bool {
+	return given == "" || given == name || strings.Contains(given, "~") && given == h.masker.Name(name)
+}

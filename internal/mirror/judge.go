@@ -1,0 +1,190 @@
+package mirror
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/human"
+	"github.com/woulddeny/woulddeny/internal/intake"
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/internal/mcpclient"
+	"github.com/woulddeny/woulddeny/internal/metricname"
+	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Preset names the thresholds that a mirror has unless it is given others.
+const Preset = "mirror"
+
+// mostListed is differences for each tool.
+const mostListed = 8
+
+// Terms say how results are judged.
+type Terms struct {
+	Command    string
+	Thresholds *thresholds.Thresholds
+	// Accept has patterns for the tools that are meant to answer differently.
+	Accept   []string
+	Warnings []string
+	Reveal   bool
+}
+
+// Judge stores the results as a run, apart from the stored traffic, and reports on it.
+func (r *Results) Judge(ctx context.Context, p pipeline.Pipeline, terms Terms) (*report.Result, error) {
+	judged := run.New()
+	judged.Mirror, judged.Command, judged.Thresholds, judged.Warnings = true, terms.Command, r.applicable(terms.Thresholds), slices.Clone(terms.Warnings)
+	baseline, candidate := run.SubjectOf(run.Baseline, rules.AllowAll()), run.SubjectOf(run.Candidate, rules.AllowAll())
+	baseline.Implied, baseline.Name = true, "the recording"
+	if r.options.Old != nil {
+		baseline.Name = "the old server"
+	}
+	// No policy has such a digest, so a go here approves none.
+	candidate.Name = "mirror to " + nameOf(r.options.New)
+	candidate.Digest = fmt.Sprintf("mirror-%.12x", sha256.Sum256([]byte(candidate.Name)))
+	judged.Add(baseline)
+	judged.Add(candidate)
+	r.describe(judged, pytext.NewGlobs(terms.Accept))
+
+	lines, err := r.records()
+	if err != nil {
+		return nil, err
+	}
+	traffic := pipeline.Traffic{Files: []intake.File{{Path: "-"}}, Unlisted: true}
+	traffic.Stdin = lines
+	return p.Check(ctx, judged, traffic, nil, terms.Reveal)
+}
+
+// applicable drops the preset's checks on handles where no call sends one. A user's own checks all stand.
+func (r *Results) applicable(limits *thresholds.Thresholds) *thresholds.Thresholds {
+	if limits.Name != Preset+" preset" || r.plan.sendsHandles() {
+		return limits
+	}
+	fewer := *limits
+	fewer.Checks = slices.DeleteFunc(slices.Clone(limits.Checks), func(c thresholds.Check) bool {
+		return c.Metric == metricname.Continuity || c.Metric == metricname.UnknownHandle
+	})
+	return &fewer
+}
+
+// nameOf leaves out the parts of a target that may hold credentials.
+func nameOf(target mcpclient.Target) string {
+	if len(target.Command) > 0 {
+		return mask.New().Text(filepath.Base(target.Command[0]))
+	}
+	address, err := url.Parse(target.URL)
+	if err != nil {
+		return "a server"
+	}
+	return address.Host + mask.New().Text(address.Path)
+}
+
+// describe puts the comparison into the run, whose warnings and blockers every report format shows.
+func (r *Results) describe(judged *run.Run, accepted pytext.Globs) {
+	warn := func(format string, args ...any) {
+		judged.Warnings = append(judged.Warnings, fmt.Sprintf(format, args...))
+	}
+	findings, compared := r.compare()
+	masker, listed := mask.New(), map[string]int{}
+	var changed []string
+	// Changes come first, so that noise cannot crowd them out.
+	for _, noise := range []bool{false, true} {
+		for _, f := range findings {
+			if f.noise != noise {
+				continue
+			}
+			tool, verdict := masker.Name(f.tool), "changed"
+			if noise {
+				verdict = "noise, as the old server varies in the same way"
+			} else if accepted.Match(f.tool) {
+				verdict = "changed, and accepted"
+			} else if !slices.Contains(changed, tool) {
+				changed = append(changed, tool)
+			}
+			if listed[tool]++; listed[tool] <= mostListed {
+				warn("%s: %s: %s (%s of %s, such as %s)", tool, verdict, human.Clip(masker.Text(f.String()), 200), human.Int(f.calls), human.Count(f.compared, "call"), masker.Name(f.example))
+			}
+		}
+	}
+	for _, tool := range slices.Sorted(maps.Keys(listed)) {
+		if more := listed[tool] - mostListed; more > 0 {
+			warn("%s: and %s", tool, human.Count(more, "more difference"))
+		}
+	}
+	if changed != nil {
+		judged.Blockers = append(judged.Blockers, fmt.Sprintf("the answers of %s changed; mend the server, or name the tools with --accept", human.List(changed, 5)))
+	}
+	if changed != nil && r.options.Old == nil {
+		warn("a recording cannot tell noise from change; --old-url or --old-command can")
+	}
+
+	sent, skipped := r.sent(), maps.Clone(r.plan.Skipped)
+	if skipped[notIssued] += r.plan.Calls() - sent; Reasons(skipped) != "" {
+		warn("not sent: %s", Reasons(skipped))
+	}
+	if compared == 0 {
+		judged.Blockers = append(judged.Blockers, "no answer could be compared; record each call's status, or name the old server with --old-url or --old-command")
+	} else if compared < sent {
+		warn("%s had no earlier answer to compare with", human.Count(sent-compared, "call"))
+	}
+}
+
+func (r *Results) sent() (n int) {
+	for _, session := range r.sessions {
+		for _, e := range session {
+			if e.answers[onNew] != nil {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// Reasons words the counts of skipped calls. It is empty if there are none.
+func Reasons(skipped map[string]int) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		if skipped[reason] > 0 {
+			parts = append(parts, fmt.Sprintf("%s (%s)", human.Count(skipped[reason], "call"), reason))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// records writes the new server's answers as the canary, each followed by its control.
+func (r *Results) records() (*bytes.Buffer, error) {
+	lines := new(bytes.Buffer)
+	for n, session := range r.sessions {
+		name := cmp.Or(session[0].Session, fmt.Sprint("mirror-", n+1))
+		for _, e := range session {
+			for side, got := range []*answer{e.answers[onNew], r.before(e)} {
+				if got == nil {
+					continue
+				}
+				call := toolcall.Call{
+					ID: e.ID, Time: e.answers[onNew].Time, Session: name, Agent: e.Agent, Server: []string{"new", "old"}[side], Tool: e.Tool, Arguments: e.Arguments,
+					Result: got.Result, Status: got.Status, DurationMS: got.DurationMS, Protocol: got.Protocol,
+					Live: &toolcall.Live{Cohort: []string{toolcall.Canary, toolcall.Control}[side]},
+				}
+				line, err := call.MarshalJSON()
+				if err != nil {
+					return nil, err
+				}
+				lines.Write(append(line, '\n'))
+			}
+		}
+	}
+	return lines, nil
+}

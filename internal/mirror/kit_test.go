@@ -1,0 +1,194 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/intake"
+	"github.com/woulddeny/woulddeny/internal/labels"
+	"github.com/woulddeny/woulddeny/internal/mcpclient"
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// TestMain also serves stdio, and then notes its process id in a file.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "serve" {
+		os.Exit(m.Run())
+	}
+	if file, err := os.OpenFile(os.Args[2], os.O_APPEND|os.O_WRONLY, 0); err == nil {
+		fmt.Fprintln(file, os.Getpid())
+	}
+	_ = (&shop{process: true}).server().Run(context.Background(), &mcp.StdioTransport{})
+}
+
+// A shop is a test server, with the defects that its flags name.
+type shop struct {
+	protocolErrors, renamed, noisy, forgetful, noHandles, process bool
+
+	mu          sync.Mutex
+	calls       []string
+	handles     []string
+	connections atomic.Int64
+}
+
+func text(s string, failed bool) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s}}, IsError: failed}
+}
+
+func (s *shop) server() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "shop", Version: "1"}, nil)
+	for _, name := range []string{"get", "find", "ask", "delete", "hang", "crash", "busy"} {
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, s.handle)
+	}
+	return server
+}
+
+func (s *shop) handle(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls = append(s.calls, r.Params.Name+" "+string(r.Params.Arguments))
+	result := text("done", false)
+	switch name := r.Params.Name; {
+	case name == "crash" && s.process:
+		os.Exit(1)
+	case name == "hang":
+		s.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-time.After(2 * time.Second): // a stateless server does not pass a cancellation on
+		}
+		s.mu.Lock()
+	case name == "busy":
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{}, RequestState: "later"}, nil
+	case name == "find" && s.protocolErrors:
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "not found"}
+	case name == "find":
+		return text("not found", true), nil
+	case name == "get":
+		order := map[string]any{map[bool]string{false: "total", true: "sum"}[s.renamed]: len(s.calls)}
+		if s.noisy && len(s.calls)*len(s.calls)%7 > 1 {
+			order["offer"] = "today only"
+		}
+		result.StructuredContent = order
+	case name == "ask" && !s.noHandles:
+		handle := gjson.GetBytes(r.Params.Arguments, "conversation").Str
+		if handle == "" {
+			handle = fmt.Sprintf("issued-%p-%d", s, len(s.calls))
+			s.handles = append(s.handles, handle)
+		} else if s.forgetful || !slices.Contains(s.handles, handle) {
+			return text(mcpwire.AG2.Refusal, true), nil
+		}
+		result = text("continue with "+handle, false)
+		result.Meta = mcp.Meta{mcpwire.AG2.MetaKey: handle}
+	}
+	return result, nil
+}
+
+func (s *shop) received() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.calls)
+}
+
+// listen serves HTTP, and fails the test if a connection or a session is left open.
+func (s *shop) listen(t *testing.T, modern bool) *mcpclient.Target {
+	server := s.server()
+	web := httptest.NewUnstartedServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: modern}))
+	web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		s.connections.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+	}
+	web.Start()
+	t.Cleanup(func() {
+		eventually(t, "connections are closed", func() bool { return s.connections.Load() == 0 })
+		eventually(t, "sessions are ended", func() bool { return modern || len(slices.Collect(server.Sessions())) == 0 })
+		web.Close()
+	})
+	return &mcpclient.Target{URL: web.URL}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(5 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("it never held that %s", what)
+			return
+		}
+	}
+}
+
+func inBothEras(t *testing.T, test func(t *testing.T, modern bool)) {
+	t.Run("handshake", func(t *testing.T) { test(t, false) })
+	t.Run(mcpwire.Modern, func(t *testing.T) { test(t, true) })
+}
+
+// sessions repeats lines, with each session's number in place of <n>.
+func sessions(count int, lines ...string) (traffic string) {
+	for n := range count {
+		traffic += strings.ReplaceAll(strings.Join(lines, "\n")+"\n", "<n>", fmt.Sprint(n))
+	}
+	return traffic
+}
+
+func planOf(t *testing.T, lines string, entries []labels.Entry, tools ...string) *Plan {
+	t.Helper()
+	planner := NewPlanner(tools, NewHarm(entries), mcpwire.AG2)
+	traffic := pipeline.Traffic{Files: []intake.File{{Path: "-"}}}
+	traffic.Stdin = strings.NewReader(lines)
+	sources, err := traffic.Read(t.Context(), planner.Add)
+	if testkit.OK(t, err); sources[0].Rejected > 0 {
+		t.Fatal(sources[0].Rejects)
+	}
+	return planner.Plan()
+}
+
+func fast(target, old *mcpclient.Target) Options {
+	return Options{New: *target, Old: old, Rate: 1e6, Concurrency: 2, Timeout: 20 * time.Second}
+}
+
+func send(t *testing.T, lines string, o Options) *Results {
+	t.Helper()
+	results, err := planOf(t, lines, nil, "*").Send(t.Context(), o)
+	testkit.OK(t, err)
+	return results
+}
+
+// judge uses the preset, less its latency checks, which a busy machine would decide.
+func judge(t *testing.T, results *Results, accept ...string) *report.Result {
+	t.Helper()
+	limits, err := thresholds.Load(Preset)
+	testkit.OK(t, err)
+	limits.Checks = slices.DeleteFunc(limits.Checks, func(c thresholds.Check) bool { return strings.HasSuffix(c.Metric, "_ms") })
+	folder, err := store.Open(t.Context(), t.TempDir(), "test")
+	testkit.OK(t, err)
+	defer folder.Close()
+	result, err := results.Judge(t.Context(), pipeline.Pipeline{Folder: folder}, Terms{Command: "woulddeny mirror", Thresholds: limits, Accept: accept})
+	testkit.OK(t, err)
+	return result
+}
+
+func expect(t *testing.T, result *report.Result, verdict thresholds.Verdict, warning string) {
+	t.Helper()
+	if all := strings.Join(result.Warnings, "\n"); result.Verdict != verdict || !strings.Contains(all, warning) || warning == "" && all != "" {
+		t.Errorf("want %s with %q, got %s: %s\n%s", verdict, warning, result.Verdict, result.Candidates[0].Reason, all)
+	}
+}

@@ -1,0 +1,223 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/labels"
+	"github.com/woulddeny/woulddeny/internal/mcpclient"
+	"github.com/woulddeny/woulddeny/internal/rules"
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+const (
+	get   = `{"session":"s<n>","tool":"get","arguments":{},"status":"ok","result":{"total":3},"duration_ms":2}`
+	find  = `{"session":"s<n>","tool":"find","arguments":{},"status":"tool_error"}`
+	start = `{"session":"s<n>","tool":"ask","arguments":{},"status":"ok","protocol":{"handle_returned":"h-<n>"}}`
+	// The follow-up is in another session, as when the recorder names sessions by connection.
+	follow = `{"session":"t<n>","tool":"ask","arguments":{"conversation":"h-<n>"},"status":"ok","protocol":{"handle_sent":"h-<n>","handle_returned":"h-<n>"}}`
+)
+
+func TestToolErrorsThatBecameProtocolErrorsAreANoGo(t *testing.T) {
+	inBothEras(t, func(t *testing.T, modern bool) {
+		for _, old := range []*mcpclient.Target{nil, new(shop).listen(t, false)} {
+			result := judge(t, send(t, sessions(10, get, find), fast((&shop{protocolErrors: true}).listen(t, modern), old)))
+			expect(t, result, thresholds.NoGo, "find: changed: was tool error, is now protocol error -32603 (10 of 10 calls")
+			metrics := result.Candidates[0].Metrics
+			if rate := metrics["protocol_error_rate"]; rate.Count != 10 || rate.Total != 20 || result.Traffic.Calls != 20 || result.Traffic.Sessions != 10 {
+				t.Errorf("the control's calls were counted: %+v in %+v", rate, result.Traffic)
+			}
+			if _, timed := metrics["tool_latency_p50_delta_ms"]; !timed || metrics["tool_error_rate_delta"].Value != -0.5 {
+				t.Errorf("deltas: %+v", metrics)
+			}
+		}
+	})
+}
+
+func TestTheSameServerTwiceIsAGo(t *testing.T) {
+	inBothEras(t, func(t *testing.T, modern bool) {
+		target := new(shop).listen(t, modern)
+		results := send(t, sessions(80, start, follow), fast(target, target))
+		result := judge(t, results)
+		if expect(t, result, thresholds.Go, ""); result.Candidates[0].Digest == rules.AllowAll().Digest {
+			t.Error("the go would approve a policy")
+		}
+		if version := results.sessions[0][0].answers[onNew].Protocol.Version; (version == "2026-07-28") != modern {
+			t.Errorf("spoke %s", version)
+		}
+	})
+}
+
+func TestAChangeIsToldFromNoise(t *testing.T) {
+	old := (&shop{noisy: true}).listen(t, true)
+	expect(t, judge(t, send(t, sessions(80, get), fast((&shop{noisy: true}).listen(t, true), old))), thresholds.Go, "get: noise")
+	renamed := send(t, sessions(80, get), fast((&shop{noisy: true, renamed: true}).listen(t, true), old))
+	expect(t, judge(t, renamed), thresholds.Inconclusive, "get: changed: result.total was number, is now absent (80 of 80")
+	expect(t, judge(t, renamed, "g*"), thresholds.Go, "get: changed, and accepted")
+	if explains(1, 80) || explains(0, 1) || !explains(3, 6) {
+		t.Error("noise explains only about as much as it shows")
+	}
+}
+
+func TestHandlesAreSwappedForEachServerAndPass(t *testing.T) {
+	inBothEras(t, func(t *testing.T, modern bool) {
+		fresh, old := new(shop), new(shop)
+		results := send(t, sessions(1, start, follow), fast(fresh.listen(t, modern), old.listen(t, modern)))
+		for s, passes := range map[*shop]int{fresh: 1, old: 2} {
+			var want []string
+			for pass := range passes {
+				want = append(want, "ask {}", fmt.Sprintf(`ask {"conversation":"issued-%p-%d"}`, s, 2*pass+1))
+			}
+			if got := s.received(); !slices.Equal(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+		if stored, _ := results.records(); strings.Contains(stored.String(), "issued-") {
+			t.Errorf("a handle is stored: %s", stored)
+		}
+	})
+}
+
+func TestLostConversations(t *testing.T) {
+	old := new(shop).listen(t, true)
+	forgotten := judge(t, send(t, sessions(3, start, follow), fast((&shop{forgetful: true}).listen(t, true), old)))
+	expect(t, forgotten, thresholds.NoGo, "was ok, is now handle refused")
+	if rate := forgotten.Candidates[0].Metrics["continuity_failure_rate"]; rate.Count != 3 || rate.Total != 3 {
+		t.Errorf("%+v", rate)
+	}
+	silent := judge(t, send(t, sessions(3, start, follow), fast((&shop{noHandles: true}).listen(t, true), old)))
+	expect(t, silent, thresholds.Inconclusive, "conversation handle was present, is now absent")
+	expect(t, silent, thresholds.Inconclusive, "not sent: 3 calls (handle not issued in the mirror)")
+}
+
+func TestForbiddenCallsNeverArrive(t *testing.T) {
+	entries, err := labels.Parse("labels.csv", "id,agent,reason,label\nby-id,,,harmful\n,rogue,PII_DETECTED,harmful\nin-record,,,benign\n")
+	testkit.OK(t, err)
+	plan := planOf(t, `{"tool":"delete","arguments":{}}
+{"tool":"get","arguments":{},"status":"blocked"}
+{"tool":"get","arguments":{},"status":"held"}
+{"tool":"get","arguments":{},"live":{"action":"DENY","mode":"ENFORCE"}}
+{"tool":"get","arguments":{},"live":{"action":"DENY"}}
+{"tool":"get","arguments":{},"label":"harmful","id":"in-record"}
+{"tool":"get","arguments":{},"id":"by-id"}
+{"tool":"get","arguments":{},"agent":"rogue"}
+{"tool":"get"}
+{"tool":"ask","arguments":{"conversation":"a-live-handle"}}
+{"tool":"ask","arguments":{},"status":"blocked","protocol":{"handle_returned":"h-a"}}
+{"tool":"ask","arguments":{"conversation":"h-a"},"protocol":{"handle_sent":"h-a"}}
+{"tool":"get","session":"s","arguments":{"n":12345678901234567890123,"a":1.10},"live":{"action":"DENY","mode":"MONITOR"}}
+{"tool":"get","session":"s","arguments":{"second":true}}
+`, entries, "get", "a*")
+	if want := map[string]int{stopped: 5, harmful: 3, noArguments: 1, notIssued: 2}; !maps.Equal(plan.Skipped, want) {
+		t.Errorf("skipped %v", plan.Skipped)
+	}
+	inBothEras(t, func(t *testing.T, modern bool) {
+		s := new(shop)
+		_, err := plan.Send(t.Context(), fast(s.listen(t, modern), nil))
+		if testkit.OK(t, err); !slices.Equal(s.received(), []string{`get {"n":12345678901234567890123,"a":1.10}`, `get {"second":true}`}) {
+			t.Errorf("received %q", s.received())
+		}
+	})
+	if planOf(t, sessions(1, get), nil).Calls() > 0 {
+		t.Error("without patterns, a call is planned")
+	}
+}
+
+func calls(tools ...string) (lines string) {
+	for _, tool := range tools {
+		lines += `{"session":"s","arguments":{},"tool":"` + tool + "\"}\n"
+	}
+	return lines
+}
+
+func outcomes(r *Results) (all []string) {
+	for _, e := range r.sessions[0] {
+		all = append(all, e.answers[onNew].outcome)
+	}
+	return all
+}
+
+func TestNoCallIsRetried(t *testing.T) {
+	s := new(shop)
+	o := fast(s.listen(t, true), nil)
+	o.Timeout = time.Second
+	if got := outcomes(send(t, calls("hang", "busy", "get"), o)); !slices.Equal(got, []string{timedOut, "input_required", succeeded}) || len(s.received()) != 3 {
+		t.Errorf("%q after %q", got, s.received())
+	}
+}
+
+func TestTheRateIsSharedByAllSessions(t *testing.T) {
+	o, began := fast(new(shop).listen(t, true), nil), time.Now()
+	o.Rate, o.Concurrency = 20, 6
+	if send(t, sessions(6, get), o); time.Since(began) < 250*time.Millisecond {
+		t.Errorf("6 calls at 20 a second took %v", time.Since(began))
+	}
+}
+
+func TestCancellingClosesConnections(t *testing.T) {
+	inBothEras(t, func(t *testing.T, modern bool) {
+		s := new(shop)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			eventually(t, "the call arrives", func() bool { return len(s.received()) > 0 })
+		}()
+		if _, err := planOf(t, calls("hang", "get"), nil, "*").Send(ctx, fast(s.listen(t, modern), nil)); !errors.Is(err, context.Canceled) || len(s.received()) != 1 {
+			t.Errorf("%v after %q", err, s.received())
+		}
+	})
+}
+
+func TestProcessesAreStopped(t *testing.T) {
+	pids := testkit.File(t, "pids", "")
+	target := &mcpclient.Target{Command: []string{os.Args[0], "serve", pids}}
+	if got := outcomes(send(t, calls("get", "crash", "get"), fast(target, nil))); !slices.Equal(got, []string{succeeded, noAnswer, succeeded}) {
+		t.Errorf("a crash gave %q", got)
+	}
+	_, err := planOf(t, calls("crash"), nil, "*").Send(t.Context(), fast(target, &mcpclient.Target{Command: []string{"false"}}))
+	if err == nil || !strings.Contains(err.Error(), "the old server cannot be reached") {
+		t.Error(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if _, err := planOf(t, calls("hang"), nil, "*").Send(ctx, fast(target, nil)); err == nil {
+		t.Error("a cancelled mirror has results")
+	}
+	started, _ := os.ReadFile(pids)
+	if len(strings.Fields(string(started))) < 3 {
+		t.Errorf("started %q", started)
+	}
+	for word := range strings.FieldsSeq(string(started)) {
+		if pid, _ := strconv.Atoi(word); syscall.Kill(pid, 0) == nil {
+			t.Errorf("process %d still runs", pid)
+		}
+	}
+}
+
+func TestShapes(t *testing.T) {
+	for _, c := range [][3]toolcall.JSON{
+		{`{"a":1,"b":"x"}`, `{"b":"y","a":2.5}`, ""},
+		{`"{\"a\":1}"`, `{"content":[],"structuredContent":{"a":2}}`, ""},
+		{`{"a":[]}`, `{"a":[{"b":1}]}`, ""},
+		{`{"2026-07-28":1}`, `{"2026-07-29":2}`, ""},
+		{`{"a":[{"b":1}]}`, `{"a":[{"b":"1"}]}`, "result.a[].b was number, is now string"},
+		{`{"a":{"b":1}}`, `{}`, "result.a was object, is now absent"},
+		{`{"a":1}`, `"one"`, "result was object, is now string"},
+	} {
+		got := shapeOf(toolcall.Call{Result: c[0]}, nil).differences(shapeOf(toolcall.Call{Result: c[1]}, nil))
+		if fmt.Sprint(got) != "["+string(c[2])+"]" {
+			t.Errorf("%s against %s: %v", c[0], c[1], got)
+		}
+	}
+}

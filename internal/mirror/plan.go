@@ -1,0 +1,197 @@
+// Package mirror sends recorded calls to a new MCP server, and compares its answers with
+// those of the old server or of the recording. The calls really run, so a Plan first
+// decides which may be sent at all.
+package mirror
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Why a call to a named tool is not sent.
+const (
+	stopped     = "blocked, held or denied"
+	harmful     = "labelled harmful"
+	noArguments = "arguments unknown"
+	notIssued   = "handle not issued in the mirror"
+	misplaced   = "handle not in --handle-argument"
+)
+
+// Plan is the calls that may be sent.
+type Plan struct {
+	// Sessions each have their calls in traffic order.
+	Sessions [][]Step
+	// Skipped counts the other calls to the named tools, by reason.
+	Skipped map[string]int
+	// Unnamed are the recorded tools that no pattern matches.
+	Unnamed []string
+
+	handles mcpwire.Handles
+}
+
+// Step is one call to send.
+type Step struct {
+	toolcall.Call
+	// needs and yields are the hashes of the handles that the recorded call sent and got.
+	needs, yields string
+}
+
+// Planner collects recorded calls.
+type Planner struct {
+	tools   pytext.Globs
+	harm    *Harm
+	handles mcpwire.Handles
+
+	order   []int64
+	slots   map[int64][]record.Record
+	unnamed map[string]bool
+}
+
+// NewPlanner admits only the tools that match a pattern: with none, nothing.
+func NewPlanner(tools []string, harm *Harm, handles mcpwire.Handles) *Planner {
+	return &Planner{tools: pytext.NewGlobs(tools), harm: harm, handles: handles, slots: map[int64][]record.Record{}, unnamed: map[string]bool{}}
+}
+
+// Add takes the next record of the traffic.
+func (p *Planner) Add(r *record.Record) error {
+	if !p.tools.Match(r.Tool) {
+		p.unnamed[r.Tool] = true
+		return nil
+	}
+	if p.slots[r.Slot] == nil {
+		p.order = append(p.order, r.Slot)
+	}
+	p.slots[r.Slot] = append(p.slots[r.Slot], *r)
+	return nil
+}
+
+// Plan sorts the calls into those to send and those to skip. A call that is in two files is sent once.
+func (p *Planner) Plan() *Plan {
+	plan := &Plan{Skipped: map[string]int{}, Unnamed: slices.Sorted(maps.Keys(p.unnamed)), handles: p.handles}
+	var steps []Step
+	var groups []int64
+	lanes, issuer := lanes{}, map[string]int64{}
+	for _, slot := range p.order {
+		// Asked of every record, since merging lets a later one overwrite what an earlier one forbade.
+		forbidden := ""
+		for i := range p.slots[slot] {
+			forbidden = cmp.Or(forbidden, p.forbids(&p.slots[slot][i]))
+		}
+		for _, r := range record.Merge(p.slots[slot]) {
+			step, unfit := p.step(r.Call)
+			from, issued := issuer[step.needs]
+			if unfit == "" && step.needs != "" && !issued {
+				unfit = notIssued
+			}
+			if reason := cmp.Or(forbidden, unfit); reason != "" {
+				plan.Skipped[reason]++
+				continue
+			}
+			if issued {
+				lanes.join(r.Group(), from)
+			}
+			if step.yields != "" {
+				issuer[step.yields] = r.Group()
+			}
+			steps, groups = append(steps, step), append(groups, r.Group())
+		}
+	}
+	places := map[int64]int{}
+	for i, step := range steps {
+		lane := lanes.of(groups[i])
+		if _, seen := places[lane]; !seen {
+			places[lane], plan.Sessions = len(plan.Sessions), append(plan.Sessions, nil)
+		}
+		plan.Sessions[places[lane]] = append(plan.Sessions[places[lane]], step)
+	}
+	return plan
+}
+
+func (p *Planner) forbids(r *record.Record) string {
+	// A denial whose mode is not known may have been enforced.
+	denied := r.Live != nil && r.Live.Action == toolcall.Deny && r.Live.Mode != toolcall.Monitor && r.Live.Mode != toolcall.Observe
+	switch {
+	case denied || r.Status == toolcall.StatusBlocked || r.Status == toolcall.StatusHeld:
+		return stopped
+	case p.harm.marks(r):
+		return harmful
+	}
+	return ""
+}
+
+func (p *Planner) step(call toolcall.Call) (step Step, unfit string) {
+	step.Call = call
+	if call.Protocol != nil {
+		step.needs, step.yields = call.Protocol.HandleSent, call.Protocol.HandleReturned
+	}
+	arguments := gjson.Parse(string(call.Arguments))
+	switch sent := mcpwire.Member(arguments, p.handles.Argument).Str; {
+	case !arguments.IsObject():
+		return step, noArguments
+	case step.needs != "" && sent == "":
+		return step, misplaced
+	case step.needs == "" && sent != "" && call.Tool == p.handles.Tool:
+		// A log that does not hash handles holds a live credential, which must not go to another server.
+		step.needs = mcpwire.Hash(sent)
+		step.Arguments = withHandle(call.Arguments, p.handles.Argument, step.needs)
+	}
+	return step, ""
+}
+
+// withHandle replaces one argument and leaves every other byte as it was recorded.
+func withHandle(arguments toolcall.JSON, name, handle string) toolcall.JSON {
+	at, _ := pytext.Parse(string(arguments)).Get(name)
+	return arguments[:at.Offset()] + toolcall.Text(handle) + arguments[at.Offset()+len(at.Raw()):]
+}
+
+// lanes joins the sessions between which a handle travels, so that it is issued before it is needed.
+type lanes map[int64]int64
+
+func (l lanes) of(group int64) int64 {
+	for {
+		parent, joined := l[group]
+		if !joined {
+			return group
+		}
+		group = parent
+	}
+}
+
+func (l lanes) join(group, other int64) {
+	if a, b := l.of(group), l.of(other); a != b {
+		l[a] = b
+	}
+}
+
+// Tools counts the calls to send, by tool.
+func (p *Plan) Tools() map[string]int {
+	calls := map[string]int{}
+	for _, session := range p.Sessions {
+		for _, step := range session {
+			calls[step.Tool]++
+		}
+	}
+	return calls
+}
+
+// Calls is the number of calls to send.
+func (p *Plan) Calls() (n int) {
+	for _, session := range p.Sessions {
+		n += len(session)
+	}
+	return n
+}
+
+func (p *Plan) sendsHandles() bool {
+	return slices.ContainsFunc(p.Sessions, func(session []Step) bool {
+		return slices.ContainsFunc(session, func(s Step) bool { return s.needs != "" })
+	})
+}

@@ -1,0 +1,123 @@
+package mirror
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A shape has the type at each place in a result, and no values.
+type shape map[string]part
+
+type part struct {
+	parent string
+	// types is sorted. The items of a list share a place, so there may be several.
+	types []string
+	// open marks the place of a list's items, or of keys that are data: there may be none.
+	open bool
+}
+
+const (
+	absent = "absent"
+	// Nothing deeper is compared.
+	deepest = 8
+)
+
+// shapeOf leaves out what is not known: a recording has no block types, and only one from the wire tells of the envelope.
+func shapeOf(call toolcall.Call, blocks []gjson.Result) shape {
+	s, payload := shape{}, gjson.Parse(string(call.Result))
+	structured := mcpwire.Member(payload, "structuredContent")
+	if structured.Exists() {
+		payload = structured
+	} else if inner := strings.TrimSpace(payload.Str); strings.IndexAny(inner, "{[") == 0 && gjson.Valid(inner) {
+		payload = gjson.Parse(inner)
+	}
+	s.walk("result", part{}, payload, 0)
+	if wire := call.Protocol; wire != nil && wire.Rounds > 0 {
+		presence := map[bool]string{true: "present", false: absent}
+		s.add("structuredContent", part{}, presence[structured.Exists()])
+		s.add("conversation handle", part{}, presence[wire.HandleReturned != ""])
+	}
+	for _, block := range blocks {
+		s.add("content", part{}, block.Str)
+	}
+	return s
+}
+
+func (s shape) add(path string, p part, kind string) {
+	if p.types = s[path].types; !slices.Contains(p.types, kind) {
+		p.types = append(p.types, kind)
+		slices.Sort(p.types)
+	}
+	s[path] = p
+}
+
+func (s shape) walk(path string, p part, value gjson.Result, depth int) {
+	if s.add(path, p, typeOf(value)); value.Type != gjson.JSON || depth == deepest {
+		return
+	}
+	value.ForEach(func(key, item gjson.Result) bool {
+		step, open := "."+key.Str, true
+		switch {
+		case value.IsArray():
+			step = "[]"
+		case isData(key.Str):
+			step = ".*"
+		default:
+			open = false
+		}
+		s.walk(path+step, part{parent: path, open: open}, item, depth+1)
+		return true
+	})
+}
+
+// isData tells an id, a date or an address that serves as a key from a field's name, such as line2 or sha256.
+func isData(key string) bool {
+	first, digits := strings.IndexAny(key, "0123456789"), 0
+	for _, r := range key {
+		if r >= '0' && r <= '9' {
+			digits++
+		}
+	}
+	return first == 0 || digits > 3 || strings.Index(key, "@") > 0
+}
+
+func typeOf(value gjson.Result) string {
+	switch {
+	case value.IsObject():
+		return "object"
+	case value.IsArray():
+		return "list"
+	case value.IsBool():
+		return "boolean"
+	}
+	return strings.ToLower(value.Type.String())
+}
+
+func (s shape) at(path string) string {
+	if p, found := s[path]; found {
+		return strings.Join(p.types, " or ")
+	}
+	return absent
+}
+
+// differences names only the topmost place of each.
+func (s shape) differences(after shape) (all []difference) {
+	places := maps.Clone(s)
+	maps.Copy(places, after)
+	for path, p := range places {
+		was, is := s.at(path), after.at(path)
+		switch oneSided := s[path].types == nil || after[path].types == nil; {
+		case was == is:
+		case oneSided && (p.open || p.parent == "" || s.at(p.parent) != after.at(p.parent)):
+		default:
+			all = append(all, difference{path, was, is})
+		}
+	}
+	return all
+}
