@@ -139,7 +139,8 @@ func (a *app) promoteCommand(f *rolloutFlags) *cobra.Command {
 		Use: "promote", Short: "Move to the next stage, on a current GO", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.change(cmd, f, func(states *rollout.Store, s *rollout.State) (err error) {
-				before, ceiling := *s, 0.0
+				var ceiling float64
+				before := *s
 				if err := s.Promote(); err != nil {
 					return err
 				}

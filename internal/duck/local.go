@@ -144,7 +144,7 @@ func (l *localLink) append(name string, chunk *Chunk) (err error) {
 	mapping.DataChunkSetSize(t.chunk, mapping.IdxT(chunk.Rows))
 	state := mapping.AppendDataChunk(t.appender, t.chunk)
 	// The appender's own buffer is limited in rows, not bytes, and cannot spill to disk.
-	if state != mapping.StateError && t.unsent > 16<<20 {
+	if state != mapping.StateError && t.unsent > 4<<20 {
 		state, t.unsent = mapping.AppenderFlush(t.appender), 0
 	}
 	if state == mapping.StateError {

@@ -20,8 +20,7 @@ import (
 // A flow is one pass of some traffic through the stream.
 type flow struct {
 	bus *stream.Bus
-	// shared says that the database is another process's, whose settings must stay as they are.
-	shared bool
+
 	// produce gives the calls in traffic order.
 	produce func(ctx context.Context, emit func(*record.Record) error) error
 	// records, if set, stores the calls.
@@ -36,9 +35,7 @@ type flow struct {
 }
 
 func (f *flow) do(ctx context.Context, s *store.Store) error {
-	if f.shared {
-		return f.pass(ctx)
-	}
+
 	// A pass makes much short-lived garbage and keeps little.
 	defer debug.SetGCPercent(debug.SetGCPercent(250))
 	return s.Loading(func() error { return f.pass(ctx) })

@@ -89,7 +89,7 @@ func (p Pipeline) Import(ctx context.Context, traffic Traffic) (added, stored in
 			if err != nil {
 				return err
 			}
-			f := &flow{bus: bus, shared: p.Folder.Borrowed()}
+			f := &flow{bus: bus}
 			sources, err := f.readFiles(ctx, s, traffic)
 			if err == nil {
 				err = f.records.Finish(sources, store.Traffic)
@@ -142,7 +142,7 @@ func (c check) replayFiles(ctx context.Context, traffic Traffic) (done bool, err
 	if err := c.store.NumberRun(c.run); err != nil {
 		return false, err
 	}
-	f := &flow{bus: c.bus, shared: c.Folder.Borrowed(), run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
+	f := &flow{bus: c.bus, run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
 	if c.run.Sources, err = f.readFiles(ctx, c.store, traffic); err != nil {
 		return false, err
 	}
@@ -177,7 +177,7 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 	if c.run.Ordered() {
 		since, until = time.Time{}, time.Time{} // earlier sessions spent from the same budget
 	}
-	f := &flow{bus: c.bus, shared: c.Folder.Borrowed(), run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
+	f := &flow{bus: c.bus, run: c.run, decisions: c.store.DecisionWriter(c.run.Number)}
 	f.produce = func(ctx context.Context, emit func(*record.Record) error) error {
 		return c.Folder.With(ctx, func(reader *store.Store) error {
 			if c.run.Ordered() || c.run.Filter.Timed() {

@@ -51,6 +51,8 @@ type Folder struct {
 	Dir  string
 	db   duck.Database
 	lock *flock.Flock
+	// file is the database, for Loading. It stays open as long as DuckDB's own handle, whose lock closing it would release.
+	file *os.File
 }
 
 // OpenExisting is Open for commands that have nothing to do without stored data.
@@ -112,9 +114,25 @@ func makePrivate(dir string) error {
 // threads is few, since each one needs its share of the memory limit.
 func threads() int { return min(runtime.NumCPU(), 4) }
 
-// Loading runs do with DuckDB on one thread. With more, the thread that appends
-// spins while another does its work, on a core that the replay needs.
+// Loading runs do, a bulk load, with two tunings, unless the database is another process's.
+// DuckDB gets one thread: with more, the one that appends spins while another does its work.
+// And the disk writes along, so that the commit does not wait for all of it.
 func (s *Store) Loading(do func() error) error {
+	if s.file == nil {
+		return do()
+	}
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(250 * time.Millisecond):
+				_ = s.file.Sync() // the commit's own sync is the one that counts
+			}
+		}
+	}()
 	err := s.conn.Exec("SET threads = 1")
 	if err == nil {
 		err = do()
@@ -145,7 +163,8 @@ func (f *Folder) openDatabase(ctx context.Context) error {
 		return err
 	}
 	f.db = db
-	if err := errors.Join(os.Chmod(path, 0o600), os.RemoveAll(f.Scratch()), os.Mkdir(f.Scratch(), 0o700)); err != nil {
+	f.file, err = os.Open(path)
+	if err := errors.Join(err, os.Chmod(path, 0o600), os.RemoveAll(f.Scratch()), os.Mkdir(f.Scratch(), 0o700)); err != nil {
 		return err
 	}
 	return f.With(ctx, (*Store).migrate)
@@ -180,11 +199,17 @@ func (f *Folder) Close() (err error) {
 	if f.db != nil {
 		err = f.db.Close()
 	}
+	if f.file != nil {
+		err = errors.Join(err, f.file.Close())
+	}
 	return errors.Join(err, f.lock.Close())
 }
 
 // Store is one connection to the database, for one goroutine at a time.
-type Store struct{ conn *duck.Conn }
+type Store struct {
+	conn *duck.Conn
+	file *os.File
+}
 
 // With lends do a connection whose statements end when ctx does.
 func (f *Folder) With(ctx context.Context, do func(*Store) error) error {
@@ -193,7 +218,7 @@ func (f *Folder) With(ctx context.Context, do func(*Store) error) error {
 		return err
 	}
 	defer conn.Close()
-	return do(&Store{conn})
+	return do(&Store{conn, f.file})
 }
 
 // Write makes all of do's changes or none, while nothing else writes.

@@ -23,7 +23,7 @@ type Pipe struct {
 }
 
 const (
-	pipeCapacity = 16 << 20
+	pipeCapacity = 40 << 20
 	endOfPipe    = "end"
 )
 
