@@ -23,7 +23,7 @@ func residentMiB(d *daemon) float64 {
 	return kib / 1024
 }
 
-// load sends requests of 1,000 fresh synthetic calls from four senders, one request each pause.
+// load sends requests of 1,000 fresh synthetic calls from sixteen senders, one request each pause.
 func load(s *served, requests int, pause time.Duration, each func(sent int)) {
 	var template strings.Builder
 	for _, call := range synthetic.Calls(1, 400)[:1000] {
@@ -33,7 +33,7 @@ func load(s *served, requests int, pause time.Duration, each func(sent int)) {
 	}
 	work := make(chan int)
 	var senders sync.WaitGroup
-	for range 4 {
+	for range 16 {
 		senders.Go(func() {
 			for n := range work {
 				s.send(strings.ReplaceAll(template.String(), "<n>", strconv.Itoa(n)))

@@ -82,7 +82,7 @@ func Open(ctx context.Context, config Config, folder *store.Folder, bus *stream.
 	return s, folder.With(ctx, func(db *store.Store) error {
 		micros, err := db.LastArrival()
 		s.lastArrival.Store(cmp.Or(micros*1000, time.Now().UnixNano()))
-		return err
+		return errors.Join(err, db.TuneForServing())
 	})
 }
 

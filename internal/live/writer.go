@@ -41,10 +41,11 @@ func (s *Service) write(ctx context.Context) error {
 			}
 			go s.tail(ctx, source, position, isCalls, deliveries)
 		}
-		for {
-			all, err := gather(ctx, deliveries)
-			if err == nil {
+		for took := time.Duration(0); ; {
+			all, err := gather(ctx, deliveries, min(max(300*time.Millisecond, 5*took), 3*time.Second))
+			if start := time.Now(); err == nil {
 				err = db.Write(func() error { return s.storeAll(db, all) })
+				took = time.Since(start)
 			}
 			if err != nil {
 				return err
@@ -97,10 +98,10 @@ func (s *Service) tail(ctx context.Context, source jetstream.Stream, position ui
 	}
 }
 
-// gather waits for a delivery, and then briefly for more: a commit costs the same for one batch as for many.
-func gather(ctx context.Context, deliveries <-chan delivery) (all []delivery, err error) {
+// gather waits for a delivery, and then that long for more: a commit costs the same for one batch as for many.
+func gather(ctx context.Context, deliveries <-chan delivery, wait time.Duration) (all []delivery, err error) {
 	var due <-chan time.Time
-	for size := 0; size < 24<<20; {
+	for size := 0; size < 48<<20; {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -111,7 +112,7 @@ func gather(ctx context.Context, deliveries <-chan delivery) (all []delivery, er
 				return nil, d.err
 			}
 			if all, size = append(all, d), size+len(d.batch); due == nil {
-				due = time.After(400 * time.Millisecond)
+				due = time.After(wait)
 			}
 		}
 	}

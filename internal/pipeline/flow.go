@@ -38,7 +38,11 @@ func (f *flow) do(ctx context.Context, s *store.Store) error {
 
 	// A pass makes much short-lived garbage and keeps little.
 	defer debug.SetGCPercent(debug.SetGCPercent(250))
-	return s.Loading(func() error { return f.pass(ctx) })
+	err := s.Loading(func() error { return f.pass(ctx) })
+	if f.read > 500_000 {
+		debug.FreeOSMemory() // DuckDB needs it next
+	}
+	return err
 }
 
 func (f *flow) pass(ctx context.Context) error {
@@ -163,7 +167,7 @@ func (f *flow) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 }
 
 func (f *flow) decide(ctx context.Context, queue <-chan []record.Record, decisions *stream.Pipe) error {
-	replayer, sessions := shadow.NewReplayer(f.run), shadow.Sessions{}
+	replayer, sessions := shadow.NewReplayer(f.run), new(shadow.Packed)
 	defer replayer.Close()
 	for records := range queue {
 		batch, err := replayer.Replay(ctx, records, sessions)

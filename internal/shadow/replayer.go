@@ -26,8 +26,42 @@ func same(outcome *rules.Outcome, took time.Duration) Answer {
 // Memories has a Memory for MONITOR and one for ENFORCE for each subject.
 type Memories []rules.Memory
 
-// Sessions is the state of a partition, by Record.Group.
+// Keeper has the state of some sessions, by Record.Group. It starts one that is new with that many memories.
+type Keeper interface {
+	Of(group int64, size int) Memories
+}
+
+// Sessions is a Keeper whose sessions can be saved and forgotten.
 type Sessions map[int64]Memories
+
+// Of finds or starts a session.
+func (s Sessions) Of(group int64, size int) Memories {
+	if s[group] == nil {
+		s[group] = make(Memories, size)
+	}
+	return s[group]
+}
+
+// Packed is a Keeper for millions of sessions. It takes half the memory, and little of the collector's time.
+type Packed struct {
+	index  map[int64]int32
+	blocks []Memories
+}
+
+// Of finds or starts a session.
+func (p *Packed) Of(group int64, size int) Memories {
+	const perBlock = 1024
+	at, known := p.index[group]
+	if !known {
+		if at = int32(len(p.index)); at == 0 {
+			p.index = map[int64]int32{}
+		}
+		if p.index[group] = at; at%perBlock == 0 {
+			p.blocks = append(p.blocks, make(Memories, perBlock*size))
+		}
+	}
+	return p.blocks[at/perBlock][int(at%perBlock)*size:][:size]
+}
 
 // GlobalGroup holds the memory of policies whose scope is global.
 const GlobalGroup = 0
@@ -85,21 +119,12 @@ func (p *Replayer) askEngines(ctx context.Context, records []record.Record) [][]
 	return answers
 }
 
-func (p *Replayer) memories(sessions Sessions, group int64) Memories {
-	m := sessions[group]
-	if m == nil {
-		m = make(Memories, 2*len(p.subjects))
-		sessions[group] = m
-	}
-	return m
-}
-
 // Replay decides records in order and returns the batch of decisions, which lasts until the next call.
-func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions Sessions) ([]byte, error) {
+func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions Keeper) ([]byte, error) {
 	p.out.Reset()
 	var global Memories
 	if p.ordered {
-		global = p.memories(sessions, GlobalGroup)
+		global = sessions.Of(GlobalGroup, 2*len(p.subjects))
 	}
 	external := p.askEngines(ctx, records)
 	alone := make(Memories, 2*len(p.subjects))
@@ -109,7 +134,7 @@ func (p *Replayer) Replay(ctx context.Context, records []record.Record, sessions
 		}
 		r, own := &records[n], alone
 		if clear(alone); r.Session != "" {
-			own = p.memories(sessions, r.Group())
+			own = sessions.Of(r.Group(), len(alone))
 		}
 		p.engine.Read(&r.Call)
 		for i, s := range p.subjects {

@@ -3,12 +3,20 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
 )
+
+// TuneForServing leaves half of the cores to taking and deciding calls, and checkpoints
+// less often, since each checkpoint writes the last row group of every table again.
+func (s *Store) TuneForServing() error {
+	return s.conn.Exec(fmt.Sprintf("SET threads = %d; SET checkpoint_threshold = '96MB'", max(1, min(threads(), runtime.NumCPU()/2))))
+}
 
 // Position is the last message of a stream that is stored.
 func (s *Store) Position(stream string) (uint64, error) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
@@ -201,12 +203,17 @@ func (s *Store) Sessions(selection int64, results bool, each func(*record.Record
 // Records looks records up by digest.
 func (s *Store) Records(digests []int64) (map[int64]*record.Record, error) {
 	found := map[int64]*record.Record{}
-	if len(digests) == 0 {
-		return found, nil
+	var seqs []string
+	err := s.conn.Each(func(row *duck.Row) error {
+		seqs = append(seqs, strconv.FormatInt(row.Int(), 10))
+		return nil
+	}, sql("locate_records"), toJSON(digests))
+	if err != nil || seqs == nil {
+		return found, err
 	}
 	return found, s.conn.Each(func(row *duck.Row) error {
 		r := scanRecord(row)
 		found[r.Digest] = &r
 		return nil
-	}, sql("read_records"), toJSON(digests))
+	}, fmt.Sprintf(sql("read_records"), strings.Join(seqs, ", ")))
 }

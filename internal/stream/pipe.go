@@ -23,7 +23,7 @@ type Pipe struct {
 }
 
 const (
-	pipeCapacity = 40 << 20
+	pipeCapacity = 16 << 20
 	endOfPipe    = "end"
 )
 

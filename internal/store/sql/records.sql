@@ -4,9 +4,7 @@ SELECT greatest((SELECT max(seq) FROM records), (SELECT max(seq) FROM selections
 -- name: select_new
 -- $1 first seq of the new records, $2 selection
 INSERT INTO selections
-SELECT $2, seq, record, slot FROM records
-WHERE seq >= $1 AND record NOT IN (
-    SELECT record FROM selections WHERE selection = $2 AND record IN (SELECT record FROM records WHERE seq >= $1));
+SELECT $2, seq, record, slot FROM (FROM records WHERE seq >= $1) ANTI JOIN (FROM selections WHERE selection = $2) USING (record);
 
 -- name: count_repeats
 SELECT count(*) - count(DISTINCT record) FROM records WHERE record IN (SELECT record FROM records WHERE seq >= $1);
@@ -15,8 +13,8 @@ SELECT count(*) - count(DISTINCT record) FROM records WHERE record IN (SELECT re
 SELECT count(*) - count(DISTINCT slot) FROM records WHERE seq >= $1;
 
 -- name: drop_repeats
-DELETE FROM records WHERE seq >= $1 AND seq NOT IN (
-    SELECT min(seq) FROM records WHERE record IN (SELECT record FROM records WHERE seq >= $1) GROUP BY record);
+DELETE FROM records WHERE seq IN (
+    SELECT later.seq FROM records later JOIN records earlier ON later.record = earlier.record AND earlier.seq < later.seq WHERE later.seq >= $1);
 
 -- name: find_clashes
 -- $1 selection, $2 first seq of the new records
@@ -55,8 +53,12 @@ SELECT r.seq FROM selections s LEFT JOIN records r ON r.seq = s.seq AND r.record
 -- name: scan_records
 SELECT * REPLACE (%s AS result) FROM records WHERE seq >= $1;
 
+-- name: locate_records
+SELECT seq FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));
+
 -- name: read_records
-SELECT * FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));
+-- Given as a list of numbers, the rows are found without reading every call's arguments.
+SELECT * FROM records WHERE seq IN (%s);
 
 -- name: forget_sources
 -- An earlier reading of a file is replaced only if this one has its first call, and no fewer: a rotated or cut log mends nothing.

@@ -24,7 +24,7 @@ DELETE FROM outcomes WHERE rowid NOT IN (SELECT min(rowid) FROM outcomes GROUP B
 
 -- name: read_outcomes
 SELECT outcome, body FROM outcomes
-WHERE outcome IN (SELECT monitor FROM decision_rows WHERE run = $1) OR outcome IN (SELECT enforce FROM decision_rows WHERE run = $1);
+WHERE outcome IN (SELECT unnest([monitor, enforce]) FROM (SELECT DISTINCT monitor, enforce FROM decision_rows WHERE run = $1));
 
 -- name: read_decisions
 SELECT d.subject, r.key, r.id, r.session, r.tool, r.agent, r.time, r.status, r.label,
@@ -72,6 +72,7 @@ DELETE FROM decision_rows WHERE run IN (SELECT run FROM run_rows WHERE (spec ->>
 DELETE FROM session_outcomes WHERE time < $1::TIMESTAMP AND session_key NOT IN (SELECT session_key FROM records);
 DELETE FROM selections WHERE record IN (FROM pruned) OR (selection <> 0 AND record IN (SELECT record FROM records WHERE stored_at < $1::TIMESTAMP));
 DELETE FROM sources WHERE coalesce(last_call, stored_at) < $1::TIMESTAMP;
-DELETE FROM records WHERE record NOT IN (SELECT record FROM selections) AND record NOT IN (SELECT record FROM decision_rows WHERE subject = 0);
+DELETE FROM records r WHERE NOT EXISTS (FROM selections s WHERE s.record = r.record)
+    AND NOT EXISTS (FROM decision_rows d WHERE d.subject = 0 AND d.record = r.record);
 DELETE FROM outcomes WHERE outcome NOT IN (SELECT monitor FROM decision_rows UNION SELECT enforce FROM decision_rows);
 SELECT count(*) FROM pruned;
