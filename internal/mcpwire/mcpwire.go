@@ -56,10 +56,10 @@ func Member(object gjson.Result, key string) (value gjson.Result) {
 
 // ID is a message's id in one spelling. A string and a number stay apart.
 func ID(id gjson.Result) string {
-	switch {
-	case id.Type == gjson.String:
+	switch id.Type {
+	case gjson.String:
 		return "s" + id.Str
-	case id.Type == gjson.Number:
+	case gjson.Number:
 		return "n" + strings.TrimSuffix(id.Raw, ".0")
 	}
 	return ""

@@ -17,7 +17,7 @@ async function refresh() {
     /** @type {(answer: string) => () => void} */
     const decide = (answer) => () => act(() => post(`../v1/held/${call.id}/${answer}`, {}));
     return el("div.call",
-      el("div.bar", el("span", el("code", call.tool), el("span.soft", ` by ${call.agent ?? "an agent"}, refused at ${new Date(call.expires).toLocaleTimeString()}`)),
+      el("div.bar", el("span", el("code", call.tool), el("span.soft", ` by ${call.agent ?? "an agent"}, times out at ${new Date(call.expires).toLocaleTimeString()}`)),
         el("span.bar", button("button.go", decide("approve"), "Approve"), button("button.no-go", decide("refuse"), "Refuse"))),
       el("pre", call.arguments));
   }));
