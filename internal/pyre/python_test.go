@@ -3,12 +3,14 @@
 package pyre
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/woulddeny/woulddeny/internal/pytext"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -38,10 +40,11 @@ def run(trial):
         return "[{%d %d}]" % tuple(len(text[:i].encode()) for i in m.span()) if m else "[]"
     return [span(text) for text in trial["Texts"]]
 json.dump([run(trial) for trial in json.load(sys.stdin)], sys.stdout)`, trials, &answers)
-	refused := 0 // answers withheld as unevaluated, which is allowed but must stay rare
+	// Two kinds of text are left unevaluated by design. Every other answer must be Python's.
+	compared, unusual, gaveUp := 0, 0, 0
 	defer func() {
-		if refused > len(trials)/10 {
-			t.Errorf("%d texts were refused", refused)
+		if t.Logf("%d searches compared, %d refused for their letters, %d given up", compared, unusual, gaveUp); gaveUp > 10 || compared < 100_000 {
+			t.Fail()
 		}
 	}()
 	for i, trial := range trials {
@@ -56,9 +59,11 @@ json.dump([run(trial) for trial in json.load(sys.stdin)], sys.stdout)`, trials, 
 			continue
 		}
 		for j, text := range trial.Texts {
-			if spans, err := p.Find(text, 1); err != nil {
-				refused++
-			} else if fmt.Sprint(spans) != answers[i][j] {
+			if spans, err := p.Find(text, 1); errors.Is(err, ErrUnusualCase) && strings.ContainsAny(trial.Pattern, `\P`) && pytext.Len(text) < len(text) {
+				unusual++
+			} else if errors.Is(err, ErrGaveUp) {
+				gaveUp++
+			} else if compared++; err != nil || fmt.Sprint(spans) != answers[i][j] {
 				t.Errorf("%q in %q: %v, %v; Python finds %s", trial.Pattern, text, spans, err, answers[i][j])
 				break
 			}
