@@ -19,7 +19,6 @@ import (
 )
 
 func main() {
-
 	// With DuckDB's own limit, this keeps a large check under 1 GiB. It is soft: nothing fails at it.
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(450 << 20)

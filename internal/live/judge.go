@@ -104,7 +104,7 @@ func (s *Service) judge(db *store.Store, r *run.Run, labelsMark int64) error {
 	if err != nil {
 		return err
 	}
-	r.Sources = []run.Source{loss}
+	r.Sources, r.Looked = []run.Source{loss}, time.Now().UTC()
 	result, err := pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false)})
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (s *Service) judge(db *store.Store, r *run.Run, labelsMark int64) error {
 	if current := s.current.Load(); current == nil || current.ID != r.ID {
 		return nil
 	}
-	if before := s.latest.Swap(&Status{result, time.Now().UTC()}); before.Result == nil || before.Result.Verdict != result.Verdict {
+	if before := s.latest.Swap(&Status{result, r.Looked}); before.Result == nil || before.Result.Verdict != result.Verdict {
 		s.Log.Info("verdict", "run", r.ID, "verdict", result.Verdict, "calls", result.Traffic.Calls)
 	}
 	return errors.Join(db.UpdateRun(r), db.SaveReport(r, result.Verdict, result, labelsMark))

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/report"
@@ -37,13 +36,10 @@ func (t *Tally) Result() *report.Result {
 	limits.Name = ""
 	meaning, _ := json.Marshal(limits) // plain strings and finite numbers
 	result := &report.Result{
-		Schema: report.Schema, Run: r.ID, Created: r.Created, Judged: r.Created, Version: version.String(), Command: r.Command,
+		Schema: report.Schema, Run: r.ID, Created: r.Created, Judged: cmp.Or(r.Looked, r.Created), Version: version.String(), Command: r.Command,
 		Mode: strings.ToLower(string(r.Mode)), Live: r.Live, Stale: r.Stale != "", Arrived: r.Arrived, Revealed: t.options.Masker == nil, Filter: r.Filter, Traffic: traffic,
 		Baseline:   report.Baseline{Name: r.Subjects[0].Name, Digest: r.Subjects[0].Digest, Implied: r.Subjects[0].Implied},
 		Thresholds: *r.Thresholds, ThresholdsDigest: fmt.Sprintf("%.8x", sha256.Sum256(meaning)), Warnings: t.warnings(), Evidence: r.Evidence,
-	}
-	if r.Live {
-		result.Judged = time.Now().UTC()
 	}
 	for _, passes := range t.passes {
 		result.Candidates = append(result.Candidates, t.judge(passes))

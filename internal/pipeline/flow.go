@@ -35,7 +35,6 @@ type flow struct {
 }
 
 func (f *flow) do(ctx context.Context, s *store.Store) error {
-
 	// A pass makes much short-lived garbage and keeps little.
 	defer debug.SetGCPercent(debug.SetGCPercent(250))
 	err := s.Loading(func() error { return f.pass(ctx) })

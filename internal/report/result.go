@@ -22,7 +22,7 @@ type Result struct {
 	Run     string             `json:"run"`
 	Verdict thresholds.Verdict `json:"verdict"`
 	Created time.Time          `json:"created"`
-	// Judged is how recent the traffic is: when a live run was last looked at, and otherwise Created.
+	// Judged is when serve last looked at a live run, and otherwise Created.
 	Judged  time.Time `json:"judged_at"`
 	Version string    `json:"version"`
 	Command string    `json:"command"`

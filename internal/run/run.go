@@ -41,6 +41,8 @@ type Run struct {
 	// The rest is for live runs. Only calls stored since Arrived count.
 	Arrived     time.Time     `json:"arrived,omitzero"`
 	SessionIdle time.Duration `json:"session_idle,omitempty"`
+	// Looked is when serve last judged the run. New labels change its verdict, but make it no more recent.
+	Looked time.Time `json:"looked,omitzero"`
 	// Epoch names the streams that hold the run's state, and Backfilled is their last batch of earlier traffic.
 	Epoch      string `json:"epoch,omitempty"`
 	Backfilled uint64 `json:"backfilled,omitempty"`
@@ -112,6 +114,11 @@ func (r *Run) Add(s *Subject) {
 		s.Name = fmt.Sprintf("%s#%d", name, n)
 	}
 	r.Subjects = append(r.Subjects, s)
+}
+
+// Judges reports whether the policy with this digest is a candidate.
+func (r *Run) Judges(digest string) bool {
+	return slices.ContainsFunc(r.Subjects, func(s *Subject) bool { return s.Role == Candidate && s.Digest == digest })
 }
 
 // Ordered reports whether a subject needs all calls in one ordered pass.
