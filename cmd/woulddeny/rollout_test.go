@@ -67,10 +67,7 @@ func TestFromMonitorToCanaryToRollbackToAHeldCall(t *testing.T) {
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { body, _ := io.ReadAll(r.Body); hooks <- string(body) }))
 	defer webhook.Close()
 	s := startServe(t, "--candidate", policy, "--nats-listen", bus, "--webhook", webhook.URL)
-	rollout := func(args ...string) string {
-		out, _ := cli(t, append(append([]string{"rollout"}, args...), "--data", s.data)...)
-		return out
-	}
+	rollout := s.rollout
 	gates := func() string {
 		promote, _ := s.request("POST", "/v1/gates/flagger/confirm-promotion", "{}")
 		back, _ := s.request("POST", "/v1/gates/flagger/rollback", "{}")

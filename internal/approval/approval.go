@@ -10,7 +10,6 @@ import (
 	"github.com/woulddeny/woulddeny/internal/demo"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
 	"github.com/woulddeny/woulddeny/internal/report"
-	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/textfile"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -64,8 +63,7 @@ func Latest(s *store.Store, digest string) (found Approval, err error) {
 		return found, err
 	}
 	for _, r := range runs {
-		judged := slices.ContainsFunc(r.Subjects, func(s *run.Subject) bool { return s.Role == run.Candidate && s.Digest == digest })
-		if !judged || r.Command == demo.Command || found.Result != nil && (!r.Live || r.Stale != "") {
+		if !r.Judges(digest) || r.Command == demo.Command || found.Result != nil && (!r.Live || r.Stale != "") {
 			continue
 		}
 		if err := r.Restore(); err != nil {

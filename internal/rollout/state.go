@@ -78,15 +78,15 @@ type Event struct {
 // Enforcing reports whether the new policy denies real calls.
 func (s *State) Enforcing() bool { return s.Stage == Canary || s.Stage == Enforce }
 
-// Start begins a rollout. A policy that was fully enforced becomes the approved one.
+// Start begins a rollout. Unless the terms name an approved policy, it is the last one fully enforced.
 func (s *State) Start(terms Terms) error {
 	switch {
 	case s.Stage == Canary:
 		return errors.New("a canary is under way; promote it or roll it back first")
 	case s.Stage == Enforce:
-		terms.Approved = s.Policy
-	case terms.Approved == nil:
-		terms.Approved = s.Approved
+		terms.Approved = cmp.Or(terms.Approved, s.Policy)
+	default:
+		terms.Approved = cmp.Or(terms.Approved, s.Approved)
 	}
 	if terms.Approved == nil && len(terms.HighRisk) == 0 {
 		return errors.New("a rollback would have nothing to return to; name --high-risk tools to hold, or the policy that runs today with --approved")

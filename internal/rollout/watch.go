@@ -43,15 +43,20 @@ func (s *State) Watched(r run.Run) *run.Run {
 	return &r
 }
 
+// Unwatched says why a live run, which may be nil, cannot tell the rollout's health, or is empty.
+func (s *State) Unwatched(r *run.Run) string {
+	if r != nil && r.Judges(s.Policy.Digest) {
+		return ""
+	}
+	return "serve is not replaying the version of " + s.Policy.Name + " that is being rolled out; give it that one as --candidate"
+}
+
 // HealthOf reads the result of a Watched run.
 func (s *State) HealthOf(result *report.Result) Health {
-	h := Health{Since: s.Since, Blind: "serve is not replaying " + s.Policy.Name + "; start it with that policy as --candidate"}
-	if result == nil {
-		return h
-	}
+	h := Health{Since: s.Since}
 	for _, c := range result.Candidates {
 		if c.Digest == s.Policy.Digest {
-			h.Checks, h.Calls, h.Canary, h.Blind = c.Checks, result.Traffic.Calls, result.Traffic.Canary, ""
+			h.Checks, h.Calls, h.Canary = c.Checks, result.Traffic.Calls, result.Traffic.Canary
 		}
 	}
 	return h

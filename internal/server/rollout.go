@@ -6,14 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/live"
 	"github.com/woulddeny/woulddeny/internal/metrics"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
-	"github.com/woulddeny/woulddeny/internal/report"
 	"github.com/woulddeny/woulddeny/internal/rollout"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
@@ -27,14 +25,20 @@ func (s *Server) watch(ctx context.Context) error {
 	if err != nil || !state.Enforcing() {
 		return err
 	}
-	start := time.Now()
-	var result *report.Result
-	if current := s.Current(); current != nil {
-		err = s.Folder.With(ctx, func(db *store.Store) (err error) {
+	start, current, health := time.Now(), s.Current(), rollout.Health{Since: state.Since}
+	if s.betweenRuns(current) {
+		return nil
+	} else if state.Unwatched(current) == "" {
+		err = s.Folder.With(ctx, func(db *store.Store) error {
 			r := state.Watched(*current)
 			loss, err := db.LiveLoss(r.Arrived)
-			if r.Sources = []run.Source{loss}; err == nil {
-				result, err = pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false), VerdictOnly: true, CostCeiling: state.CostCeiling})
+			if err != nil {
+				return err
+			}
+			r.Sources = []run.Source{loss}
+			result, err := pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false), VerdictOnly: true, CostCeiling: state.CostCeiling})
+			if err == nil {
+				health = state.HealthOf(result)
 			}
 			return err
 		})
@@ -42,11 +46,15 @@ func (s *Server) watch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	health := state.HealthOf(result)
-	health.Blind = cmp.Or(health.Blind, s.Blind())
+	health.Blind = cmp.Or(state.Unwatched(current), s.Blind())
 	err = s.rollouts.Report(ctx, state, health)
 	live.Sleep(ctx, min(4*time.Since(start), time.Minute))
 	return err
+}
+
+// betweenRuns reports the moment in which one run has ended and the next is about to begin.
+func (s *Server) betweenRuns(current *run.Run) bool {
+	return current == nil && len(s.Plan.Candidates) > 0 && len(s.Troubles()) == 0
 }
 
 // notify tells the webhook of a rollback, or of a loss of evidence, until it has been heard.
@@ -64,12 +72,15 @@ func (s *Server) notify(ctx context.Context) error {
 			return post(ctx, s.Webhook, map[string]any{"event": event, "text": text, "policy": state.Policy.Name, "digest": state.Policy.Digest, "since": state.Since})
 		})
 	}
-	if blind := s.Blind(); state.Enforcing() && blind != "" {
-		return tell("silence", fmt.Sprint(s.LastArrival().Unix()), "woulddeny cannot vouch for "+state.Policy.Name+": "+blind)
-	} else if state.Stage == rollout.RolledBack {
+	current := s.Current()
+	if state.Stage == rollout.RolledBack {
 		return tell("rollback", state.Since.String(), "woulddeny rolled back "+state.Policy.Name+": "+state.RolledBackFor)
+	} else if !state.Enforcing() || s.betweenRuns(current) {
+		return nil
+	} else if blind := cmp.Or(state.Unwatched(current), s.Blind()); blind != "" {
+		return tell("silence", state.Since.String(), "woulddeny cannot vouch for "+state.Policy.Name+": "+blind)
 	}
-	return nil
+	return s.rollouts.Once(ctx, "silence", "", func() error { return nil }) // so that the next spell is told too
 }
 
 // post keeps the URL out of its errors, since a webhook's is a credential.
@@ -100,13 +111,18 @@ func (s *Server) gate(r *http.Request) Verdict {
 			v.Verdict, v.Reason = to, reason
 		}
 	}
+	// Asked of no candidate in particular, the verdict speaks for them all.
+	covers := func(digest string) bool {
+		current := s.Current()
+		return v.Digest == "" || v.Digest == digest || r.URL.Query().Get("candidate") == "" && (current == nil || current.Judges(digest))
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
 	defer cancel()
 	state, err := s.rollouts.State(ctx)
 	switch {
 	case err != nil:
 		lower(thresholds.Inconclusive, "The rollout's state cannot be read.")
-	case state.Stage == rollout.RolledBack && (v.Digest == "" || v.Digest == state.Policy.Digest):
+	case state.Stage == rollout.RolledBack && covers(state.Policy.Digest):
 		lower(thresholds.NoGo, state.Policy.Name+" was rolled back: "+state.RolledBackFor)
 	case state.Enforcing():
 		if health, err := s.rollouts.Health(ctx, state); err != nil || health.Blind != "" {
