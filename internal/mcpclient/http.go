@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,15 +13,15 @@ import (
 
 // line is one session's own HTTP connections.
 type line struct {
-	base     *http.Transport
-	header   http.Header
-	received func([]byte)
-	alive    context.Context
+	Options
+	base   *http.Transport
+	header http.Header
+	alive  context.Context
 }
 
-func overHTTP(t Target, received func([]byte)) (mcp.Transport, func(), error) {
+func overHTTP(t Target, o Options) (mcp.Transport, func(), error) {
 	alive, cut := context.WithCancel(context.Background())
-	l := &line{&http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16}, t.Header, received, alive}
+	l := &line{o, &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16}, t.Header, alive}
 	drop := func() {
 		cut()
 		l.base.CloseIdleConnections()
@@ -54,6 +55,9 @@ func (l *line) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 	}
 	response, err := l.base.RoundTrip(r)
+	if l.Answered != nil {
+		l.Answered(cmp.Or(response, &http.Response{}).StatusCode)
+	}
 	if err != nil {
 		done()
 		return nil, err
@@ -62,7 +66,7 @@ func (l *line) RoundTrip(r *http.Request) (*http.Response, error) {
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		kind = events
 	}
-	response.Body = body{tapped(response.Body, kind, l.received), response.Body, done}
+	response.Body = body{tapped(response.Body, kind, l.Received), response.Body, done}
 	return response, nil
 }
 

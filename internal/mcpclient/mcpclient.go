@@ -97,6 +97,8 @@ type Options struct {
 	Client  *mcp.ClientOptions
 	// Received sees each message as the server wrote it, before the SDK does. It may be called concurrently.
 	Received func(message []byte)
+	// Answered gets the status of each HTTP request, or 0 if there was no answer. It too may be called concurrently.
+	Answered func(status int)
 }
 
 // Conn is a session with the line under it.
@@ -124,7 +126,7 @@ func Open(ctx context.Context, t Target, o Options) (*Conn, error) {
 	if t.URL == "" {
 		open = overStdio
 	}
-	transport, drop, err := open(t, o.Received)
+	transport, drop, err := open(t, o)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 // patience is how long a command has to end after its input closes, and again after SIGTERM.
 const patience = time.Second
 
-func overStdio(t Target, received func([]byte)) (mcp.Transport, func(), error) {
+func overStdio(t Target, o Options) (mcp.Transport, func(), error) {
 	process, err := child.Start(t.Command, t.Stderr)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot start the server: %w", err)
@@ -24,7 +24,7 @@ func overStdio(t Target, received func([]byte)) (mcp.Transport, func(), error) {
 		_ = process.Stdout.Close()
 	})
 	// The output stays open until the command has ended, so that its last words do not kill it.
-	output := io.NopCloser(tapped(process.Stdout, lines, received))
+	output := io.NopCloser(tapped(process.Stdout, lines, o.Received))
 	return &mcp.IOTransport{Reader: output, Writer: input{process.Stdin, stop}}, stop, nil
 }
 

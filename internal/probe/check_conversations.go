@@ -153,7 +153,9 @@ func (e *era) handleContinues() outcome {
 func (e *era) handlePlacement(t talk) outcome {
 	quoted, _ := json.Marshal(t.told.handle)
 	for _, r := range []reply{t.told, e.ask(t.peer, t.told.handle)} {
-		if strings.Contains(r.result.Get("structuredContent").Raw, strings.Trim(string(quoted), `"`)) {
+		if r.kind != success {
+			return fail("a valid handle got %s", r.shape())
+		} else if strings.Contains(r.result.Get("structuredContent").Raw, strings.Trim(string(quoted), `"`)) {
 			return fail("the handle is in structuredContent, which belongs to the tool's output schema")
 		}
 	}

@@ -41,9 +41,12 @@ func (e *era) list(l listing) outcome {
 			return fail("paging does not end: there is still a cursor after %s", human.Count(len(cursors), "page"))
 		}
 		cursors[cursor] = true
+		lists := e.wire.seen().cacheable
 		r := e.request(e.main, func(ctx context.Context) (any, error) { return l.page(ctx, e.main, cursor) })
 		if r.kind != success && (advertised || r.kind != protocolError) {
 			return fail("page %d got %v", len(cursors), r)
+		} else if advertised && e.Session == nil && e.wire.seen().cacheable == lists {
+			return fail("page %d has no list of %ss", len(cursors), l.noun)
 		}
 		for _, item := range r.result.Get(l.noun + "s").Array() {
 			key := item.Get(l.key).Str

@@ -1,8 +1,10 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -52,9 +54,16 @@ func (e *era) negotiation() outcome {
 	if versions := sortedKeys(wanted); versions != nil {
 		return fail("%s is not spoken, but %s: %v", versions[0], wanted[versions[0]], e.refused)
 	}
-	first := e.wire.seen().first
-	offered := first.Get("result.supportedVersions")
-	if e.modern() && first.Get("result").Exists() && (!offered.IsArray() || slices.ContainsFunc(offered.Array(), func(v gjson.Result) bool { return v.Str == e.Protocol })) {
+	// The SDK falls back to the handshake whatever became of server/discover, so only the wire tells.
+	seen := e.wire.seen()
+	switch status := *cmp.Or(seen.firstStatus, new(http.StatusOK)); {
+	case status == 0:
+		return fail("%s got no answer", method)
+	case status >= http.StatusInternalServerError:
+		return fail("%s got HTTP %d", method, status)
+	case seen.first.Get("error.code").Int() == jsonrpc.CodeInternalError:
+		return fail("%s got JSON-RPC error %d, an internal error", method, jsonrpc.CodeInternalError)
+	case e.modern() && status < http.StatusBadRequest && seen.first.Get("result").Exists() && (!seen.first.Get("result.supportedVersions").IsArray() || seen.offers(e.Protocol)):
 		return fail("server/discover gave a result that a client cannot use; it needs supportedVersions and capabilities")
 	}
 	if errors.Is(e.refused, errOtherEra) && e.modern() {
@@ -64,6 +73,11 @@ func (e *era) negotiation() outcome {
 		return fail("%s neither succeeded nor was declined: %v", method, e.refused)
 	}
 	return skip("%s is declined", method)
+}
+
+// offers reports whether the answer to server/discover lists a version.
+func (f facts) offers(version string) bool {
+	return slices.ContainsFunc(f.first.Get("result.supportedVersions").Array(), func(v gjson.Result) bool { return v.Str == version })
 }
 
 func (e *era) unsupportedVersion() outcome {
@@ -99,20 +113,27 @@ func (e *era) olderVersions() outcome {
 	wanted := e.wanted()
 	delete(wanted, e.Protocol)
 	switch {
-	case e.modern():
-		return skip(otherEraOnly)
 	case len(wanted) == 0:
 		return skip("neither the contract nor recorded traffic names another version")
 	case e.Session != nil:
 		return skip(notOurs)
 	}
 	for _, version := range sortedKeys(wanted) {
-		p, err := e.dial(e.Target, version, e.wire)
-		if e.close(p); err != nil || p.InitializeResult().ProtocolVersion != version {
+		if !e.speaks(version) {
 			return fail("%s is not spoken, but %s", version, wanted[version])
 		}
 	}
 	return pass("it also speaks %s", strings.Join(sortedKeys(wanted), ", "))
+}
+
+// speaks takes the server's word on a later version, which the SDK could not ask for.
+func (e *era) speaks(version string) bool {
+	if e.modern() {
+		return e.wire.seen().offers(version)
+	}
+	p, err := e.dial(e.Target, version, e.wire)
+	e.close(p)
+	return err == nil && p.InitializeResult().ProtocolVersion == version
 }
 
 //nolint:staticcheck // finding reliance on what is deprecated is the purpose

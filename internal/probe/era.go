@@ -118,7 +118,7 @@ func (e *era) another(t mcpclient.Target) (*peer, error) {
 func (e *era) dial(t mcpclient.Target, version string, w *wire) (*peer, error) {
 	ctx, cancel := context.WithTimeout(e.ctx, e.Contract.timeout)
 	defer cancel()
-	conn, err := mcpclient.Open(ctx, t, mcpclient.Options{Version: version, Received: w.see, Client: e.clientOptions()})
+	conn, err := mcpclient.Open(ctx, t, mcpclient.Options{Version: version, Received: w.see, Answered: w.answered, Client: e.clientOptions()})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("no answer in %v", e.Contract.timeout)
 	} else if err != nil {

@@ -87,6 +87,14 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		w.WriteHeader(http.StatusAccepted)
 		return
+	case version != "" && f.has("discover gets HTTP 500"):
+		http.Error(w, "oops", http.StatusInternalServerError)
+		return
+	case version != "" && f.has("discover is cut off"):
+		panic(http.ErrAbortHandler)
+	case version != "" && f.has("declines in plain text"):
+		http.Error(w, "unsupported protocol version", http.StatusBadRequest)
+		return
 	case params.Get("name").Str == "slow":
 		f.called = append(f.called, "slow")
 		f.Unlock()
@@ -146,12 +154,16 @@ func (f *fake) answer(w http.ResponseWriter, r *http.Request, method, version st
 	case "server/discover":
 		if f.has("empty discover") {
 			return obj{}, nil
+		} else if f.has("discover crashes") {
+			return nil, rpcError(-32603)
 		}
 		return obj{"supportedVersions": []string{mcpwire.Modern}, "capabilities": capabilities, "_meta": obj{"io.modelcontextprotocol/serverInfo": info}}, nil
 	case "tools/list":
 		return f.tools(params.Get("cursor").Str), nil
 	case "resources/list":
-		if !f.has("resources only advertised") {
+		if f.has("a list without items") {
+			return obj{}, nil
+		} else if !f.has("resources only advertised") {
 			return obj{"resources": []obj{{"uri": "test://a", "name": "a"}}}, nil
 		}
 	case "prompts/list":

@@ -123,7 +123,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	o.Contract.timeout, o.Contract.cancelAfter = cmp.Or(o.Contract.timeout, 15*time.Second), cmp.Or(o.Contract.cancelAfter, 250*time.Millisecond)
-	r := &Result{Schema: 1, Kind: "contract", Verdict: "go", Transport: "stdio", Clients: o.Traffic.clients()}
+	r := &Result{Schema: 1, Kind: "contract", Created: time.Now().UTC(), Verdict: "go", Transport: "stdio", Clients: o.Traffic.clients()}
 	p := &prober{Options: o, ctx: ctx, result: r, secrets: slices.Concat(o.Target.Secrets(), o.replica().Secrets(), o.otherPrincipal().Secrets())}
 	versions := []string{lastHandshake, mcpwire.Modern}
 	if o.Session != nil {

@@ -100,6 +100,7 @@ var defects = []struct {
 	{"no version", "metadata", both},
 	{"endless paging", "tools-list", both},
 	{"resources only advertised", "resources-list", both},
+	{"a list without items", "resources-list", both},
 	{"prompts not advertised", "prompts-list", both},
 	{"runs any tool", "unknown-tool", both},
 	{"refuses valid arguments", "valid-arguments", both},
@@ -200,7 +201,7 @@ func TestASoundServerPasses(t *testing.T) {
 }
 
 func TestWithoutAContractNoToolRuns(t *testing.T) {
-	for defect, want := range map[string]string{"": "speaks both eras", "handshake only": "is handshake-only", "modern only": "speaks 2026-07-28 only"} {
+	for defect, want := range map[string]string{"": "speaks both eras", "handshake only": "is handshake-only", "declines in plain text": "is handshake-only", "modern only": "speaks 2026-07-28 only"} {
 		f := serve(t, defect, "on", nil)
 		if r := run(t, Options{Target: mcpclient.Target{URL: f.url}}); r.Verdict != "go" || !strings.Contains(r.Summary(), want) {
 			t.Error(written(t, r, "text"))
@@ -212,7 +213,7 @@ func TestWithoutAContractNoToolRuns(t *testing.T) {
 }
 
 func TestABotchedEraFailsThoughNobodyAskedForIt(t *testing.T) {
-	for _, defect := range []string{"initialize crashes", "empty discover"} {
+	for _, defect := range []string{"initialize crashes", "empty discover", "discover crashes", "discover gets HTTP 500", "discover is cut off"} {
 		if r := run(t, Options{Target: mcpclient.Target{URL: serve(t, defect, "on", nil).url}}); r.count(Fail) != 1 {
 			t.Error(written(t, r, "text"))
 		}
@@ -244,7 +245,7 @@ func TestTrafficNamesClientsAndReliance(t *testing.T) {
 	var traffic Traffic
 	for _, p := range []*toolcall.Protocol{
 		nil, {Client: "desk 1", Version: "2024-11-05", Transport: "sse"}, {Client: "bot 2", Transport: "websocket"},
-		{Client: "ide 3", Version: old, Transport: "http", SessionFrom: "mcp-session"}, {Transport: "stdio", SessionFrom: "mcp-session"},
+		{Client: "next 4", Version: "2999-11-30"}, {Client: "ide 3", Version: old, Transport: "http", SessionFrom: "mcp-session"}, {Transport: "stdio", SessionFrom: "mcp-session"},
 	} {
 		traffic.Add(&toolcall.Call{Protocol: p})
 	}
@@ -254,7 +255,7 @@ func TestTrafficNamesClientsAndReliance(t *testing.T) {
 		got = append(got, use.Feature+": "+use.Detail)
 	}
 	want := []string{"Mcp-Session-Id: issues one", "logging: advertises it", "HTTP+SSE transport: 1 call", "Mcp-Session-Id: 1 call", "WebSocket transport: 1 call"}
-	if !slices.Equal(got, want) || len(r.Clients) != 5 || !slices.Equal(having(r, Fail), []string{"older-versions " + old}) {
+	if !slices.Equal(got, want) || len(r.Clients) != 6 || !slices.Equal(having(r, Fail), []string{"older-versions " + old, "older-versions " + modern}) {
 		t.Error(written(t, r, "text"))
 	}
 }
@@ -279,6 +280,10 @@ func TestSchemaChanges(t *testing.T) {
 		{"input", `{"enum":["a","b"]}`, `{"enum":["a"]}`, "input changed in enum"},
 		{"input", `{"items":{"type":"string"}}`, `{"items":{"type":"number"}}`, "input/[] changed in type"},
 		{"input", `{}`, `{"additionalProperties":false}`, "input changed in additionalProperties"},
+		{"input", `{"const":{"title":"a"}}`, `{"const":{"title":"b"}}`, "input changed in const"},
+		{"input", `{"anyOf":[{"const":{"title":"a"}}]}`, `{"anyOf":[{"const":{"title":"b"}}]}`, "input changed in anyOf"},
+		{"input", `{"properties":{"a":{}},"required":["a"]}`, `{"required":["a"]}`, "input/a was removed"},
+		{"output", `{"required":["a"]}`, `{"properties":{"a":{}},"required":["a"]}`, ""},
 		{"output", `{"enum":["a","b"]}`, `{"enum":["a"]}`, ""},
 		{"output", `{"properties":{"a":{}},"required":["a"]}`, `{"properties":{"a":{}}}`, "output/a changed in required"},
 		{"output", `{"type":"object"}`, ``, "output was removed"},

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/textfile"
@@ -21,6 +22,7 @@ type Result struct {
 	Schema    int        `json:"schema"`
 	Kind      string     `json:"kind"`
 	Server    string     `json:"server"`
+	Created   time.Time  `json:"created"`
 	Verdict   string     `json:"verdict"`
 	Transport string     `json:"transport"`
 	Eras      []Era      `json:"eras"`

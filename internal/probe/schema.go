@@ -23,6 +23,9 @@ type Outline map[string]map[string][]string
 
 var annotations = []string{"description", "title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$schema", "$comment", "$id", "required"}
 
+// undefined marks a property that is required but not described.
+const undefined = "(undefined)"
+
 func (p *prober) outline(schema gjson.Result) Outline {
 	o := Outline{}
 	var walk func(path string, schema gjson.Result, depth int)
@@ -51,6 +54,8 @@ func (p *prober) outline(schema gjson.Result) Outline {
 					keywords[key] = append(keywords[key], digest(item.Value()))
 				}
 				slices.Sort(keywords[key])
+			case key == "const":
+				keywords[key] = []string{digest(value.Value())}
 			case value.Type == gjson.Number && isLimit(key) != 0:
 				keywords[p.name(key)] = []string{value.Raw}
 			default:
@@ -60,7 +65,7 @@ func (p *prober) outline(schema gjson.Result) Outline {
 		for _, name := range schema.Get("required").Array() {
 			child := path + "/" + p.name(strings.ReplaceAll(name.Str, "/", "~1"))
 			if o[child] == nil {
-				o[child] = map[string][]string{}
+				o[child] = map[string][]string{undefined: nil}
 			}
 			o[child]["required"] = nil
 		}
@@ -79,7 +84,9 @@ func withoutProse(value any) any {
 		}
 	case map[string]any:
 		for key, item := range v {
-			if _, text := withoutProse(item).(string); text && (key == "description" || key == "title") {
+			if key == "const" || key == "enum" {
+				continue // data, in which a title is no prose
+			} else if _, text := withoutProse(item).(string); text && (key == "description" || key == "title") {
 				delete(v, key)
 			}
 		}
@@ -114,7 +121,8 @@ func breaks(side string, was, now Outline) (changes []string) {
 		return path == "" || o[path[:max(0, strings.LastIndex(path, "/"))]] != nil
 	}
 	for _, path := range sortedKeys(was) {
-		if now[path] == nil {
+		_, wasBare := was[path][undefined]
+		if _, bare := now[path][undefined]; now[path] == nil || bare && !wasBare {
 			if parentIn(now, path) {
 				changes = append(changes, side+path+" was removed")
 			}
@@ -125,7 +133,7 @@ func breaks(side string, was, now Outline) (changes []string) {
 			sent, accepted = accepted, sent
 		}
 		for _, keyword := range sortedKeys(accepted) {
-			if values, ok := sent[keyword]; !ok || !within(keyword, values, accepted[keyword]) {
+			if values, ok := sent[keyword]; keyword != undefined && (!ok || !within(keyword, values, accepted[keyword])) {
 				changes = append(changes, side+path+" changed in "+keyword)
 			}
 		}

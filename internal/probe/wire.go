@@ -20,6 +20,8 @@ type facts struct {
 	// first is the first response.
 	first                       gjson.Result
 	results, untyped, cacheable int
+	// firstStatus is that of the first HTTP request that was not redirected, or 0 if it had no answer.
+	firstStatus *int
 	// unhinted names the results that lack cache hints.
 	unhinted []string
 	// questions counts requests for input, and rounds those that came as input_required.
@@ -32,6 +34,14 @@ func (w *wire) seen() facts {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.facts
+}
+
+func (w *wire) answered(status int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.facts.firstStatus == nil && status/100 != 3 {
+		w.facts.firstStatus = &status
+	}
 }
 
 func (w *wire) see(data []byte) {

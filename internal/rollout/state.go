@@ -80,10 +80,10 @@ func (s *State) Enforcing() bool { return s.Stage == Canary || s.Stage == Enforc
 
 // Start begins a rollout. Unless the terms name an approved policy, it is the last one fully enforced.
 func (s *State) Start(terms Terms) error {
-	switch {
-	case s.Stage == Canary:
+	switch s.Stage {
+	case Canary:
 		return errors.New("a canary is under way; promote it or roll it back first")
-	case s.Stage == Enforce:
+	case Enforce:
 		terms.Approved = cmp.Or(terms.Approved, s.Policy)
 	default:
 		terms.Approved = cmp.Or(terms.Approved, s.Approved)
