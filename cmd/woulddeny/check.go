@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/intake"
 	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/when"
 )
@@ -23,6 +25,22 @@ func planFlags(cmd *cobra.Command, plan *pipeline.Plan) {
 	flags.StringVar(&plan.Deployed, "deployed", "", "the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
 	flags.StringVar(&plan.Thresholds, "thresholds", "", "a thresholds `file`, or a preset: staging (default), canary, production")
 	flags.StringVar(&plan.Mode, "mode", "monitor", "monitor (with ENFORCE projected beside it) or enforce")
+}
+
+// gatherEvidence splits lists, and takes over the arguments that are evidence: after --evidence a.json, b.json arrives as one.
+func gatherEvidence(flagged, args []string) (files, traffic []string) {
+	if len(flagged) == 0 {
+		return nil, args
+	}
+	files = strings.Split(strings.Join(flagged, ","), ",")
+	for _, path := range args {
+		if evidence.Is(path) {
+			files = append(files, path)
+		} else {
+			traffic = append(traffic, path)
+		}
+	}
+	return files, traffic
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -42,16 +60,7 @@ With files, folders or - it judges exactly those, and stores them. With none it 
 Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 		Example: "  woulddeny check calls.jsonl --baseline current.yaml --candidate new.yaml\n  woulddeny check --since 7d --candidate new.yaml --thresholds canary -o report.json",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			// After --evidence a.json, b.json arrives as an argument.
-			if len(plan.Evidence) > 0 {
-				args = slices.DeleteFunc(args, func(path string) bool {
-					is := evidence.Is(path)
-					if is {
-						plan.Evidence = append(plan.Evidence, path)
-					}
-					return is
-				})
-			}
+			plan.Evidence, args = gatherEvidence(plan.Evidence, args)
 			var sinceErr, untilErr error
 			plan.Filter.Since, sinceErr = when.Ago(since, time.Now())
 			plan.Filter.Until, untilErr = when.Ago(until, time.Now())
@@ -62,6 +71,13 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 			entries, labelsErr := labels.Load(labelFiles...)
 			if err = errors.Join(err, labelsErr); err != nil {
 				return err
+			}
+			if tell := traffic.OnSource; len(plan.Evidence) > 0 {
+				traffic.OnSource = func(source run.Source) {
+					if tell(source); source.Calls == 0 && slices.Contains(args, source.Name) {
+						r.Blockers = append(r.Blockers, source.Name+" holds neither calls nor the result of a contract or a mirror")
+					}
+				}
 			}
 			return a.withFolder(cmd, len(args) > 0, func(folder *store.Folder) error {
 				result, err := pipeline.Pipeline{Folder: folder, NATS: a.nats}.Check(cmd.Context(), r, traffic, entries, out.reveal)
@@ -79,7 +95,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 	readingFlags(cmd, &reading)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&labelFiles, "labels", nil, "a `file` of labels: CSV, JSON Lines or YAML (repeatable)")
-	flags.StringSliceVar(&plan.Evidence, "evidence", nil, "JSON results of contract or mirror; the worst verdict of these `files` counts too")
+	flags.StringArrayVar(&plan.Evidence, "evidence", nil, "JSON results of contract or mirror; the worst verdict of these `files` counts too")
 	flags.StringVar(&since, "since", "", "count calls from this `time` or age on, as in 2026-07-28 or 7d")
 	flags.StringVar(&until, "until", "", "count calls before this `time` or age")
 	flags.StringSliceVar(&plan.Filter.Tools, "tool", nil, "count only tools that match this `pattern` (repeatable)")

@@ -23,6 +23,9 @@ var onlyAsFlags = []string{"help", "reveal", "force"}
 // applySettings fills the flags that were not given from WOULDDENY_* and then from the
 // settings file, where a key stands at the top or under its command's name.
 func applySettings(cmd *cobra.Command) error {
+	if err := refuseEmpty(cmd); err != nil {
+		return err
+	}
 	env, file := viper.New(), viper.New()
 	env.SetEnvPrefix("woulddeny")
 	env.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
@@ -63,6 +66,21 @@ func applySettings(cmd *cobra.Command) error {
 		}
 		if failure := setFlag(flag, value); failure != nil {
 			err = fmt.Errorf("%s: %s: %w", from, flag.Name, failure)
+		}
+	})
+	return err
+}
+
+// refuseEmpty keeps a script's unset variable, as in --thresholds "$GATE", from silently choosing a default.
+func refuseEmpty(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		// A rollback must not fail for want of a reason, and a server may have no handles.
+		if flag.Name != "why" && !strings.HasPrefix(flag.Name, "handle-") && (len(values) == 0 || slices.Contains(values, "")) {
+			err = fmt.Errorf("--%s is empty; give it a value or leave it out", flag.Name)
 		}
 	})
 	return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/report"
@@ -49,6 +50,7 @@ func fromContract(data []byte) (run.Evidence, bool) {
 	var result struct {
 		Schema       int
 		Kind, Server string
+		Created      time.Time
 		Verdict      thresholds.Verdict
 		Checks       []struct{ Name, Protocol, Status string }
 	}
@@ -71,7 +73,16 @@ func fromContract(data []byte) (run.Evidence, bool) {
 	} else if passed == 0 {
 		e.Verdict = thresholds.Worst(e.Verdict, thresholds.Inconclusive)
 	}
+	e.Summary += dated(result.Created)
 	return e, true
+}
+
+// dated lets a reader see a file that an earlier build has left behind.
+func dated(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(", on 2006-01-02 at 15:04 UTC")
 }
 
 func fromMirror(data []byte) (run.Evidence, bool) {
@@ -80,5 +91,5 @@ func fromMirror(data []byte) (run.Evidence, bool) {
 		return run.Evidence{}, false
 	}
 	c := result.Candidates[0]
-	return run.Evidence{Kind: "mirror", Subject: "run " + result.Run, Verdict: thresholds.Worst(result.Verdict, c.Verdict), Summary: strings.TrimSuffix(c.Reason, ".")}, true
+	return run.Evidence{Kind: "mirror", Subject: "run " + result.Run, Verdict: thresholds.Worst(result.Verdict, c.Verdict), Summary: strings.TrimSuffix(c.Reason, ".") + dated(result.Created)}, true
 }
