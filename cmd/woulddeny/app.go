@@ -75,11 +75,11 @@ func (a *app) withStore(cmd *cobra.Command, do func(*store.Store) error) error {
 	return a.withFolder(cmd, false, func(folder *store.Folder) error { return folder.With(cmd.Context(), do) })
 }
 
-// withRun finds the run that args name, or the latest.
-func (a *app) withRun(cmd *cobra.Command, args []string, do func(*store.Folder, *store.Store, *run.Run) error) error {
+// withRun has find look up the run that args name, or the latest.
+func (a *app) withRun(cmd *cobra.Command, find func(*store.Store, string) (*run.Run, error), args []string, do func(*store.Folder, *store.Store, *run.Run) error) error {
 	return a.withFolder(cmd, false, func(folder *store.Folder) error {
 		return folder.With(cmd.Context(), func(s *store.Store) error {
-			r, err := s.Run(strings.Join(args, ""))
+			r, err := find(s, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}

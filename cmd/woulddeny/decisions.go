@@ -33,7 +33,7 @@ func (a *app) decisionsCommand() *cobra.Command {
 			if options.Format == "parquet" && path == "" && isTerminal(a.stdout) {
 				return errors.New("a Parquet file is binary; give --output FILE")
 			}
-			return a.withRun(cmd, args, func(folder *store.Folder, s *store.Store, r *run.Run) (err error) {
+			return a.withRun(cmd, (*store.Store).Run, args, func(folder *store.Folder, s *store.Store, r *run.Run) (err error) {
 				if mode, err = hint.OneOf("mode", cmp.Or(mode, string(r.Mode)), "monitor", "enforce"); err != nil {
 					return err
 				}

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,7 +38,10 @@ func (a *app) labelCommand() *cobra.Command {
 			if len(args) > 0 {
 				f.Label, f.IDs = args[0], args[1:]
 			}
-			return a.withRun(cmd, []string{f.run}, func(_ *store.Folder, s *store.Store, r *run.Run) error {
+			if err := f.check(cmd); err != nil {
+				return err
+			}
+			return a.withRun(cmd, (*store.Store).PolicyRun, []string{f.run}, func(_ *store.Folder, s *store.Store, r *run.Run) error {
 				if f.export != "" {
 					return a.exportLabels(s, f.export)
 				}
@@ -68,6 +70,25 @@ func (a *app) labelCommand() *cobra.Command {
 	flags.StringVar(&f.File, "import", "", "keep the labels of this `file` for good")
 	flags.StringVar(&f.export, "export", "", "write all labels to this CSV `file`, or - for stdout")
 	return ownSettings(cmd, "candidate", "tool")
+}
+
+// check refuses a flag that would be ignored, since calls could then get labels that nobody meant.
+func (f labelFlags) check(cmd *cobra.Command) error {
+	var asked []string
+	for name, given := range map[string]bool{"a label": f.Label != "", "--import": f.File != "", "--export": f.export != "", "--undo": f.undo, "--sample": cmd.Flag("sample").Changed} {
+		if given {
+			asked = append(asked, name)
+		}
+	}
+	switch slices.Sort(asked); {
+	case len(asked) > 1:
+		return fmt.Errorf("%s cannot be combined; run them one after the other", strings.Join(asked, " and "))
+	case f.Label == "" && f.HasPattern():
+		return errors.New("a pattern needs a label, as in `woulddeny label benign --tool NAME`")
+	case f.Group != "" && (f.undo || f.export != ""):
+		return fmt.Errorf("%s does not take --group", asked[0])
+	}
+	return nil
 }
 
 func (a *app) label(s *store.Store, v *review.Review, f labelFlags) error {
@@ -113,13 +134,9 @@ func (a *app) exportLabels(s *store.Store, path string) error {
 	if path == "-" {
 		return labels.Export(a.stdout, s)
 	}
-	// A file that holds other labels, such as patterns, must not be lost.
-	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.HasPrefix(old, []byte("id,session,tool,key,")) {
-		return fmt.Errorf("%s is not an earlier export; name another file", path)
+	kept, err := labels.ExportTo(path, s)
+	if kept > 0 {
+		a.note("%s keeps its %s on calls that have none here", path, human.Count(kept, "label"))
 	}
-	var content bytes.Buffer
-	if err := labels.Export(&content, s); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content.Bytes(), 0o644)
+	return err
 }

@@ -19,7 +19,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err := out.check(); err != nil {
 				return err
 			}
-			return a.withRun(cmd, args, func(_ *store.Folder, s *store.Store, r *run.Run) error {
+			return a.withRun(cmd, (*store.Store).Run, args, func(_ *store.Folder, s *store.Store, r *run.Run) error {
 				result, err := pipeline.Report(s, r, out.reveal)
 				if err == nil {
 					err = out.write(a, result)

@@ -35,7 +35,7 @@ func (a *app) reviewCommand() *cobra.Command {
 		Short: "Label a run's denials in a browser",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withRun(cmd, args, func(folder *store.Folder, _ *store.Store, r *run.Run) error {
+			return a.withRun(cmd, (*store.Store).PolicyRun, args, func(folder *store.Folder, _ *store.Store, r *run.Run) error {
 				listener, err := guard.Listen(listen)
 				if err != nil {
 					return err

@@ -36,7 +36,7 @@ Edits are derived from half of the sessions and replayed on the other half, with
 			if (len(apply) == 0) != (file == "") {
 				return errors.New("--apply and --output go together, as in --apply all --output mended.yaml")
 			}
-			return a.withRun(cmd, args, func(_ *store.Folder, s *store.Store, r *run.Run) error {
+			return a.withRun(cmd, (*store.Store).PolicyRun, args, func(_ *store.Folder, s *store.Store, r *run.Run) error {
 				result, err := suggest.For(s, r, candidate, reveal)
 				if err == nil && file != "" {
 					if err = result.Apply(apply); err == nil {

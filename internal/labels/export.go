@@ -1,10 +1,14 @@
 package labels
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +16,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/store"
+	"github.com/woulddeny/woulddeny/internal/textfile"
 )
 
 // KeyText is a call's key as labels files spell it.
@@ -26,20 +31,57 @@ func ParseKey(text string) (int64, error) {
 	return int64(n), nil
 }
 
+// The first four columns of an export name the call.
+var exported = []string{"id", "session", "tool", "key", "label", "source", "time"}
+
 // Export writes the lasting labels as a labels file. It holds no arguments, so it can be committed.
 func Export(w io.Writer, s *store.Store) error {
-	out, masker := csv.NewWriter(w), mask.New()
-	err := out.Write([]string{"id", "session", "tool", "key", "label", "source", "time"})
-	err = errors.Join(err, s.Reviewed(func(r store.Reviewed) error {
+	rows, err := exportRows(s)
+	if err != nil {
+		return err
+	}
+	return csv.NewWriter(w).WriteAll(append([][]string{exported}, rows...))
+}
+
+// ExportTo is Export into a file. An earlier export may hold other people's labels, so its rows on other calls are kept, and counted.
+func ExportTo(path string, s *store.Store) (kept int, err error) {
+	text, err := textfile.Read(path, sizeLimit)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	earlier, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+	if err != nil || len(earlier) > 0 && !slices.Equal(earlier[0], exported) {
+		return 0, fmt.Errorf("%s is not an earlier export; name another file", path)
+	}
+	rows, err := exportRows(s)
+	if err != nil {
+		return 0, err
+	}
+	labelled := map[[4]string]bool{}
+	for _, row := range rows {
+		labelled[[4]string(row)] = true
+	}
+	// They go first, since the later of two rows on one call counts.
+	others := slices.DeleteFunc(earlier[min(1, len(earlier)):], func(row []string) bool { return labelled[[4]string(row)] })
+	var content bytes.Buffer
+	if err := csv.NewWriter(&content).WriteAll(slices.Concat([][]string{exported}, others, rows)); err != nil {
+		return 0, err
+	}
+	return len(others), os.WriteFile(path, content.Bytes(), 0o644)
+}
+
+func exportRows(s *store.Store) (rows [][]string, err error) {
+	masker := mask.New()
+	err = s.Reviewed(func(r store.Reviewed) error {
 		cells := []string{masker.Name(r.ID), masker.Name(r.Session), masker.Name(r.Tool), "", r.Label.Label, r.Source, r.Time.Format(time.RFC3339)}
 		if names := r.ID + r.Session + r.Tool; !r.Named || human.Printable(names) != names {
 			cells[3] = KeyText(r.Key)
 		}
 		for i := range cells {
-			cells[i] = human.Cell(cells[i])
+			cells[i] = strings.Clone(human.Cell(cells[i]))
 		}
-		return out.Write(cells)
-	}))
-	out.Flush()
-	return errors.Join(err, out.Error())
+		rows = append(rows, cells)
+		return nil
+	})
+	return rows, err
 }

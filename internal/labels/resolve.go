@@ -20,10 +20,17 @@ type matcher struct {
 	keys                []int64
 }
 
-// Resolve finds the calls of a run that entries label. An id outranks a label in
-// the record, which outranks a pattern; among patterns, harmful outranks benign.
+// AnySubject lets a pattern's reason and path match a denial by any of a run's policies.
+const AnySubject = -1
+
+// Resolve finds the calls of a run that entries label. An id outranks a label that the call
+// already has, which outranks a pattern; among patterns, harmful outranks benign.
 // An id that fits several calls labels none of them, and gets a warning.
-func Resolve(s *store.Store, r *run.Run, entries []Entry) (found map[int64]store.Label, warnings []string, err error) {
+func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found map[int64]store.Label, warnings []string, err error) {
+	given, err := s.Labels(r)
+	if err != nil {
+		return nil, nil, err
+	}
 	matchers, named := make([]matcher, len(entries)), map[string][]*matcher{}
 	var patterns []*matcher
 	for i := range entries {
@@ -51,8 +58,8 @@ func Resolve(s *store.Store, r *run.Run, entries []Entry) (found map[int64]store
 			}
 		}
 		for _, m := range patterns {
-			if m.matches(d, masker) {
-				if m.keys = []int64{d.Key}; d.Label == "" && found[d.Key].Label != toolcall.Harmful {
+			if (subject == AnySubject || subject == d.Subject) && m.matches(d, masker) {
+				if m.keys = []int64{d.Key}; d.Label == "" && given[d.Key] == "" && found[d.Key].Label != toolcall.Harmful {
 					found[d.Key] = store.Label{Label: m.Label, Source: m.Source}
 				}
 			}
@@ -77,6 +84,21 @@ func Resolve(s *store.Store, r *run.Run, entries []Entry) (found map[int64]store
 		warnings = append(warnings, fmt.Sprintf("%s went unused, because several calls have that id; add session and tool: %s", human.Count(len(ambiguous), "label"), human.List(ambiguous, 3)))
 	}
 	return found, warnings, err
+}
+
+// Disputed warns of labels that contradict those that the data folder has kept.
+func Disputed(s *store.Store, r *run.Run, found map[int64]store.Label) (warnings []string, err error) {
+	given, err := s.Labels(r)
+	disputed := 0
+	for key, label := range found {
+		if given[key] != "" && given[key] != label.Label {
+			disputed++
+		}
+	}
+	if disputed > 0 {
+		warnings = append(warnings, fmt.Sprintf("the labels files overrule the review on %s; if the review is right, run `woulddeny label --export`", human.Count(disputed, "call")))
+	}
+	return warnings, err
 }
 
 // fits also accepts a name as an export masked it.

@@ -7,7 +7,8 @@ type Sample struct{ Drawn, Rest []int64 }
 
 // Estimate adds to beliefs what each sample shows of the rest of its population, and returns
 // the drawn calls that still need a label. A sample counts only once all of them have one,
-// since a reviewer who skips some has picked. The samples share half of the risk between them.
+// since a reviewer who skips some has picked. The samples share half of the risk. The nth gets
+// 1/(n(n+1)) of that, which adds up to 1, so a reviewer may go on drawing until the verdict is settled.
 func Estimate(beliefs map[int64]Belief, samples []Sample, confidence float64) (awaited map[int64]bool) {
 	awaited = map[int64]bool{}
 	count := func(keys []int64) (benign, labelled float64) {
@@ -18,7 +19,7 @@ func Estimate(beliefs map[int64]Belief, samples []Sample, confidence float64) (a
 		}
 		return benign, labelled
 	}
-	for _, sample := range samples {
+	for i, sample := range samples {
 		k, n := count(sample.Drawn)
 		if int(n) < len(sample.Drawn) {
 			for _, key := range sample.Drawn {
@@ -28,7 +29,7 @@ func Estimate(beliefs map[int64]Belief, samples []Sample, confidence float64) (a
 			}
 			continue
 		}
-		share := stats.Method{Confidence: confidence}.Split(2 * len(samples)).Rate(stats.Sums{Sessions: n, K: k, M: n, KK: k, KM: k, MM: n, LargestM: 1})
+		share := stats.Method{Confidence: confidence}.Split(2 * (i + 1) * (i + 2)).Rate(stats.Sums{Sessions: n, K: k, M: n, KK: k, KM: k, MM: n, LargestM: 1})
 		// The bounds are on the whole population. Calls labelled since, by anyone's choice, are taken out of both sides.
 		pickedBenign, picked := count(sample.Rest)
 		size, left := n+float64(len(sample.Rest)), float64(len(sample.Rest))-picked

@@ -200,14 +200,18 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 
 func (c check) finish(f *flow) error {
 	if c.run.Read = f.read; len(c.labels) > 0 {
-		found, warnings, err := labels.Resolve(c.store, c.run, c.labels)
+		found, warnings, err := labels.Resolve(c.store, c.run, labels.AnySubject, c.labels)
+		if err != nil {
+			return err
+		}
+		disputed, err := labels.Disputed(c.store, c.run, found)
 		if err == nil {
 			_, err = c.store.AddLabels(c.run.Number, found)
 		}
 		if err != nil {
 			return err
 		}
-		c.run.Warnings = append(c.run.Warnings, warnings...)
+		c.run.Warnings = slices.Concat(c.run.Warnings, warnings, disputed)
 	}
 	return c.store.AddRun(c.run)
 }

@@ -90,7 +90,7 @@ func (h *Handler) api(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) open(s *store.Store, in request) error {
-	r, err := s.Run(cmp.Or(in.Run, h.Run))
+	r, err := s.PolicyRun(cmp.Or(in.Run, h.Run))
 	if err != nil {
 		return err
 	}

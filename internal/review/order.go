@@ -31,29 +31,32 @@ func (v *Review) Carry(s *store.Store, o Order) (count int, warnings []string, e
 		}
 		return len(keys), nil, err
 	}
-	found, warnings, err := labels.Resolve(s, v.run, entries)
+	subject := v.subject
+	if o.File != "" {
+		subject = labels.AnySubject // so that the file means what it means to check
+	}
+	found, warnings, err := labels.Resolve(s, v.run, subject, entries)
 	if err != nil {
 		return 0, nil, err
 	} else if o.File == "" && len(warnings) > 0 {
 		return 0, nil, errors.New(strings.Join(warnings, "; "))
 	}
-	// A pattern fills gaps; it does not overrule what someone has decided.
-	if o.File == "" && len(o.IDs) == 0 {
-		for i := range v.calls {
-			if !isOpen(&v.calls[i]) {
-				delete(found, v.calls[i].Key)
-			}
-		}
-	}
 	err = s.Write(func() error { _, err := s.AddLabels(store.EveryRun, found); return err })
 	return len(found), warnings, errors.Join(err, v.Refresh(s))
 }
 
+// HasPattern reports whether the order picks calls by their session, tool or denial.
+func (o Order) HasPattern() bool { return o.Session+o.Tool+o.Reason+o.Path != "" }
+
 func (o Order) entries() (entries []labels.Entry, err error) {
-	if o.File != "" {
+	hasPattern := o.HasPattern()
+	if o.File != "" && (o.Group != "" || hasPattern) {
+		return nil, errors.New("an imported file says itself which calls it labels; leave out --group and patterns")
+	} else if o.File != "" {
 		return labels.Load(o.File)
+	} else if len(o.IDs) > 0 && o.Reason+o.Path != "" {
+		return nil, errors.New("only --session and --tool can narrow an id")
 	}
-	hasPattern := o.Session+o.Tool+o.Reason+o.Path != ""
 	if o.Label, err = hint.OneOf("label", o.Label, toolcall.Benign, toolcall.Harmful); err != nil {
 		return nil, err
 	} else if (o.Group != "") == (len(o.IDs) > 0 || hasPattern) {

@@ -2,8 +2,11 @@ package store
 
 import (
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
 )
 
@@ -23,6 +26,25 @@ func (s *Store) AddLabels(scope int64, labels map[int64]Label) (batch int64, err
 		err = errors.Join(err, rows.Int(batch, scope, key).Time(now).Text(label.Label, label.Source).End())
 	}
 	return batch, errors.Join(err, rows.Flush())
+}
+
+// Labels is the label that a run sees on each call that has been given one, by key.
+func (s *Store) Labels(r *run.Run) (map[int64]string, error) {
+	all := map[int64]string{}
+	return all, s.conn.Each(func(row *duck.Row) error {
+		key := row.Int()
+		all[key] = strings.Clone(row.Text())
+		return nil
+	}, sql("read_labels"), r.Number)
+}
+
+// Suspect reads, without their results, the records ever stored of calls that were stopped or denied
+// live, or that any run sees as harmful. The last come with that label.
+func (s *Store) Suspect(each func(*record.Record)) error {
+	return s.conn.Each(func(row *duck.Row) error {
+		each(new(scanRecord(row)))
+		return nil
+	}, sql("read_suspect"))
 }
 
 // LabelsMark changes whenever the labels that a run can see do.

@@ -58,6 +58,20 @@ func (s *Store) Run(name string) (*run.Run, error) {
 	return found[0], found[0].Restore()
 }
 
+// PolicyRun is Run for the commands that work on a policy's denials, of which a mirror has none.
+func (s *Store) PolicyRun(name string) (*run.Run, error) {
+	if name == "" || name == "latest" {
+		if err := s.conn.Each(func(row *duck.Row) error { name = row.Text(); return nil }, sql("latest_policy_run")); err != nil {
+			return nil, err
+		}
+	}
+	r, err := s.Run(name)
+	if err == nil && r.Mirror {
+		return nil, fmt.Errorf("run %s is a mirror, which judges no policy; `woulddeny check` makes a run that does", r.ID)
+	}
+	return r, err
+}
+
 // Listed is a run, without its parsed policies, and the verdict that it last had.
 type Listed struct {
 	*run.Run

@@ -28,6 +28,13 @@ WITH named AS (
 SELECT l.key, coalesce(c.alone, false), c.id, c.session, c.tool, l.label, l.source, l.time
 FROM labels l LEFT JOIN counted c USING (key) ORDER BY c.seq, l.key;
 
+-- name: read_suspect
+FROM (
+    SELECT * REPLACE (NULL::VARCHAR AS result,
+        CASE WHEN key IN (SELECT key FROM label_rows GROUP BY run, key HAVING arg_max(label, batch) = 'harmful') THEN 'harmful' ELSE label END AS label)
+    FROM records)
+WHERE label = 'harmful' OR status IN ('blocked', 'held') OR contains(live, 'DENY');
+
 -- name: read_denied
 SELECT * REPLACE (NULL::VARCHAR AS result) FROM records WHERE record IN (
     SELECT record FROM decision_rows WHERE run = $1 AND subject = $2 AND monitor IN (SELECT outcome FROM outcomes WHERE contains(body, '"paths"')));

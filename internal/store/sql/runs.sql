@@ -7,6 +7,9 @@ INSERT INTO run_rows (run, id, created, spec) VALUES ($1, $2, $3::TIMESTAMP, $4)
 -- name: find_run
 SELECT run, spec FROM run_rows WHERE $1 = '' OR starts_with(id, $1) OR ends_with(id, '-' || $1) ORDER BY run DESC LIMIT 2;
 
+-- name: latest_policy_run
+SELECT id FROM run_rows WHERE (spec ->> 'mirror') IS NULL ORDER BY run DESC LIMIT 1;
+
 -- name: list_runs
 SELECT run, spec, verdict, (report ->> '$.traffic.calls')::BIGINT FROM run_rows ORDER BY run DESC;
 
