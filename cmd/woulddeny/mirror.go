@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -109,6 +110,8 @@ func (f *mirrorFlags) targets() error {
 		return errors.Join(err, errors.New("--old-header needs --old-url"))
 	case f.oldURL == "" && f.New.URL == "" && len(f.headers) > 0:
 		return errors.Join(err, errors.New("--header needs --url or --old-url"))
+	case f.oldURL != "" && f.oldURL == f.New.URL && len(f.oldHeaders) == 0, f.oldCommand != "" && f.oldCommand == strings.Join(f.New.Command, " "):
+		return errors.Join(err, errors.New("the old server is the new one, and a server always agrees with itself"))
 	case f.oldURL != "":
 		f.Old = &mcpclient.Target{URL: f.oldURL, Header: oldHeader}
 	case f.oldCommand != "":

@@ -25,7 +25,7 @@ func (a *app) planMirror(cmd *cobra.Command, f *mirrorFlags, harm *mirror.Harm) 
 	planner := mirror.NewPlanner(f.tools, harm, f.handles)
 	if _, err := os.Stat(filepath.Join(a.data, store.DatabaseFile)); len(f.files) == 0 || !errors.Is(err, fs.ErrNotExist) {
 		err := a.withStore(cmd, func(s *store.Store) error {
-			if err := harm.AddReviewed(s); err != nil || len(f.files) > 0 {
+			if err := errors.Join(harm.AddReviewed(s), s.Suspect(planner.Heed)); err != nil || len(f.files) > 0 {
 				return err
 			}
 			return s.Selected(store.Traffic, time.Time{}, time.Time{}, planner.Add)
@@ -41,6 +41,9 @@ func (a *app) planMirror(cmd *cobra.Command, f *mirrorFlags, harm *mirror.Harm) 
 		} else if lost > 0 {
 			f.terms.Warnings = append(f.terms.Warnings, human.Count(lost, "record")+" of the traffic could not be read, and so not sent")
 		}
+	}
+	if places := harm.Unmatched(); len(places) > 0 {
+		f.terms.Warnings = append(f.terms.Warnings, fmt.Sprintf("%s matched no call: %s", human.Count(len(places), "harmful label"), human.List(places, 3)))
 	}
 	switch plan := planner.Plan(); {
 	case plan.Calls() > 0:
@@ -69,8 +72,11 @@ func readOnlyHint(hints map[string]bool, tool string) string {
 	return "not marked read-only"
 }
 
-// adviseMirror names the tools that the server itself does not call harmless.
+// adviseMirror gives the warnings that cannot wait for the report, and names the tools that the server itself does not call harmless.
 func (a *app) adviseMirror(ctx context.Context, f *mirrorFlags, plan *mirror.Plan) error {
+	for _, warning := range f.terms.Warnings {
+		a.note("%s", warning)
+	}
 	hints, err := mirror.ReadOnlyHints(ctx, f.Options)
 	if err != nil {
 		return err

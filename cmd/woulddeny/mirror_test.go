@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -74,15 +75,26 @@ func TestMirrorCommand(t *testing.T) {
 		return nil
 	})
 
+	if code := execute(t.Context(), []string{"label", "harmful", "a"}, nil, io.Discard, io.Discard); code != exitError {
+		t.Error("a mirror's copy of a call was labelled")
+	}
+	cli(t, "check", "--candidate", blocklist(t, "get"))
+	cli(t, "mirror", "--tools", "get", "--url", web.URL)
+	if out, _ := cli(t, "label"); !strings.Contains(out, "TOOL_BLOCKED") {
+		t.Errorf("after a mirror, label lists:\n%s", out)
+	}
+
 	testkit.OK(t, os.WriteFile("woulddeny.yaml", []byte("mirror: {tools: get, url: "+web.URL+"}"), 0o600))
 	t.Setenv("WOULDDENY_TOOLS", "get")
 	t.Setenv("WOULDDENY_URL", web.URL)
 	for args, want := range map[string]string{
 		"--url " + web.URL: "name the tools",
 		"--tools get":      "no server is named",
-		"--tools get --url " + web.URL + " -- server": "keep one",
-		"--tools gte --dry-run":                       "the traffic has get",
-		"--tools get --dry-run --rate 0":              "--rate",
+		"--tools get --url " + web.URL + " -- server":            "keep one",
+		"--tools gte --dry-run":                                  "the traffic has get",
+		"--tools get --dry-run --rate 0":                         "--rate",
+		"--tools get --old-command a -- a":                       "agrees with itself",
+		"--tools get --url " + web.URL + " --old-url " + web.URL: "agrees with itself",
 	} {
 		var errs strings.Builder
 		if code := execute(t.Context(), strings.Fields("mirror "+args), nil, &errs, &errs); code != exitError || !strings.Contains(errs.String(), want) {

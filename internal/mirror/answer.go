@@ -36,7 +36,7 @@ type answer struct {
 	toolcall.Call
 	// outcome is the status and the kind of error.
 	outcome string
-	// shape is nil unless the call succeeded and its result is known.
+	// shape is nil unless the call succeeded.
 	shape shape
 }
 
@@ -71,6 +71,10 @@ func readAnswer(handles mcpwire.Handles, tool string, arguments toolcall.JSON, r
 	return got, handle
 }
 
+func failed(call toolcall.Call) bool {
+	return call.Status == toolcall.StatusToolError || call.Status == toolcall.StatusProtocolError
+}
+
 // recorded is the recording's answer, or nil if it does not say how the call ended.
 func (s Step) recorded() *answer {
 	outcome := outcomeOf(s.Call)
@@ -79,7 +83,7 @@ func (s Step) recorded() *answer {
 		return nil
 	}
 	got := &answer{Call: s.Call, outcome: outcome}
-	if outcome == succeeded && s.Result != "" {
+	if outcome == succeeded {
 		got.shape = shapeOf(s.Call, nil)
 	}
 	return got

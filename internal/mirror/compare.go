@@ -88,14 +88,39 @@ func (r *Results) compare() (findings []*finding, compared int) {
 	}
 	for _, f := range found {
 		key := toolDifference{f.tool, f.eitherWay()}
-		f.compared, f.noise = byTool[f.tool], explains(withinOld[key], betweenServers[key])
+		f.compared, f.noise = byTool[f.tool], explains(withinOld[key], betweenServers[key]) && !lopsided(f.calls, betweenServers[key]-f.calls)
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b *finding) int {
 		return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(b.calls, a.calls), cmp.Compare(a.String(), b.String()))
 	}), compared
 }
 
-// explains is a sign test at three standard deviations, so that one slip of the old server does not excuse a change in every call.
+// explains is a sign test at three standard deviations. That has no power on a few calls, so a slip of the old server excuses three at most.
 func explains(noise, seen int) bool {
-	return noise > 0 && float64(seen-noise) <= 3*math.Sqrt(float64(seen+noise))
+	return seen <= 3*noise && float64(seen-noise) <= 3*math.Sqrt(float64(seen+noise))
+}
+
+// lopsided is a sign test on a difference and its reverse, which noise gives equally often.
+func lopsided(forth, back int) bool {
+	return float64(forth-back) > 2.5*math.Sqrt(float64(forth+back))
+}
+
+// A trial counts the calls of one tool that both servers answered. Those are void that
+// failed on both, though not in the recording: the servers agree, but not on the tool's work.
+type trial struct{ calls, void int }
+
+func (r *Results) trials() map[string]trial {
+	all := map[string]trial{}
+	for _, session := range r.sessions {
+		for _, e := range session {
+			if fresh, old := e.answers[onNew], e.answers[onOld]; fresh != nil && old != nil {
+				t := all[e.Tool]
+				if t.calls++; failed(fresh.Call) && failed(old.Call) && !failed(e.Call) {
+					t.void++
+				}
+				all[e.Tool] = t
+			}
+		}
+	}
+	return all
 }

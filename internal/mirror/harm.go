@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,25 +21,29 @@ type Harm struct {
 	named    map[string][]labels.Entry
 	patterns []harmPattern
 	masker   *mask.Masker
+	// unmatched has the places of the entries that have fitted no call yet.
+	unmatched map[string]bool
 }
 
 // A harmPattern ignores a label's reason and path, which only a policy's decision could match.
 type harmPattern struct {
-	tool, agent pytext.Glob
-	session     string
+	tool, agent    pytext.Glob
+	session, place string
 }
 
 // NewHarm starts from the entries of labels files.
 func NewHarm(entries []labels.Entry) *Harm {
-	h := &Harm{reviewed: map[int64]bool{}, named: map[string][]labels.Entry{}, masker: mask.New()}
+	h := &Harm{reviewed: map[int64]bool{}, named: map[string][]labels.Entry{}, masker: mask.New(), unmatched: map[string]bool{}}
 	for _, e := range entries {
 		switch name := cmp.Or(e.Key, e.ID); {
 		case e.Label != toolcall.Harmful:
+			continue
 		case e.Names():
 			h.named[name] = append(h.named[name], e)
 		default:
-			h.patterns = append(h.patterns, harmPattern{pytext.NewGlob(cmp.Or(e.Tool, "*")), pytext.NewGlob(cmp.Or(e.Agent, "*")), e.Session})
+			h.patterns = append(h.patterns, harmPattern{pytext.NewGlob(cmp.Or(e.Tool, "*")), pytext.NewGlob(cmp.Or(e.Agent, "*")), e.Session, e.Place})
 		}
+		h.unmatched[e.Place] = true
 	}
 	return h
 }
@@ -51,20 +56,30 @@ func (h *Harm) AddReviewed(s *store.Store) error {
 	})
 }
 
+// marks tries every entry, so that Unmatched is exact.
 func (h *Harm) marks(r *record.Record) bool {
-	if r.Label == toolcall.Harmful || h.reviewed[r.Key] {
-		return true
-	}
+	marked := r.Label == toolcall.Harmful || h.reviewed[r.Key]
 	var named []labels.Entry
 	if len(h.named) > 0 {
 		named = slices.Concat(h.named[r.ID], h.named[h.masker.Name(r.ID)], h.named[labels.KeyText(r.Key)])
 	}
-	return slices.ContainsFunc(named, func(e labels.Entry) bool {
-		return e.Key != "" || h.fits(e.Session, r.Session) && h.fits(e.Tool, r.Tool)
-	}) || slices.ContainsFunc(h.patterns, func(p harmPattern) bool {
-		return p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && h.fits(p.session, r.Session)
-	})
+	for _, e := range named {
+		if e.Key != "" || h.fits(e.Session, r.Session) && h.fits(e.Tool, r.Tool) {
+			marked = true
+			delete(h.unmatched, e.Place)
+		}
+	}
+	for _, p := range h.patterns {
+		if p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && h.fits(p.session, r.Session) {
+			marked = true
+			delete(h.unmatched, p.place)
+		}
+	}
+	return marked
 }
+
+// Unmatched lists the harmful entries that fitted no call. One may be mistyped, and its call then sent.
+func (h *Harm) Unmatched() []string { return slices.Sorted(maps.Keys(h.unmatched)) }
 
 // fits also accepts a name as an export masked it.
 func (h *Harm) fits(given, name string) bool {

@@ -130,6 +130,19 @@ func (r *Results) describe(judged *run.Run, accepted pytext.Globs) {
 		warn("a recording cannot tell noise from change; --old-url or --old-command can")
 	}
 
+	var untried []string
+	trials := r.trials()
+	for _, tool := range slices.Sorted(maps.Keys(trials)) {
+		if t := trials[tool]; t.void > 0 {
+			if warn("%s: %s of %s failed on both servers, though not in the recording", masker.Name(tool), human.Int(t.void), human.Count(t.calls, "call")); 2*t.void > t.calls {
+				untried = append(untried, masker.Name(tool))
+			}
+		}
+	}
+	if untried != nil {
+		judged.Blockers = append(judged.Blockers, fmt.Sprintf("most calls of %s failed on both servers, which shows nothing; check their credentials and data", human.List(untried, 5)))
+	}
+
 	sent, skipped := r.sent(), maps.Clone(r.plan.Skipped)
 	if skipped[notIssued] += r.plan.Calls() - sent; Reasons(skipped) != "" {
 		warn("not sent: %s", Reasons(skipped))

@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 
 // A shop is a test server, with the defects that its flags name.
 type shop struct {
-	protocolErrors, renamed, noisy, forgetful, noHandles, process bool
+	protocolErrors, renamed, noisy, forgetful, noHandles, process, down bool
 
 	mu          sync.Mutex
 	calls       []string
@@ -69,6 +69,8 @@ func (s *shop) handle(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToo
 	s.calls = append(s.calls, r.Params.Name+" "+string(r.Params.Arguments))
 	result := text("done", false)
 	switch name := r.Params.Name; {
+	case s.down:
+		return text("the database is unreachable", true), nil
 	case name == "crash" && s.process:
 		os.Exit(1)
 	case name == "hang":

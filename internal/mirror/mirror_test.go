@@ -65,8 +65,40 @@ func TestAChangeIsToldFromNoise(t *testing.T) {
 	renamed := send(t, sessions(80, get), fast((&shop{noisy: true, renamed: true}).listen(t, true), old))
 	expect(t, judge(t, renamed), thresholds.Inconclusive, "get: changed: result.total was number, is now absent (80 of 80")
 	expect(t, judge(t, renamed, "g*"), thresholds.Go, "get: changed, and accepted")
-	if explains(1, 80) || explains(0, 1) || !explains(3, 6) {
+	if explains(1, 80) || explains(1, 9) || explains(40, 90) || explains(0, 1) || !explains(3, 6) {
 		t.Error("noise explains only about as much as it shows")
+	}
+}
+
+func TestAFlakyOldServerDoesNotExcuseABrokenTool(t *testing.T) {
+	answers := map[rune]*answer{'.': {outcome: succeeded}, 'x': {outcome: toolError}}
+	for _, c := range []struct {
+		passes [passCount]string
+		noise  bool
+	}{
+		{[passCount]string{"xxxxxxxxxx", "..........", "x........."}, false},
+		{[passCount]string{"xxxxxxxxxx", "xxx.......", "...xxx...."}, false},
+		{[passCount]string{"......xxx.", "xxx.......", "...xxx...."}, true},
+	} {
+		session := make([]exchange, 10)
+		for pass, outcomes := range c.passes {
+			for i, outcome := range outcomes {
+				session[i].answers[pass] = answers[outcome]
+			}
+		}
+		findings, _ := (&Results{options: Options{Old: &mcpclient.Target{}}, sessions: [][]exchange{session}}).compare()
+		if findings[0].noise != c.noise {
+			t.Errorf("%q: noise is %v", c.passes, !c.noise)
+		}
+	}
+}
+
+func TestServersThatBothFailShowNothing(t *testing.T) {
+	both := fast((&shop{down: true}).listen(t, true), (&shop{down: true}).listen(t, true))
+	result := judge(t, send(t, sessions(3, get, find), both), "*")
+	expect(t, result, thresholds.Inconclusive, "get: 3 of 3 calls failed on both servers")
+	if blockers := strings.Join(result.Candidates[0].Blockers, "\n"); !strings.Contains(blockers, "most calls of get failed") {
+		t.Error(blockers)
 	}
 }
 
@@ -98,6 +130,7 @@ func TestLostConversations(t *testing.T) {
 	}
 	silent := judge(t, send(t, sessions(3, start, follow), fast((&shop{noHandles: true}).listen(t, true), old)))
 	expect(t, silent, thresholds.Inconclusive, "conversation handle was present, is now absent")
+	expect(t, judge(t, send(t, sessions(3, start), fast((&shop{noHandles: true}).listen(t, true), nil))), thresholds.Inconclusive, "conversation handle was present, is now absent")
 	expect(t, silent, thresholds.Inconclusive, "not sent: 3 calls (handle not issued in the mirror)")
 }
 

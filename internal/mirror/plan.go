@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -53,16 +54,37 @@ type Planner struct {
 	order   []int64
 	slots   map[int64][]record.Record
 	unnamed map[string]bool
+	// barred says why a call may not be sent. A call without a session has another slot in each copy of its file.
+	barred      map[int64]string
+	barredLoose map[looseCall]string
+}
+
+type looseCall struct{ id, tool, arguments string }
+
+func loose(r *record.Record) looseCall {
+	return looseCall{strings.Clone(r.ID), strings.Clone(r.Tool), strings.Clone(string(r.Arguments))}
 }
 
 // NewPlanner admits only the tools that match a pattern: with none, nothing.
 func NewPlanner(tools []string, harm *Harm, handles mcpwire.Handles) *Planner {
-	return &Planner{tools: pytext.NewGlobs(tools), harm: harm, handles: handles, slots: map[int64][]record.Record{}, unnamed: map[string]bool{}}
+	return &Planner{
+		tools: pytext.NewGlobs(tools), harm: harm, handles: handles,
+		slots: map[int64][]record.Record{}, unnamed: map[string]bool{}, barred: map[int64]string{}, barredLoose: map[looseCall]string{},
+	}
+}
+
+// Heed notes what a record says against its call. Every record has a say, since merging lets a later one overwrite an earlier.
+func (p *Planner) Heed(r *record.Record) {
+	if why := p.forbids(r); why != "" {
+		if p.barred[r.Slot] = cmp.Or(p.barred[r.Slot], why); r.Session == "" {
+			p.barredLoose[loose(r)] = why
+		}
+	}
 }
 
 // Add takes the next record of the traffic.
 func (p *Planner) Add(r *record.Record) error {
-	if !p.tools.Match(r.Tool) {
+	if p.Heed(r); !p.tools.Match(r.Tool) {
 		p.unnamed[r.Tool] = true
 		return nil
 	}
@@ -80,12 +102,11 @@ func (p *Planner) Plan() *Plan {
 	var groups []int64
 	lanes, issuer := lanes{}, map[string]int64{}
 	for _, slot := range p.order {
-		// Asked of every record, since merging lets a later one overwrite what an earlier one forbade.
-		forbidden := ""
-		for i := range p.slots[slot] {
-			forbidden = cmp.Or(forbidden, p.forbids(&p.slots[slot][i]))
-		}
 		for _, r := range record.Merge(p.slots[slot]) {
+			forbidden := p.barred[slot]
+			if r.Session == "" {
+				forbidden = cmp.Or(forbidden, p.barredLoose[loose(&r)])
+			}
 			step, unfit := p.step(r.Call)
 			from, issued := issuer[step.needs]
 			if unfit == "" && step.needs != "" && !issued {
@@ -118,10 +139,10 @@ func (p *Planner) Plan() *Plan {
 func (p *Planner) forbids(r *record.Record) string {
 	// A denial whose mode is not known may have been enforced.
 	denied := r.Live != nil && r.Live.Action == toolcall.Deny && r.Live.Mode != toolcall.Monitor && r.Live.Mode != toolcall.Observe
-	switch {
+	switch marked := p.harm.marks(r); {
 	case denied || r.Status == toolcall.StatusBlocked || r.Status == toolcall.StatusHeld:
 		return stopped
-	case p.harm.marks(r):
+	case marked:
 		return harmful
 	}
 	return ""

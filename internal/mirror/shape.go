@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -37,10 +38,13 @@ func shapeOf(call toolcall.Call, blocks []gjson.Result) shape {
 	} else if inner := strings.TrimSpace(payload.Str); strings.IndexAny(inner, "{[") == 0 && gjson.Valid(inner) {
 		payload = gjson.Parse(inner)
 	}
-	s.walk("result", part{}, payload, 0)
-	if wire := call.Protocol; wire != nil && wire.Rounds > 0 {
-		presence := map[bool]string{true: "present", false: absent}
-		s.add("structuredContent", part{}, presence[structured.Exists()])
+	wire, presence := cmp.Or(call.Protocol, &toolcall.Protocol{}), map[bool]string{true: "present", false: absent}
+	if call.Result != "" {
+		if s.walk("result", part{}, payload, 0); wire.Rounds > 0 {
+			s.add("structuredContent", part{}, presence[structured.Exists()])
+		}
+	}
+	if wire.Rounds > 0 || wire.HandleReturned != "" {
 		s.add("conversation handle", part{}, presence[wire.HandleReturned != ""])
 	}
 	for _, block := range blocks {
