@@ -106,7 +106,7 @@ func parseCheck(item yamlfile.Node) Check {
 		case metricname.IsDuration(check.Metric) && percent:
 			n.Fail("%s is in milliseconds, not a percentage", check.Metric)
 		case metricname.IsDuration(check.Metric):
-		case value > 1 && !percent:
+		case !percent && (value > 1 || value == 1 && n.Name() == "max"):
 			n.Fail("a limit of %v on %s is %v%%; for %v percent write %v%% or %v", value, check.Metric, value*100, value, value, value/100)
 		case metricname.IsRate(check.Metric) && (value < 0 || value > 1):
 			n.Fail("%s lies between 0 and 100%%", check.Metric)

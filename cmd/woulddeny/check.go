@@ -10,7 +10,6 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/evidence"
 	"github.com/woulddeny/woulddeny/internal/intake"
-	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
@@ -68,7 +67,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 			r, planErr := plan.Run()
 			traffic, trafficErr := a.traffic(args, reading)
 			err = errors.Join(sinceErr, untilErr, planErr, trafficErr, out.check(slices.Concat(args, plan.Candidates, plan.Evidence, labelFiles, []string{plan.Baseline, plan.Thresholds})...))
-			entries, labelsErr := labels.Load(labelFiles...)
+			entries, labelsErr := loadLabels(labelFiles, args, reading)
 			if err = errors.Join(err, labelsErr); err != nil {
 				return err
 			}

@@ -66,6 +66,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 		a.convertCommand(), a.initCommand(), a.policyCommand(), a.rolloutCommand(), a.reviewCommand(), a.labelCommand(), a.serveCommand(), a.workerCommand(), a.queryCommand(), a.pruneCommand(), a.versionCommand(),
 		a.proxyCommand(), a.mirrorCommand(), a.contractCommand(),
 	)
+	guardFlags(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

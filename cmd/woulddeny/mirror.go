@@ -11,7 +11,6 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/intake"
-	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/mcpclient"
 	"github.com/woulddeny/woulddeny/internal/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/mirror"
@@ -126,7 +125,7 @@ func (f *mirrorFlags) targets() error {
 }
 
 func (a *app) mirror(cmd *cobra.Command, f *mirrorFlags) error {
-	entries, labelsErr := labels.Load(f.labelFiles...)
+	entries, labelsErr := loadLabels(f.labelFiles, f.files, f.reading)
 	limits, limitsErr := thresholds.Load(f.limits)
 	err := errors.Join(f.targets(), f.Check(), labelsErr, limitsErr, f.out.check(slices.Concat(f.files, f.labelFiles, []string{f.limits})...))
 	if len(f.tools) == 0 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -24,7 +25,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			before, err := when.Ago(olderThan, time.Now())
-			if err != nil {
+			if err = cmp.Or(when.CheckRetention(olderThan), err); err != nil {
 				return err
 			} else if before.IsZero() || keepRuns < 0 {
 				return errors.New("say what is old, as in --older-than 30d")
@@ -32,7 +33,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			return a.withStore(cmd, func(s *store.Store) error {
 				runs, calls, err := s.Prune(before, keepRuns, dryRun)
 				if err == nil {
-					a.say("%s %s and %s", map[bool]string{false: "Deleted", true: "Would delete"}[dryRun], human.Count(runs, "run"), human.Count(calls, "call"))
+					a.say("%s %s and %s from before %s", map[bool]string{false: "Deleted", true: "Would delete"}[dryRun], human.Count(runs, "run"), human.Count(calls, "call"), before.Format(time.RFC3339))
 				}
 				return err
 			})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,6 +35,11 @@ func (a age) Set(text string) (err error) {
 	*a.d, err = when.Duration(text)
 	return err
 }
+
+// retention is an age past which data is deleted.
+type retention struct{ age }
+
+func (r retention) Set(text string) error { return cmp.Or(when.CheckRetention(text), r.age.Set(text)) }
 
 // logger writes text or, for a log collector, JSON.
 func (a *app) logger(asJSON bool) *slog.Logger {
@@ -105,7 +111,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.Var(age{&config.Silence}, "silence", "give no go after this long without a call; 0 to wait for ever")
 	flags.Var(age{&config.Window}, "window", "judge the calls that arrived within about this long")
 	flags.Var(age{&config.SessionIdle}, "session-idle", "forget a session's budget after this long without a call")
-	flags.Var(age{&config.Retain}, "retain", "delete runs and traffic older than this; 0 keeps them")
+	flags.Var(retention{age{&config.Retain}}, "retain", "delete runs and traffic older than this; 0 keeps them")
 	flags.Int64Var(&sizeMiB, "max-size", 10240, "delete the oldest traffic past this many `MiB`; 0 for no limit")
 	flags.Int64Var(&backlogMiB, "max-backlog", 1024, "refuse calls while this many `MiB` are waiting to be decided and stored")
 	flags.BoolVar(&config.Replay, "replay", true, "decide calls here too; false leaves that to workers")

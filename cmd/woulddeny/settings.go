@@ -71,21 +71,6 @@ func applySettings(cmd *cobra.Command) error {
 	return err
 }
 
-// refuseEmpty keeps a script's unset variable, as in --thresholds "$GATE", from silently choosing a default.
-func refuseEmpty(cmd *cobra.Command) (err error) {
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		// A rollback must not fail for want of a reason, and a server may have no handles.
-		if flag.Name != "why" && !strings.HasPrefix(flag.Name, "handle-") && (len(values) == 0 || slices.Contains(values, "")) {
-			err = fmt.Errorf("--%s is empty; give it a value or leave it out", flag.Name)
-		}
-	})
-	return err
-}
-
 // ownSettings marks flags that mean something else here than in check, so that a general setting does not reach them.
 func ownSettings(cmd *cobra.Command, flags ...string) *cobra.Command {
 	cmd.Annotations = map[string]string{}

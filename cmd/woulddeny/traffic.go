@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/internal/intake"
+	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/pipeline"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
@@ -17,6 +20,16 @@ import (
 func readingFlags(cmd *cobra.Command, options *intake.Options) {
 	cmd.Flags().StringVar(&options.From, "from", "", "the traffic's `format`, if its content does not tell: "+strings.Join(intake.Formats(), ", "))
 	cmd.Flags().StringToStringVar(&options.Map, "map", nil, "where a table or unknown JSON has each field, as in tool=name,arguments=call.input")
+}
+
+// loadLabels reads the --labels files. After --labels a.csv, b.csv arrives as traffic, and a table with a tool column would pass for it.
+func loadLabels(files, traffic []string, reading intake.Options) ([]labels.Entry, error) {
+	if len(files) > 0 && reading.From == "" {
+		if at := slices.IndexFunc(traffic, labels.Is); at >= 0 {
+			return nil, fmt.Errorf("%s looks like labels; put --labels before each such file, or say with --from that it is traffic", traffic[at])
+		}
+	}
+	return labels.Load(files...)
 }
 
 // readTraffic reads without storing, and says how many calls were rejected or dropped.

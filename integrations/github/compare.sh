@@ -34,9 +34,26 @@ in_base() { [[ $1 != /* ]] && git cat-file -e "$base:${1%/}" 2>/dev/null; }
 in_head() { [[ $1 != /* ]] && git cat-file -e "HEAD:${1%/}" 2>/dev/null; }
 copy_from_base() { GIT_INDEX_FILE=$work/index git --work-tree="$work/base" restore --source="$base" --worktree -- "$1"; }
 
+# plain sets path to git's own spelling of a path in the checkout, or else to an absolute one.
+# Git finds nothing behind a link or in a submodule, which would then pass for a file that it does not track.
+plain() {
+  path=$(realpath -ms --relative-base="$PWD" -- "$1")
+  in_base "$path" && return
+  local real
+  real=$(realpath -m --relative-base=. -- "$1")
+  if [[ $real != "$path" && ($path != /* || $real != /*) ]]; then
+    fail "$1 goes through a symbolic link; name it as $real"
+  elif [[ $path != /* && -n $(git -C "$(dirname -- "$path")" rev-parse --show-superproject-working-tree 2>/dev/null) ]]; then
+    fail "$1 is in a submodule, which a pull request can move; copy it to a path outside the checkout"
+  fi
+}
+
 # locate sets found to where a part of the gate is read. A file that git does not track comes from an earlier step of the job.
 locate() {
+  plain "$1"
+  set -- "$path"
   if [[ $from == base ]] && in_base "$1"; then
+    [[ -z $(git ls-files --others -- "$1") ]] || fail "$1 also holds files that git does not track, which would be left out; keep them outside the checkout"
     copy_from_base "$1"
     found=base/$1
   elif [[ $from == base ]] && in_head "$1"; then
@@ -48,6 +65,8 @@ locate() {
   fi
 }
 
+plain "$policy"
+policy=$path
 [[ -f $policy && ! -L $policy && $policy != /* ]] || fail "$policy is not a regular file in this checkout; give its path from the top of the repository"
 args=(--candidate "head/$policy")
 if in_base "$policy"; then

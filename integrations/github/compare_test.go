@@ -21,7 +21,7 @@ func TestInteropCompare(t *testing.T) {
 		return string(content)
 	}
 	type files = map[string]string
-	const policy, loose = "my $(policy).yaml", "checks: [{metric: denial_rate, max: 1}]"
+	const policy, loose = "my $(policy).yaml", "checks: [{metric: denial_rate, max: 100%}]"
 	draft, fixed := sample("draft.yaml"), sample("fixed.yaml")
 	base := files{
 		policy: sample("current.yaml"), "traffic/calls.jsonl": sample("traffic.jsonl"), "labels.csv": sample("labels.csv"),
@@ -33,27 +33,31 @@ func TestInteropCompare(t *testing.T) {
 		code   int
 		says   string
 	}{
-		"a good change":           {files{policy: fixed}, "", 0, "current"},
-		"a bad change":            {files{policy: draft}, "", 1, "NO-GO"},
-		"no labels":               {files{policy: draft}, "GATE_LABELS=", 3, "INCONCLUSIVE"},
-		"a new policy":            {files{"new.yaml": fixed}, "GATE_POLICY=new.yaml", 0, "is new"},
-		"its own thresholds":      {files{policy: draft, "limits.yaml": loose}, "", 1, "NO-GO"},
-		"its own, when trusted":   {files{policy: draft, "limits.yaml": loose}, "GATE_FROM=head", 0, "GO"},
-		"its own labels, traffic": {files{policy: draft, "labels.csv": "tool,label\n*,harmful\n", "traffic/calls.jsonl": ""}, "", 1, "NO-GO"},
-		"its own settings":        {files{policy: draft, "woulddeny.yaml": "tool: [none]"}, "WOULDDENY_AGENT=none", 1, "NO-GO"},
-		"a new gate":              {files{"new.yaml": loose}, "GATE_THRESHOLDS=new.yaml", 2, "merge it first"},
-		"a broken policy":         {files{policy: "rules: [{type: none}]"}, "", 2, "rule type"},
-		"a missing base":          {files{policy: fixed}, "GATE_BASE=gone", 2, "fetch it"},
+		"a good change":            {files{policy: fixed}, "", 0, "current"},
+		"a bad change":             {files{policy: draft}, "", 1, "NO-GO"},
+		"no labels":                {files{policy: draft}, "GATE_LABELS=", 3, "INCONCLUSIVE"},
+		"a new policy":             {files{"new.yaml": fixed}, "GATE_POLICY=new.yaml", 0, "is new"},
+		"its own thresholds":       {files{policy: draft, "limits.yaml": loose}, "", 1, "NO-GO"},
+		"its own, spelt otherwise": {files{policy: draft, "limits.yaml": loose}, "GATE_THRESHOLDS=traffic/..//./limits.yaml", 1, "NO-GO"},
+		"its own, by full path":    {files{policy: draft, "limits.yaml": loose}, "GATE_THRESHOLDS=<repo>/limits.yaml", 1, "NO-GO"},
+		"its own, through a link":  {files{policy: draft, "limits.yaml": loose}, "GATE_THRESHOLDS=here/limits.yaml", 2, "symbolic link"},
+		"its own, when trusted":    {files{policy: draft, "limits.yaml": loose}, "GATE_FROM=head", 0, "GO"},
+		"its own labels, traffic":  {files{policy: draft, "labels.csv": "tool,label\n*,harmful\n", "traffic/calls.jsonl": ""}, "", 1, "NO-GO"},
+		"its own settings":         {files{policy: draft, "woulddeny.yaml": "tool: [none]"}, "WOULDDENY_AGENT=none", 1, "NO-GO"},
+		"a new gate":               {files{"new.yaml": loose}, "GATE_THRESHOLDS=new.yaml", 2, "merge it first"},
+		"a broken policy":          {files{policy: "rules: [{type: none}]"}, "", 2, "rule type"},
+		"a missing base":           {files{policy: fixed}, "GATE_BASE=gone", 2, "fetch it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := t.TempDir()
 			must(t, repo, "git", "init", "--quiet")
+			testkit.OK(t, os.Symlink(".", filepath.Join(repo, "here")))
 			commit(t, repo, base)
 			commit(t, repo, c.change)
 			script := exec.CommandContext(t.Context(), "bash", filepath.Join(testkit.Root(), "integrations", "github", "compare.sh"))
 			script.Dir, script.Env = repo, append(os.Environ(), "GATE_BINARY="+binary, "GATE_BASE=HEAD~", "GATE_POLICY="+policy,
 				"GATE_TRAFFIC=traffic", "GATE_LABELS=labels.csv", "GATE_THRESHOLDS=limits.yaml")
-			script.Env = append(script.Env, strings.Fields(c.env)...)
+			script.Env = append(script.Env, strings.Split(strings.ReplaceAll(c.env, "<repo>", repo), " ")...)
 			out, _ := script.CombinedOutput()
 			if code := script.ProcessState.ExitCode(); code != c.code || !strings.Contains(string(out), c.says) {
 				t.Fatalf("exit %d, want %d and %q in\n%s", code, c.code, c.says, out)

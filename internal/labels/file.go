@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -51,8 +52,20 @@ func Load(paths ...string) (all []Entry, err error) {
 }
 
 // Parse reads the text of a labels file.
-func Parse(path, text string) ([]Entry, error) {
-	l := loader{path: path, first: map[Entry]Entry{}}
+func Parse(path, text string) ([]Entry, error) { return parse(path, text, false) }
+
+// Is reports whether a file has labels and nothing else, so that it is hardly traffic.
+func Is(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
+		return false
+	}
+	text, _ := textfile.Read(path, sizeLimit) // one that cannot be read has no entries
+	entries, err := parse(path, text, true)
+	return err == nil && len(entries) > 0
+}
+
+func parse(path, text string, strict bool) ([]Entry, error) {
+	l := loader{path: path, strict: strict, first: map[Entry]Entry{}}
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	rows, err := table.NewReader(strings.NewReader(text), func(columns []string) bool { return slices.Contains(columns, "label") })
 	switch {
@@ -70,6 +83,7 @@ func Parse(path, text string) ([]Entry, error) {
 
 type loader struct {
 	path    string
+	strict  bool
 	entries []Entry
 	first   map[Entry]Entry
 }
@@ -148,13 +162,15 @@ func (l *loader) add(line int, given map[string]string) error {
 		fields[cmp.Or(synonyms[name], name)] = strings.TrimSpace(value)
 	}
 	e := Entry{ID: fields["id"], Key: fields["key"], Session: fields["session"], Tool: fields["tool"]}
-	if !e.Names() {
+	if !e.Names() || l.strict {
 		// Beside an id, other columns are only notes. Here a misspelt one would widen the pattern.
 		for name, value := range fields {
 			if value != "" && !slices.Contains(Keys, name) {
 				return fmt.Errorf("%s: unknown key %q; %s", place, name, hint.Nearest(name, Keys))
 			}
 		}
+	}
+	if !e.Names() {
 		if e.Agent, e.Reason, e.Path = fields["agent"], fields["reason"], fields["path"]; e == (Entry{}) {
 			return fmt.Errorf("%s: a label needs an id, or a tool, reason or path", place)
 		}

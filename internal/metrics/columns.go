@@ -32,6 +32,7 @@ const (
 	unreviewed
 	unlabelledAllowed
 	baselineUnknown
+	harmfulUnknown
 	sampled
 	// From here on a session counts once, whatever the unit.
 	sessionDenied

@@ -41,22 +41,41 @@ func (t *Tally) unedited(subject int) bool {
 	return subjects[subject].Role != run.Candidate || subjects[len(subjects)-1].Role != run.Deployed && (subjects[0].Implied || subjects[0].Clock == run.RecordedClock)
 }
 
-// deployedOutcome is the replay of the deployed policy in the live decision's mode, or nil.
-func (t *Tally) deployedOutcome(c *Call, candidate int) *rules.Outcome {
-	if c.Live == nil || c.Live.Action == "" || c.Live.Action == toolcall.Unknown || c.Live.Mode == toolcall.Observe || c.Live.PolicyDigest == rules.NoPolicy {
-		return nil
+// addParity compares a live decision with the replay of the deployed policy in that decision's mode.
+// It reports whether the replay gave no decision to compare.
+func (p *pass) addParity(c *Call, own *rules.Outcome) (untested bool) {
+	if c.Live.Action == "" || c.Live.Action == toolcall.Unknown || c.Live.Mode == toolcall.Observe || c.Live.PolicyDigest == rules.NoPolicy {
+		return false
 	}
-	subject := t.deployed(c.Live, candidate)
+	subject := p.tally.deployed(c.Live, p.subject)
 	if subject < 0 {
-		return nil
+		p.uncompared++
+		return false
 	}
-	return c.Answers[subject].In(cmp.Or(c.Live.Mode, t.run.Mode))
+	o := c.Answers[subject].In(cmp.Or(c.Live.Mode, p.tally.run.Mode))
+	if !o.Evaluated() {
+		if own.Evaluated() {
+			p.othersUnknown["the deployed policy: "+o.Unevaluated]++
+		}
+		return true
+	}
+	agrees := o.Agrees(c.Live)
+	if p.shares.event(mismatch, !agrees); !agrees && len(p.mismatches) < mostMismatches {
+		p.mismatches, p.tally.replayed[c.Record] = append(p.mismatches, c.Record), o
+	}
+	return false
 }
 
-func (t *Tally) parity(c *Call, candidate int) (agrees, known bool) {
-	o := t.deployedOutcome(c, candidate)
-	if o == nil || !o.Evaluated() {
-		return false, false
+var onlyMonitored = rules.Unevaluated("a finding recorded in MONITOR does not say whether ENFORCE would withhold the result; name the policy with --deployed")
+
+// baselineFor mends a recorded baseline where the modes differ: BLOCK withholds a result in ENFORCE and only redacts it in MONITOR.
+func (p *pass) baselineFor(c *Call, base *rules.Outcome) *rules.Outcome {
+	if p.tally.run.Subjects[0].Clock != run.RecordedClock || len(c.Live.OutputReasonCodes) == 0 || cmp.Or(c.Live.Mode, p.mode) == p.mode {
+		return base
+	} else if subject := p.tally.deployed(c.Live, p.subject); subject >= 0 {
+		return c.Answers[subject].In(p.mode)
+	} else if p.mode == toolcall.Enforce && !base.Denied() {
+		return onlyMonitored
 	}
-	return o.Agrees(c.Live), true
+	return base
 }

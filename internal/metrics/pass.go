@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/woulddeny/woulddeny/internal/rules"
@@ -36,6 +37,9 @@ type pass struct {
 	quiet      []int
 	deniedAt   map[int64]int
 	mismatches []int64
+	// uncompared counts the live decisions that no subject stands for. othersUnknown has why the baseline or the deployed policy gave no decision.
+	uncompared    int
+	othersUnknown map[string]int
 }
 
 // A kind is calls of one tool with the same outcomes.
@@ -52,19 +56,12 @@ type instances struct {
 func (t *Tally) newPass(subject int, mode toolcall.Mode) *pass {
 	p := &pass{
 		tally: t, subject: subject, candidate: t.run.Subjects[subject], mode: mode, detailed: mode == t.run.Mode && !t.options.VerdictOnly,
-		byRule: map[string]*ruleGroup{}, kinds: map[kind]*instances{}, deniedAt: map[int64]int{}, costPerCall: rules.AllowAll().CostPerCall,
+		byRule: map[string]*ruleGroup{}, kinds: map[kind]*instances{}, deniedAt: map[int64]int{}, othersUnknown: map[string]int{},
 	}
 	p.whole.keepsCosts = true
 	baseline := t.run.Subjects[0]
-	hasOwnPrice := baseline.Policy != nil && !baseline.Implied
-	if p.candidate.Policy != nil {
-		p.costPerCall = p.candidate.Policy.CostPerCall
-	} else if hasOwnPrice {
-		p.costPerCall = baseline.Policy.CostPerCall
-	}
-	if p.baselineCostPerCall = p.costPerCall; hasOwnPrice {
-		p.baselineCostPerCall = baseline.Policy.CostPerCall
-	}
+	p.costPerCall = *cmp.Or(p.candidate.Price(), baseline.Price(), &rules.AllowAll().CostPerCall)
+	p.baselineCostPerCall = *cmp.Or(baseline.Price(), &p.costPerCall)
 	p.baselineTimed = baseline.Policy == nil || len(baseline.Policy.Rules) > 0
 	for range t.scopes {
 		p.scoped = append(p.scoped, &group{keepsCosts: true})
@@ -100,19 +97,20 @@ func price(c *Call, o *rules.Outcome, perCall float64) float64 {
 func (p *pass) add(c *Call, at *place) {
 	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
 	p.shares = append(p.shares[:0], at.traffic...)
-	p.shares.event(unevaluated, !o.Evaluated())
-	if agrees, known := p.tally.parity(c, p.subject); known {
-		if p.shares.event(mismatch, !agrees); !agrees && len(p.mismatches) < mostMismatches {
-			p.mismatches = append(p.mismatches, c.Record)
-			p.tally.replayed[c.Record] = p.tally.deployedOutcome(c, p.subject)
-		}
+	untested := false
+	if c.Live != nil {
+		base, untested = p.baselineFor(c, base), p.addParity(c, o)
 	}
-	if o.Evaluated() {
+	if p.shares.event(unevaluated, !o.Evaluated() || untested); !o.Evaluated() {
+		p.shares.count(harmfulUnknown, c.Benign == Harmful)
+	} else {
 		p.shares.addDecision(o.Denied(), c.Benign)
 		if p.shares.count(baselineUnknown, !base.Evaluated()); base.Evaluated() {
 			cost, oldCost := price(c, o, p.costPerCall), price(c, base, p.baselineCostPerCall)
 			p.shares.addChange(o.Denied(), base.Denied(), cost, oldCost)
 			p.cost, p.baselineCost = p.cost+cost, p.baselineCost+oldCost
+		} else if !untested {
+			p.othersUnknown["the baseline: "+base.Unevaluated]++
 		}
 	}
 	p.note(c, at, o, base)

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/report"
+	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/version"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -72,9 +74,9 @@ func (p *pass) reading(g *group) reading {
 	if !p.baselineTimed || baseline.Clock == p.candidate.Clock {
 		r.clock = p.candidate.Clock
 	}
-	// A rejected record has no tool or agent, so it counts against every check.
+	// A rejected record has no tool or agent, so it counts against every check. So does a call that the period may or may not cover.
 	if g == &p.whole || slices.Contains(p.scoped, g) {
-		r.rejected, r.lost = float64(t.traffic.Rejected), float64(t.traffic.Dropped+max(0, t.traffic.Read-t.traffic.Stored))
+		r.rejected, r.lost = float64(t.traffic.Rejected+t.untimed), float64(t.traffic.Dropped+max(0, t.traffic.Read-t.traffic.Stored))
 	}
 	return r
 }
@@ -84,10 +86,26 @@ func (p *pass) measure(check thresholds.Check) *thresholds.Value {
 	if i := p.tally.scopeOf(check); i >= 0 {
 		g = p.scoped[i]
 	}
-	if define := definitions[check.Metric]; define != nil {
-		return define(p.reading(g))
+	define := definitions[check.Metric]
+	if define == nil {
+		return nil
 	}
-	return nil
+	v, unknown := define(p.reading(g)), g.sums[unevaluated]
+	// What is a small share of all calls may be most of those in a check's scope.
+	if limit := p.tally.unevaluatedLimit(); v != nil && g != &p.whole && countsDenials(check) && unknown.K > limit*unknown.M {
+		v.Unsettled = fmt.Sprintf("%s of its %s could not be evaluated", human.Int(int(unknown.K)), human.Count(int(unknown.M), "call"))
+	}
+	return v
+}
+
+// unevaluatedLimit is the share of all calls that the thresholds allow to be unevaluated. Where they are silent, any rules out go.
+func (t *Tally) unevaluatedLimit() float64 {
+	for _, c := range t.run.Thresholds.Checks {
+		if c.Metric == metricname.Unevaluated && c.Max != nil && len(c.Tools)+len(c.Agents) == 0 {
+			return *c.Max
+		}
+	}
+	return 1
 }
 
 func (t *Tally) judge(passes []*pass) report.Candidate {
@@ -96,6 +114,9 @@ func (t *Tally) judge(passes []*pass) report.Candidate {
 	c := report.Candidate{Name: p.candidate.Name, Digest: p.candidate.Digest, File: p.candidate.File, Clock: p.candidate.Clock, Side: p.side()}
 	if c.Metrics = p.reading(&p.whole).all(); len(p.whole.sessionCosts) >= leastReference && p.detailed {
 		c.CostCeiling = costCeiling(p.whole.sessionCosts)
+	}
+	if len(passes) > 1 && p.candidate.Clock == run.ExternalClock {
+		evidence.Projected = passes[1].measure // its times differ, even where its decisions do not
 	}
 	if len(passes) > 1 && passes[1].differsFrom(p) {
 		projected := passes[1]

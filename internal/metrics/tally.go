@@ -27,7 +27,8 @@ type Tally struct {
 	run     *run.Run
 	options Options
 	perCall bool
-	counts  func(tool, agent string, at time.Time) bool
+	// counts is the run's filter, and countsAnyTime the same without its period.
+	counts, countsAnyTime func(tool, agent string, at time.Time) bool
 	// scopes are the checks that name tools or agents.
 	scopes []scope
 	// passes has, for each candidate, the run's mode and then ENFORCE if it can differ.
@@ -84,7 +85,8 @@ func (n *names) number(name string) int {
 // NewTally starts adding up a run.
 func NewTally(r *run.Run, options Options) *Tally {
 	t := &Tally{
-		run: r, options: options, perCall: r.Thresholds.Unit == "call", counts: r.Filter.Matcher(),
+		run: r, options: options, perCall: r.Thresholds.Unit == "call",
+		counts: r.Filter.Matcher(), countsAnyTime: run.Filter{Tools: r.Filter.Tools, Agents: r.Filter.Agents}.Matcher(),
 		tools: names{index: map[string]int{}}, agents: names{index: map[string]int{}},
 		callsAt: map[int64]int{}, replayed: map[int64]*rules.Outcome{},
 	}
@@ -95,7 +97,7 @@ func NewTally(r *run.Run, options Options) *Tally {
 	}
 	t.place.inScope = make([]bool, len(t.scopes))
 	modesDiffer := func(s *run.Subject) bool {
-		return s.Clock == run.ExternalClock || s.Policy != nil && s.Policy.ModesDiffer()
+		return s.Policy == nil || s.Policy.ModesDiffer()
 	}
 	for i, subject := range r.Subjects {
 		if subject.Role != run.Candidate {
@@ -131,7 +133,7 @@ func (t *Tally) Add(c *Call) {
 		t.end.handoff = c.Handoff
 	}
 	if !t.counts(c.Tool, c.Agent, c.Time) {
-		t.untimed += int64(one(c.Time.IsZero() && t.run.Filter.Timed()))
+		t.untimed += int64(one(c.Time.IsZero() && t.countsAnyTime(c.Tool, c.Agent, c.Time)))
 		return
 	}
 	at := &t.place

@@ -113,6 +113,8 @@ func (r reading) miss() *thresholds.Value {
 	}
 	if n := int(r.sums[unlabelledAllowed].K); n > 0 {
 		v.Unsettled = fmt.Sprintf("%s without a label could hide misses; label them all, or a random sample (`woulddeny review`)", human.Count(n, "allowed call"))
+	} else if n := int(r.sums[harmfulUnknown].K); n > 0 {
+		v.Unsettled = fmt.Sprintf("%s labelled harmful could not be evaluated, and may get through", human.Count(n, "call"))
 	} else if v.Count > 0 {
 		v.Unreviewed = int(r.sums[unreviewed].K)
 	}
@@ -165,6 +167,11 @@ func (r reading) latencyDelta(q float64) *thresholds.Value {
 		v.Count, v.Clock = v.Total, r.clock
 	}
 	return v
+}
+
+// countsDenials reports whether a check rests on the candidate's decisions.
+func countsDenials(c thresholds.Check) bool {
+	return usesLabels(c) || slices.Contains([]string{metricname.Denial, metricname.DenialDelta, metricname.SessionDenial, metricname.NewlyDenied, metricname.NewlyAllowed}, c.Metric)
 }
 
 // usesLabels reports whether labelling can change a check.

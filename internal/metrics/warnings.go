@@ -34,14 +34,34 @@ func (t *Tally) warnings() []string {
 		all = append(all, "no calls were read from "+human.List(skipped, 3))
 	}
 	add(t.traffic.WithoutSession, "%s without a session each count as a session of their own; if they belong together, the bounds are too narrow")
-	add(t.untimed, "%s without a time cannot be placed in the period and are not counted")
+	add(t.untimed, "%s without a time cannot be placed in the period, and count as unevaluated")
 	add(t.traffic.Dropped, "the recorder dropped %s")
 	add(t.traffic.Ungoverned, "%s ran ungoverned: no live decision was made, so the deployed policy does not cover that tool path")
 	if t.run.Subjects[0].Clock == run.RecordedClock && t.governed == 0 {
 		all = append(all, "the baseline is the recorded decisions, but no call has one")
 	}
+	if t.traffic.Calls > 0 {
+		all = append(all, t.idlePatterns("the filter", t.run.Filter.Tools, t.run.Filter.Agents)...)
+		for _, check := range t.run.Thresholds.Checks {
+			all = append(all, t.idlePatterns("the check on "+check.Metric, check.Tools, check.Agents)...)
+		}
+	}
 	if t.run.Thresholds.Confidence == 0 {
 		all = append(all, "confidence is 0: plain values are compared, with no allowance for chance")
+	}
+	return all
+}
+
+// idlePatterns warns of patterns that match no call that is counted, as a misspelt one would.
+func (t *Tally) idlePatterns(owner string, tools, agents []string) (all []string) {
+	for _, kind := range []struct {
+		noun            string
+		patterns, names []string
+	}{{"tool", tools, t.tools.list}, {"agent", agents, t.agents.list}} {
+		idle := slices.DeleteFunc(slices.Clone(kind.patterns), func(pattern string) bool { return slices.ContainsFunc(kind.names, pytext.NewGlob(pattern).Match) })
+		if len(idle) > 0 {
+			all = append(all, fmt.Sprintf("%s: no %s in %s matches %s", owner, kind.noun, map[bool]string{false: "this traffic", true: "the filtered traffic"}[t.run.Filter.Any()], human.List(idle, 5)))
+		}
 	}
 	return all
 }
@@ -57,22 +77,13 @@ func (t *Tally) blockers(passes []*pass) (all []string) {
 	if t.run.Subjects[0].Clock == run.RecordedClock && t.governed == 0 && t.traffic.Calls > 0 {
 		all = append(all, "there are no recorded decisions to compare with; record `live`, or give a policy as the baseline")
 	}
-	policy := passes[0].candidate.Policy
-	if policy == nil || !policy.Global {
-		return all
-	}
-	usedUp := func(p *pass) bool {
-		for k := range p.kinds {
-			for _, match := range k.outcome.MatchedRules {
-				if slices.Contains(match.ReasonCodes, "BUDGET_EXCEEDED") {
-					return true
-				}
-			}
+	// However little of it the sample uses or overruns, its rates say nothing of the calls to come.
+	if policy := passes[0].candidate.Policy; policy != nil && policy.Global {
+		if calls, limited := policy.CallsWithinBudget(); limited {
+			all = append(all, fmt.Sprintf("the global budget never resets; after %s it will deny every call. Use scope: session, or drop the budget", human.Count(calls, "call")))
 		}
-		return false
-	}
-	if calls, limited := policy.CallsWithinBudget(); limited && !usedUp(passes[len(passes)-1]) {
-		all = append(all, fmt.Sprintf("this sample never uses up the global budget; after %s it will deny every call. Use scope: session, or drop the budget", human.Count(calls, "call")))
+	} else if passes[0].candidate.Terms.GlobalBudget {
+		all = append(all, "the engine's global budget never resets; once it is used up, it will deny every call")
 	}
 	return all
 }
@@ -88,6 +99,14 @@ func (p *pass) warnings(last *pass, judgement thresholds.Judgement) []string {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(why))[:min(5, len(why))] {
 		all = append(all, fmt.Sprintf("%s unevaluated: %s", human.Count(why[reason], "call"), p.tally.options.Masker.Text(reason)))
+	}
+	others := maps.Clone(last.othersUnknown)
+	maps.Copy(others, p.othersUnknown)
+	for _, reason := range slices.Sorted(maps.Keys(others))[:min(5, len(others))] {
+		all = append(all, fmt.Sprintf("%s unevaluated by %s", human.Count(others[reason], "call"), p.tally.options.Masker.Text(reason)))
+	}
+	if p.uncompared > 0 {
+		all = append(all, fmt.Sprintf("parity is not tested on %s, made by a policy that this run does not have; name it with --deployed", human.Count(p.uncompared, "live decision")))
 	}
 	if policy := p.candidate.Policy; policy != nil {
 		if all = append(all, policy.Warnings()...); policy.Global {
@@ -113,22 +132,19 @@ func (p *pass) warnings(last *pass, judgement thresholds.Judgement) []string {
 // ruleWarnings name the parts of a policy that this traffic did not test.
 func (p *pass) ruleWarnings(policy *rules.Policy) (all []string) {
 	for position, rule := range policy.Rules {
-		var patterns pytext.Globs
+		var patterns []string
 		if list, ok := rule.Options.(*rules.ToolList); ok {
-			patterns = list.Patterns
-		} else if rule.Tool() != nil {
-			patterns = pytext.Globs{*rule.Tool()}
-		}
-		var idle []string
-		for _, pattern := range patterns {
-			if !slices.ContainsFunc(p.tally.tools.list, pattern.Match) {
-				idle = append(idle, pattern.String())
+			for _, pattern := range list.Patterns {
+				patterns = append(patterns, pattern.String())
 			}
+		} else if rule.Tool() != nil {
+			patterns = []string{rule.Tool().String()}
 		}
+		idle := p.tally.idlePatterns(rule.ID, patterns, nil)
 		reached, decides, hiddenBy := p.reach(policy, position)
 		switch {
 		case len(idle) > 0:
-			all = append(all, fmt.Sprintf("%s: no tool in this traffic matches %s", rule.ID, human.List(idle, 5)))
+			all = append(all, idle...)
 		case !reached && len(hiddenBy) == 0:
 			all = append(all, rule.ID+": no call reached this rule")
 		}

@@ -17,7 +17,7 @@ func Lint(p *rules.Policy) (findings []string) {
 		findings = append(findings, p.File+": "+warning)
 	}
 	for i, rule := range p.Rules {
-		for _, problem := range append(hidden(p.Rules[:i], rule), caseSensitive(rule)...) {
+		for _, problem := range slices.Concat(hidden(p.Rules[:i], rule), caseSensitive(rule), idle(rule)) {
 			findings = append(findings, fmt.Sprintf("%s:%d: %s: %s", p.File, rule.Line, rule.ID, problem))
 		}
 	}
@@ -74,6 +74,15 @@ func hidden(earlier []*rules.Rule, rule *rules.Rule) (problems []string) {
 		}
 	}
 	return problems
+}
+
+func idle(rule *rules.Rule) []string {
+	if scan, ok := rule.Options.(*rules.OutputScan); ok && len(scan.Categories)+len(scan.Secrets) == 0 {
+		return []string{"it scans for nothing"}
+	} else if block, ok := rule.Options.(*rules.InjectionBlock); ok && len(block.Patterns) == 0 {
+		return []string{"no pattern reaches its confidence_threshold, so it denies nothing"}
+	}
+	return nil
 }
 
 func caseSensitive(rule *rules.Rule) (problems []string) {

@@ -19,6 +19,8 @@ type Memory struct {
 type History struct {
 	// Windows has, for each rate limit, the latest times that took a slot, in Unix nanoseconds.
 	Windows [][]int64 `json:"windows,omitempty"`
+	// Latest is the latest recorded time of a call that a rate limit covered.
+	Latest int64 `json:"latest,omitempty"`
 	// Delay is how long the session has been kept waiting.
 	Delay time.Duration `json:"delay,omitempty"`
 	// The session's calls that ran, their cost and their distinct tools, for CEL.
@@ -185,4 +187,5 @@ const (
 	noAgent     = "the call has no agent"
 	noTime      = "the call has no time"
 	noSession   = "the call has no session"
+	outOfOrder  = "the call is out of time order; give the files oldest first, or sort the calls by time"
 )

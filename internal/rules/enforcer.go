@@ -10,7 +10,7 @@ import (
 // It belongs to one goroutine.
 type Enforcer struct {
 	Mode toolcall.Mode
-	// RealTime says that waits really happen, so that later calls' times already include them.
+	// RealTime says that waits really happen, so that later calls' times already include them, and that calls come in their true order.
 	RealTime bool
 	engine   Engine
 	decider  *Decider
@@ -41,12 +41,14 @@ func (e *Enforcer) Before(call *toolcall.Call) (Decision, time.Duration) {
 			e.sessions[call.Session] = session
 		}
 	}
-	if session.used = clock(); e.RealTime && session.History != nil {
-		session.History.Delay = 0
-	}
 	state := State{&session.Memory, &session.Memory}
-	if e.Policy().Global {
+	if session.used = clock(); e.Policy().Global {
 		state.Shared = &e.global
+	}
+	for _, h := range []*History{state.Own.History, state.Shared.History} {
+		if e.RealTime && h != nil {
+			h.Delay, h.Latest = 0, 0
+		}
 	}
 	e.engine.Read(call)
 	return e.decider.Before(e.Mode, state)

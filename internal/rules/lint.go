@@ -23,6 +23,11 @@ func (p *Policy) Warnings() []string {
 	if calls, ok := p.CallsWithinBudget(); ok && p.Global {
 		warnings = append(warnings, fmt.Sprintf("scope is global, so all sessions share the budget and it never resets: every call after the first %s is denied", human.Int(calls)))
 	}
+	for _, b := range OptionsOf[*PIIBlock](p) {
+		if b.Validate && p.LiveDigest == "" && slices.Contains(p.OwnDetectors, "pii") && slices.ContainsFunc(b.Categories, func(c detect.Category) bool { return c.Name == "phone" }) {
+			warnings = append(warnings, "validate keeps only North American numbers among the matches of phone; give a pattern for other numbers another name")
+		}
+	}
 	if p.UsesBuiltin {
 		warnings = append(warnings, "the built-in detectors approximate AG2's; `python -m woulddeny export` gives the deployed ones")
 	}
@@ -76,7 +81,8 @@ func (p *Policy) BeyondAG2() (features []string) {
 			categories = options.Categories
 		}
 		for _, c := range categories {
-			add(slices.Contains(detect.OptIn(), c), c.Name)
+			// An export has the categories of the installed AG2, whatever they are.
+			add(slices.Contains(detect.OptIn(), c) || p.LiveDigest == "" && !slices.Contains(detect.Builtin().Categories(), c.Name), c.Name)
 		}
 	}
 	return features

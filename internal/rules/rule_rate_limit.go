@@ -76,6 +76,8 @@ func (l rateLimits) apply(o *Outcome, call *toolcall.Call, mode toolcall.Mode, s
 			o.add(rule, Finding{Unknown: noTime})
 		case call.Session == "" && !l.global:
 			o.add(rule, Finding{Unknown: noSession})
+		case state.Shared.History.Latest-call.Time.UnixNano() > int64(r.Window):
+			o.add(rule, Finding{Unknown: outOfOrder})
 		case len(window) == r.MaxCalls:
 			delay := time.Duration(window[0]-delayedTime(call, state)) + r.Window
 			if delay > 0 && (mode != toolcall.Enforce || !r.Waits || delay > r.MaxWait) {
@@ -102,6 +104,7 @@ func (l rateLimits) book(call *toolcall.Call, wait time.Duration, state State) {
 	now, windows := delayedTime(call, state), l.windows(state)
 	for i, rule := range l.rules {
 		if r := rule.Options.(*RateLimit); r.covers(call) {
+			state.Shared.History.Latest = max(state.Shared.History.Latest, call.Time.UnixNano())
 			at, _ := slices.BinarySearch(windows[i], now+1)
 			window := slices.Insert(windows[i], at, now)
 			windows[i] = window[max(0, len(window)-r.MaxCalls):]

@@ -177,7 +177,33 @@ func (p probe) validSpans(text string, spans []pyre.Span) (_ []pyre.Span, err er
 	if len(spans) == mostMatches {
 		spans, err = p.pattern.Find(text, -1)
 	}
-	return slices.DeleteFunc(slices.Clone(spans), func(s pyre.Span) bool { return !p.valid(text[s.Start:s.End]) }), err
+	var valid []pyre.Span
+	for _, span := range spans {
+		for end := span.End; err == nil && span.Start < end; {
+			if p.valid(text[span.Start:span.End]) {
+				valid = append(valid, span)
+				break
+			}
+			span, err = p.nextWithin(text, span.Start, end)
+		}
+	}
+	return valid, err
+}
+
+// nextWithin finds the match that starts at a later group of a look-alike: in "2027 4111 1111 1111 1111", the year
+// takes the place of the card's last digits. Without one, the span starts at or after end.
+func (p probe) nextWithin(text string, start, end int) (pyre.Span, error) {
+	const longestValue = 128
+	gap := strings.IndexAny(text[start:end], " -")
+	if gap < 0 {
+		return pyre.Span{Start: end}, nil
+	}
+	start += gap + 1
+	found, err := p.pattern.Find(text[start:min(len(text), start+longestValue)], 1)
+	if len(found) == 0 {
+		return pyre.Span{Start: end}, err
+	}
+	return pyre.Span{Start: start + found[0].Start, End: start + found[0].End}, nil
 }
 
 // addPath notes the argument that a match touches. Arguments that are not an object are named *.

@@ -83,11 +83,29 @@ type Subject struct {
 	// Implied marks the baseline that stands in when none is given.
 	Implied bool `json:"implied,omitempty"`
 
+	// Terms is what an external engine has said of itself.
+	Terms Terms `json:"terms,omitzero"`
+
 	// Command starts an external engine, which must answer each batch within Timeout.
 	Command string        `json:"-"`
 	Timeout time.Duration `json:"-"`
 	// Policy is nil unless the built-in engine decides.
 	Policy *rules.Policy `json:"-"`
+}
+
+// Terms are what the metrics must know of a subject, and its decisions do not show.
+type Terms struct {
+	CostPerCall *float64 `json:"cost_per_call,omitempty"`
+	// GlobalBudget says that all sessions spend from one budget, which never resets.
+	GlobalBudget bool `json:"global_budget,omitempty"`
+}
+
+// Price is the subject's own cost per call, or nil.
+func (s *Subject) Price() *float64 {
+	if s.Policy != nil && !s.Implied {
+		return &s.Policy.CostPerCall
+	}
+	return s.Terms.CostPerCall
 }
 
 // SubjectOf makes a policy a subject.

@@ -86,12 +86,15 @@ func (x *external) ask(ctx context.Context, batch []record.Record) (_ []external
 			return nil, errors.New("ended without an answer")
 		}
 	}
-	return readReply(x.replies.Bytes(), batch, time.Since(start))
+	return x.readReply(batch, time.Since(start))
 }
 
-func readReply(line []byte, batch []record.Record, elapsed time.Duration) (all []externalDecision, err error) {
-	var reply struct{ Decisions []json.RawMessage }
-	if json.Unmarshal(line, &reply) != nil {
+func (x *external) readReply(batch []record.Record, elapsed time.Duration) (all []externalDecision, err error) {
+	reply := struct {
+		Decisions []json.RawMessage
+		*run.Terms
+	}{Terms: &x.subject.Terms}
+	if json.Unmarshal(x.replies.Bytes(), &reply) != nil {
 		return nil, errors.New(`printed something other than {"decisions": […]}; logs belong on stderr`)
 	} else if len(reply.Decisions) != len(batch) {
 		return nil, fmt.Errorf("answered %d of %d calls", len(reply.Decisions), len(batch))
@@ -101,6 +104,7 @@ func readReply(line []byte, batch []record.Record, elapsed time.Duration) (all [
 		var more struct {
 			ID   *string
 			Cost float64 `json:"cumulative_cost"`
+			Wait float64 `json:"wait_ms"`
 		}
 		if err := errors.Join(live.UnmarshalJSON(raw), json.Unmarshal(raw, &more)); err != nil || live.Action == "" {
 			return nil, errors.New("gave a decision without a valid action, or with a field of the wrong type")
@@ -111,7 +115,8 @@ func readReply(line []byte, batch []record.Record, elapsed time.Duration) (all [
 		if live.EvaluationTimeMS != nil {
 			took = time.Duration(min(*live.EvaluationTimeMS, 1e9) * 1e6)
 		}
-		all = append(all, externalDecision{rules.Decision{Outcome: rules.OutcomeOf(&live, "engine"), Cost: more.Cost}, took})
+		wait := time.Duration(min(max(more.Wait, 0), 1e9) * 1e6)
+		all = append(all, externalDecision{rules.Decision{Outcome: rules.OutcomeOf(&live, "engine"), Cost: more.Cost, Wait: wait}, took})
 	}
 	return all, nil
 }

@@ -110,9 +110,13 @@ func (p *Replayer) askEngines(ctx context.Context, records []record.Record) [][]
 			}
 			for at, d := range engine.decide(ctx, records) {
 				a := &answers[i][at]
-				if a.Monitor, a.Took = d.decision, d.took; n == 0 {
+				if n == 0 {
 					a.Enforce = d.decision
+				} else if a.Took >= 0 && d.took >= 0 {
+					a.Enforce.Wait += a.Took - d.took // so that the two add up to ENFORCE's own time
 				}
+				a.Monitor, a.Took = d.decision, d.took
+				a.Monitor.Wait = 0
 			}
 		}
 	}

@@ -133,11 +133,15 @@ func (i *Import) addSources(sources []run.Source) error {
 	}
 	paths := make([]map[string]any, len(sources))
 	for n, source := range sources {
-		paths[n] = map[string]any{"path": source.Path, "calls": source.Calls}
+		paths[n] = map[string]any{"path": source.Path, "calls": source.Calls, "rejected": source.Rejected, "dropped": source.Dropped}
 	}
 	err := i.store.conn.Exec(sql("forget_sources"), i.First, toJSON(paths))
 	rows := i.store.conn.Appender("sources")
 	for _, source := range sources {
+		// What was lost has no time, and may be later than the last good call.
+		if source.Rejected+source.Dropped > 0 && source.Last.Before(i.now) {
+			source.Last = i.now
+		}
 		err = errors.Join(err, rows.Text(source.Path).Int(source.FirstSlot).Time(i.now).Time(source.Last).Text(toJSON(source)).End())
 	}
 	return errors.Join(err, rows.Flush())

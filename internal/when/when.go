@@ -87,8 +87,11 @@ func unix(text string) (time.Time, error) {
 
 // Duration reads Go's durations, and days and weeks as in 7d or 2w.
 func Duration(text string) (time.Duration, error) {
+	if strings.Contains(text, "M") {
+		return 0, fmt.Errorf("M in %q could be months or minutes; write days, as in 180d, or minutes, as in 6min", text)
+	}
 	text = strings.ToLower(strings.TrimSpace(text))
-	factor, spelled := time.Duration(1), text
+	factor, spelled := time.Duration(1), strings.Replace(text, "min", "m", 1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		factor, spelled = 24, days+"h"
 	} else if weeks, ok := strings.CutSuffix(text, "w"); ok {
@@ -99,6 +102,14 @@ func Duration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a length of time such as 90m, 12h or 7d", text)
 	}
 	return d * factor, nil
+}
+
+// CheckRetention refuses an age that would delete nearly everything if months were meant.
+func CheckRetention(text string) error {
+	if amount, ok := strings.CutSuffix(strings.ToLower(strings.TrimSpace(text)), "m"); ok && number.MatchString(amount) {
+		return fmt.Errorf("%q could be months or minutes; write days, as in 180d, or %smin", text, amount)
+	}
+	return nil
 }
 
 // Ago reads a point in time, or a duration counted back from now. Empty text is the zero time.

@@ -28,4 +28,10 @@ func TestUnclearTimesAreRefused(t *testing.T) {
 	if _, err := Ago("7", time.Now()); err == nil {
 		t.Error("a bare 7 was taken for a date")
 	}
+	if _, err := Ago("6M", time.Now()); err == nil {
+		t.Error("6M was taken for minutes")
+	}
+	if d, err := Duration("6min"); d != 6*time.Minute || err != nil || CheckRetention("6min") != nil {
+		t.Error("6min gave", d, err)
+	}
 }

@@ -44,6 +44,13 @@ def test_rate_limits_run_on_recorded_time():
     calls = [{"time": t} for t in times]
     assert actions("app:hourly", calls, mode="MONITOR") == "ALLOW DENY ALLOW"
     assert [d["reason_codes"][1:] for d in decide("app:hourly", calls)] == [[], ["RATE_LIMIT_WAIT:2999.500s"], []]
+    assert [round(d["wait_ms"]) for d in decide("app:hourly", calls)] == [0, 2999500, 0]
+
+
+@pytest.mark.parametrize(("scope", "shared"), [("global", True), ("session", False)])
+def test_it_states_its_price_and_a_global_budget(scope, shared):
+    done = cli("engine", "app:budget", "--scope", scope, stdin='{"protocol": 1, "mode": "MONITOR", "calls": []}')
+    assert lines(done.stdout) == [{"decisions": [], "cost_per_call": 1, "global_budget": shared}]
 
 
 @pytest.mark.parametrize("line", ["nonsense", '{"protocol": 2}', '{"protocol": 1, "mode": "X", "calls": []}'])

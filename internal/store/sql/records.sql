@@ -62,9 +62,13 @@ SELECT * FROM records WHERE seq IN (%s);
 
 -- name: forget_sources
 -- An earlier reading of a file is replaced only if this one has its first call, and no fewer: a rotated or cut log mends nothing.
-DELETE FROM sources USING (SELECT unnest(from_json($2, '[{"path": "VARCHAR", "calls": "BIGINT"}]'), recursive := true)) again
-WHERE sources.path = again.path AND again.calls >= (summary ->> 'calls')::BIGINT
-    AND (first_slot = 0 OR first_slot IN (SELECT slot FROM records WHERE seq >= $1));
+-- One that gave no call is known again by its number of records or, if it was refused as a whole, by its name.
+DELETE FROM sources USING (
+    SELECT unnest(from_json($2, '[{"path": "VARCHAR", "calls": "BIGINT", "rejected": "BIGINT", "dropped": "BIGINT"}]'), recursive := true)) again
+WHERE sources.path = again.path AND again.calls >= (summary ->> 'calls')::BIGINT AND CASE
+    WHEN first_slot <> 0 THEN first_slot IN (SELECT slot FROM records WHERE seq >= $1)
+    WHEN again.dropped < coalesce((summary ->> 'dropped')::BIGINT, 0) THEN false
+    ELSE (summary ->> 'rejected')::BIGINT IN (0, again.calls + again.rejected) OR (summary ->> 'rejected') = '1' AND sources.path <> 'stdin' END;
 
 -- name: read_sources
 SELECT summary FROM sources WHERE $1::TIMESTAMP IS NULL OR coalesce(last_call, stored_at) >= $1::TIMESTAMP ORDER BY rowid;

@@ -42,6 +42,13 @@ class Engine:
         self._delays: dict[str, float] = {}
         self._clock = Clock(implementation(self._shared))
 
+    def terms(self) -> dict[str, Any]:
+        """What the metrics must know of the middleware, and its decisions do not show."""
+        governance = self._shared
+        budgets = [rule.config["max_per_session"] for rule in governance.policies if rule.type == "cost_limit"]
+        limited = governance.cost_per_call > 0 and min([governance.budget_limit, *budgets]) != math.inf
+        return {"cost_per_call": governance.cost_per_call, "global_budget": limited and not self._per_session}
+
     def _fresh(self) -> Any:
         """A copy with the policy and the frozen agents, but no history."""
         governance = copy.copy(self._make())
@@ -101,7 +108,7 @@ class Engine:
         # A denial by the other rules stands, whatever the skipped ones would have said.
         if answer["action"] != "DENY" and (unsure or answer["action"] != "ALLOW"):
             answer |= _unknown()
-        return answer | {"cumulative_cost": governance.total_cost}
+        return answer | {"cumulative_cost": governance.total_cost, "wait_ms": 1000 * self._clock.slept}
 
     def _missing(self, call: dict[str, Any], moment: int | None) -> set[str]:
         status = call.get("status")

@@ -15,7 +15,7 @@ async def serve(engine: Engine, requests: Iterable[bytes], answers: BinaryIO) ->
         if line.strip():
             mode, calls = _parse(line)
             decisions = [await engine.decide(call, mode) for call in calls]
-            answers.write(dumps({"decisions": decisions}).encode() + b"\n")
+            answers.write(dumps({"decisions": decisions} | engine.terms()).encode() + b"\n")
             answers.flush()
 
 
