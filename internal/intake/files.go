@@ -111,7 +111,7 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 	out := newSink(ctx, file, each)
 	raw, size := options.Stdin, bufferSize
 	if options.Live {
-		out.Path, out.live, size = run.LiveSource, true, 8<<10
+		out.Path, out.live, size = record.LiveSource, true, 8<<10
 	} else if file.Path == "-" {
 		var done func()
 		raw, done = interruptible(ctx, raw)

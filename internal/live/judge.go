@@ -84,9 +84,12 @@ func (s *Service) judgeForever(ctx context.Context) {
 	})
 }
 
-// behind reports whether calls from before the run's start are still undecided.
+// behind reports whether calls from before the run's start still lack a stored decision.
 func (s *Service) behind(ctx context.Context, r *run.Run) (bool, error) {
-	for number := 0; s.caughtUp != r.ID && number < s.streams.Partitions; number++ {
+	if s.caughtUp == r.ID {
+		return s.logStored.Load() < s.caughtUpAt, nil
+	}
+	for number := range s.streams.Partitions {
 		consumer, err := s.streams.Calls.Consumer(ctx, stream.ReplayConsumer(number))
 		if err != nil {
 			return false, err
@@ -95,8 +98,12 @@ func (s *Service) behind(ctx context.Context, r *run.Run) (bool, error) {
 			return true, nil
 		}
 	}
-	s.caughtUp = r.ID
-	return false, nil
+	log, err := s.Bus.JS.Stream(ctx, s.streams.Log.CachedInfo().Config.Name)
+	if err != nil {
+		return false, err
+	}
+	s.caughtUp, s.caughtUpAt = r.ID, log.CachedInfo().State.LastSeq
+	return s.logStored.Load() < s.caughtUpAt, nil
 }
 
 func (s *Service) judge(db *store.Store, r *run.Run, labelsMark int64) error {

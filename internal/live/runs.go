@@ -56,6 +56,18 @@ func (s *Service) followPlan(ctx context.Context) error {
 	}
 }
 
+// retireRuns ends the live runs when serve only records: they will miss its calls.
+func retireRuns(db *store.Store) error {
+	runs, err := db.Runs()
+	for _, old := range runs {
+		if old.Live && old.Stale == "" {
+			old.Stale = "serve has since recorded calls without a candidate"
+			err = errors.Join(err, db.UpdateRun(old.Run))
+		}
+	}
+	return err
+}
+
 func (s *Service) switchTo(ctx context.Context, db *store.Store, r *run.Run) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()

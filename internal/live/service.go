@@ -48,15 +48,18 @@ type Service struct {
 	current atomic.Pointer[run.Run]
 	latest  atomic.Pointer[Status]
 
-	// shipped and stored are sequence numbers in the stream of calls, and commits counts the writer's transactions.
-	shipped, stored, commits atomic.Uint64
-	lastArrival              atomic.Int64
-	snapshots                [stream.Partitions]atomic.Uint64
-	troubles                 sync.Map
+	// shipped and stored are sequence numbers in the stream of calls, and logStored in that of decisions.
+	shipped, stored, logStored atomic.Uint64
+	// commits counts the writer's transactions.
+	commits     atomic.Uint64
+	lastArrival atomic.Int64
+	snapshots   [stream.Partitions]atomic.Uint64
+	troubles    sync.Map
 	// saving keeps a verdict from overwriting a change of run.
 	saving sync.Mutex
-	// caughtUp is the run whose earlier traffic is known to be decided.
-	caughtUp string
+	// caughtUp is the run whose earlier traffic is known to be decided, by the decisions up to caughtUpAt.
+	caughtUp   string
+	caughtUpAt uint64
 }
 
 // Open makes the streams. It fails on a mistake in the plan.
@@ -82,6 +85,9 @@ func Open(ctx context.Context, config Config, folder *store.Folder, bus *stream.
 	return s, folder.With(ctx, func(db *store.Store) error {
 		micros, err := db.LastArrival()
 		s.lastArrival.Store(cmp.Or(micros*1000, time.Now().UnixNano()))
+		if len(s.Plan.Candidates) == 0 {
+			err = errors.Join(err, retireRuns(db))
+		}
 		return errors.Join(err, db.TuneForServing())
 	})
 }

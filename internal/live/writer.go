@@ -38,6 +38,8 @@ func (s *Service) write(ctx context.Context) error {
 				return err
 			} else if isCalls {
 				s.stored.Store(position)
+			} else {
+				s.logStored.Store(position)
 			}
 			go s.tail(ctx, source, position, isCalls, deliveries)
 		}
@@ -53,7 +55,7 @@ func (s *Service) write(ctx context.Context) error {
 			for _, d := range all {
 				if d.isCalls {
 					s.stored.Store(d.sequence)
-				} else if d.msg.Headers().Get(stream.SnapshotHeader) == "true" {
+				} else if s.logStored.Store(d.sequence); d.msg.Headers().Get(stream.SnapshotHeader) == "true" {
 					s.snapshots[stream.PartitionOf(d.msg.Subject())].Store(d.sequence)
 				}
 			}

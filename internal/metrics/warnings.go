@@ -9,6 +9,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/pytext"
+	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/rules"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -24,7 +25,7 @@ func (t *Tally) warnings() []string {
 	}
 	var skipped []string
 	for _, source := range t.run.Sources {
-		if source.Calls+source.Rejected+source.Dropped == 0 && source.Name != run.LiveSource {
+		if source.Calls+source.Rejected+source.Dropped == 0 && source.Name != record.LiveSource {
 			skipped = append(skipped, source.Name)
 		} else if source.Note != "" && len(all) < 10 {
 			all = append(all, source.Name+": "+source.Note)

@@ -31,6 +31,9 @@ type Record struct {
 	Line   int64
 }
 
+// LiveSource is the source of every call that serve has taken, also if a file has it too.
+const LiveSource = "live"
+
 // Group is the same for the calls of a session. A call without one is a session of its own.
 func (r *Record) Group() int64 {
 	if r.Session == "" {
@@ -142,6 +145,9 @@ func (r *Record) absorb(later Record) {
 	r.Session = later.Session // it can differ only for a span
 	if r.Arguments == "" {
 		r.Arguments, r.Key = later.Arguments, later.Key
+	}
+	if later.Source == LiveSource {
+		r.Source, r.Line = later.Source, later.Line
 	}
 	if r.Time.IsZero() {
 		r.Time = later.Time

@@ -6,9 +6,6 @@ import (
 	"github.com/woulddeny/woulddeny/internal/record"
 )
 
-// LiveSource is the source of every call that serve takes.
-const LiveSource = "live"
-
 // Source is what was found in one file.
 type Source struct {
 	// Name is as the user gave it, and Path is absolute.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/internal/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
 )
@@ -34,23 +35,25 @@ func (s *Store) LiveCalls(since time.Time, each func(*record.Record) error) erro
 	return s.conn.Each(func(row *duck.Row) error {
 		r := scanRecord(row)
 		return each(&r)
-	}, sql("read_live"), since, run.LiveSource)
+	}, sql("read_live"), since, record.LiveSource)
 }
 
 // LastArrival is when the latest live call was stored, in Unix microseconds, or 0.
-func (s *Store) LastArrival() (int64, error) { return s.conn.Int(sql("last_arrival"), run.LiveSource) }
+func (s *Store) LastArrival() (int64, error) {
+	return s.conn.Int(sql("last_arrival"), record.LiveSource)
+}
 
 // AddLoss notes live records that were rejected or dropped.
 func (s *Store) AddLoss(source run.Source) error {
 	return s.Write(func() error {
 		rows := s.conn.Appender("sources")
-		return errors.Join(rows.Text(run.LiveSource).Int(-1).Time(time.Now()).Time(time.Time{}).Text(toJSON(source)).End(), rows.Flush())
+		return errors.Join(rows.Text(record.LiveSource).Int(-1).Time(time.Now()).Time(time.Time{}).Text(toJSON(source)).End(), rows.Flush())
 	})
 }
 
 // LiveLoss adds up what was lost of the live traffic since a time.
 func (s *Store) LiveLoss(since time.Time) (run.Source, error) {
-	all := run.Source{Name: run.LiveSource}
+	all := run.Source{Name: record.LiveSource}
 	err := s.conn.Each(func(row *duck.Row) error {
 		var one run.Source
 		err := json.Unmarshal([]byte(row.Text()), &one)
@@ -58,7 +61,7 @@ func (s *Store) LiveLoss(since time.Time) (run.Source, error) {
 			all.Rejects = append(all.Rejects, one.Rejects...)
 		}
 		return err
-	}, sql("read_live_sources"), since, run.LiveSource)
+	}, sql("read_live_sources"), since, record.LiveSource)
 	return all, err
 }
 
@@ -79,7 +82,11 @@ func (s *Store) AddOutcomes(outcomes []SessionOutcome) error {
 	return s.Write(func() (err error) {
 		rows := s.conn.Appender("session_outcomes")
 		for _, o := range outcomes {
-			err = errors.Join(err, rows.Int(record.SessionGroup(o.Session)).Text(o.Session).Time(time.Now()).Bool(o.TaskSuccess).Bool(o.Handoff).End())
+			// The name may be a credential, which the proxy records only as its hash.
+			hash := mcpwire.Hash(o.Session)
+			for _, name := range []string{o.Session, hash} {
+				err = errors.Join(err, rows.Int(record.SessionGroup(name)).Text(hash).Time(time.Now()).Bool(o.TaskSuccess).Bool(o.Handoff).End())
+			}
 		}
 		return errors.Join(err, rows.Flush())
 	})

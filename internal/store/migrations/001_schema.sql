@@ -1,6 +1,6 @@
 -- docs/storage.md describes the views. The tables behind them may change with any migration.
 
--- Every distinct record ever read. A row never changes, so a run always sees what it judged.
+-- Every distinct record ever read. What a row says of its call never changes, so a run always sees what it judged.
 CREATE TABLE records (
     seq BIGINT,
     -- Hashes do not compress, and trying takes time.

@@ -13,6 +13,10 @@ SELECT count(*) - count(DISTINCT record) FROM records WHERE record IN (SELECT re
 SELECT count(*) - count(DISTINCT slot) FROM records WHERE seq >= $1;
 
 -- name: drop_repeats
+-- A record that a file brought first is still a live call, of the time when serve took it.
+UPDATE records SET source = arrived.source, line = arrived.line, stored_at = arrived.stored_at
+FROM (SELECT DISTINCT ON (record) record, source, line, stored_at FROM records WHERE seq >= $1 AND source = 'live') arrived
+WHERE records.record = arrived.record AND records.source <> 'live';
 DELETE FROM records WHERE seq IN (
     SELECT later.seq FROM records later JOIN records earlier ON later.record = earlier.record AND earlier.seq < later.seq WHERE later.seq >= $1);
 
