@@ -41,12 +41,13 @@ func anomalies(sessions []sessionCost, ceiling float64) (sums stats.Sums) {
 }
 
 // costCeiling is a modified z-score of 3.5 on the logarithm of cost, and at least three times the median.
+// Where most sessions cost the same, that would make every long one an anomaly, so it is also at least the 95th percentile.
 // It is 0 if the sessions cost nothing.
 func costCeiling(reference []sessionCost) float64 {
-	var logs []float64
+	var costs, logs []float64
 	for _, s := range reference {
 		if s.cost > 0 {
-			logs = append(logs, math.Log(s.cost))
+			costs, logs = append(costs, s.cost), append(logs, math.Log(s.cost))
 		}
 	}
 	if len(logs) == 0 {
@@ -57,5 +58,6 @@ func costCeiling(reference []sessionCost) float64 {
 	for i := range logs {
 		logs[i] = math.Abs(logs[i] - centre)
 	}
-	return math.Exp(centre + max(3.5*1.4826*median(), math.Log(3)))
+	slices.Sort(costs)
+	return max(math.Exp(centre+max(3.5*1.4826*median(), math.Log(3))), costs[(len(costs)-1)*95/100])
 }

@@ -102,7 +102,9 @@ func (p *pass) add(c *Call, at *place) {
 		base, untested = p.baselineFor(c, base), p.addParity(c, o)
 	}
 	if p.shares.event(unevaluated, !o.Evaluated() || untested); !o.Evaluated() {
-		p.shares.count(harmfulUnknown, c.Benign == Harmful)
+		if p.shares.count(harmfulUnknown, c.Benign == Harmful); p.decidedLive(c) {
+			p.shares.addDecision(c.Live.Action != toolcall.Allow || rules.OutcomeOf(c.Live, "").Denied(), c.Benign) // a proxy refuses what it cannot evaluate
+		}
 	} else {
 		p.shares.addDecision(o.Denied(), c.Benign)
 		if p.shares.count(baselineUnknown, !base.Evaluated()); base.Evaluated() {
@@ -130,6 +132,11 @@ func (p *pass) add(c *Call, at *place) {
 	if p.tally.perCall {
 		p.endUnit()
 	}
+}
+
+// decidedLive reports whether a watched rollout's proxy applied the candidate to the call.
+func (p *pass) decidedLive(c *Call) bool {
+	return !p.tally.options.StageBegan.IsZero() && c.Live != nil && c.Live.PolicyDigest == p.candidate.Digest && c.Live.Mode != toolcall.Observe
 }
 
 func (p *pass) addTo(g *group, c *Call, o *rules.Outcome) {

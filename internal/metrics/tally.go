@@ -20,6 +20,9 @@ type Options struct {
 	VerdictOnly bool
 	// CostCeiling, if set, is the cost above which a session is an anomaly.
 	CostCeiling float64
+	// StageBegan is set to watch a rollout. Calls made earlier are left out, however late
+	// they arrive, and where the replay has no decision the proxy's own counts.
+	StageBegan time.Time
 }
 
 // Tally adds up a run.
@@ -132,7 +135,9 @@ func (t *Tally) Add(c *Call) {
 	if c.Handoff != nil && (t.end.handoff == nil || *c.Handoff) {
 		t.end.handoff = c.Handoff
 	}
-	if !t.counts(c.Tool, c.Agent, c.Time) {
+	if !c.Time.IsZero() && c.Time.Before(t.options.StageBegan) {
+		return
+	} else if !t.counts(c.Tool, c.Agent, c.Time) {
 		t.untimed += int64(one(c.Time.IsZero() && t.countsAnyTime(c.Tool, c.Agent, c.Time)))
 		return
 	}
@@ -165,7 +170,7 @@ func (t *Tally) describe(c *Call) {
 	if c.Live != nil && c.Live.Action != "" {
 		t.governed++
 	}
-	if c.Live != nil && c.Live.Cohort == toolcall.Canary {
+	if c.Live != nil && c.Live.Cohort == toolcall.Canary && (t.run.Mirror || c.Live.Mode == toolcall.Enforce && t.run.Judges(c.Live.PolicyDigest)) {
 		traffic.Canary++
 	}
 	if c.Benign == Benign || c.Benign == Harmful {

@@ -26,6 +26,8 @@ type call struct {
 	outcome *rules.Outcome
 	took    time.Duration
 	cohort  string
+	// standby, if set, has been charged for the call too.
+	standby *judge
 	// Before it is forwarded, a call may have to wait, or be held for a person. abandon ends that.
 	wait    time.Duration
 	hold    bool
@@ -137,9 +139,13 @@ func (p *Proxy) nextRound(r *mcpwire.Request) *call {
 	return c
 }
 
+func rpcError(id gjson.Result, why string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%s}}`, id.Raw, toolcall.Text(why))
+}
+
 // fail answers a call in the place of a server that no longer can, and returns that answer.
 func (p *Proxy) fail(c *call, why string) string {
-	answer := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%s}}`, c.id.Raw, toolcall.Text(why))
+	answer := rpcError(c.id, why)
 	p.response(c, gjson.Parse(answer))
 	return answer
 }

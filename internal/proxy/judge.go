@@ -22,7 +22,7 @@ func (p *Proxy) ordersFor(call *toolcall.Call) rollout.Orders {
 	return rollout.Orders{Policy: p.Policy, Mode: p.Mode}
 }
 
-// judgeFor keeps one state for a policy, whatever the stage, so that a promotion resets no budget.
+// judgeFor keeps one state for a policy, whatever the stage.
 func (p *Proxy) judgeFor(o rollout.Orders) *judge {
 	if o.Policy == nil {
 		return nil
@@ -32,6 +32,14 @@ func (p *Proxy) judgeFor(o rollout.Orders) *judge {
 		p.enforcers[o.Policy.Digest].RealTime = true
 	}
 	return &judge{p.enforcers[o.Policy.Digest], o.Mode}
+}
+
+// chargeStandby books a call that runs with the policy that did not decide it, so that a change of stage resets no budget.
+func (p *Proxy) chargeStandby(c *call, o rollout.Orders) {
+	if o.Standby != nil && o.Standby.Stateful() && o.Standby.Digest != o.Policy.Digest {
+		c.standby = p.judgeFor(rollout.Orders{Policy: o.Standby, Mode: toolcall.Monitor})
+		c.standby.inMode().Before(&c.Call)
+	}
 }
 
 // guards reports whether any call may be stopped now, and whether any result may.
@@ -72,7 +80,7 @@ func (j *judge) before(c *call) {
 
 // rebook charges a call to the conversation that its result has opened, as a replay will.
 func (j *judge) rebook(c *call) {
-	if !j.enforcer.Policy().Global {
+	if j != nil && !j.enforcer.Policy().Global {
 		j.inMode().Before(&c.Call)
 	}
 }

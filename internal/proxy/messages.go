@@ -99,6 +99,9 @@ func (p *Proxy) request(l *link, header http.Header, request gjson.Result) rulin
 	}
 	ruling := p.rule(c, orders.Frozen)
 	if !ruling.stopped {
+		if first {
+			p.chargeStandby(c, orders)
+		}
 		p.await(c, l, c.id)
 	}
 	return ruling
@@ -111,13 +114,7 @@ func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !readable {
-		if c := l.calls[responseID(m)]; c != nil {
-			p.response(c, gjson.Result{})
-			instead = c.screen(gjson.Result{})
-		}
-		// Where results are scanned, what cannot be read cannot be passed.
-		_, scanning := p.guards()
-		return instead, instead != "" || m.discarded || scanning && m.head().IsObject()
+		return p.unreadFromServer(l, m)
 	}
 	for _, part := range parts {
 		if mcpwire.Member(part, "method").Exists() {
@@ -138,6 +135,25 @@ func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 	return strings.TrimSpace(instead), replaced
 }
 
+// unreadFromServer passes on a message that cannot be read, unless it may hold a result that must be scanned.
+func (p *Proxy) unreadFromServer(l *link, m message) (instead string, replaced bool) {
+	id := responseID(m)
+	if c := l.calls[mcpwire.ID(id)]; c != nil {
+		p.response(c, gjson.Result{})
+		if instead = c.screen(gjson.Result{}); instead != "" {
+			return instead, true
+		}
+	}
+	replaced = m.discarded
+	for _, c := range l.calls {
+		replaced = replaced || m.head().IsObject() && c.judge.enforces() && scansResults(c.judge.enforcer.Policy())
+	}
+	if replaced && mcpwire.ID(id) != "" && gjson.Valid(id.Raw) {
+		instead = rpcError(id, "woulddeny proxy withholds this answer: it is too large or is not valid JSON")
+	}
+	return instead, replaced
+}
+
 // response takes every response to a tracked call. It is empty if it could not be read.
 func (p *Proxy) response(c *call, response gjson.Result) {
 	if !response.Exists() {
@@ -150,8 +166,12 @@ func (p *Proxy) response(c *call, response gjson.Result) {
 		p.park(c, state)
 		return
 	}
-	if c.judge != nil && c.Call.Session != session {
+	if c.Call.Session != session {
 		c.judge.rebook(c)
+		c.standby.rebook(c)
+		if p.ordersFor(&c.Call).Cohort != c.cohort {
+			c.cohort = "" // or the conversation would count in both groups
+		}
 	}
 	p.end(c, c.Call.Status)
 }
@@ -164,16 +184,14 @@ func isResponse(head gjson.Result) bool {
 var trailingID = regexp.MustCompile(`"id"\s*:\s*("(?:[^"\\]|\\.)*"|[-\d.]+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$`)
 
 // responseID finds the id of a response of which only the ends can be read.
-func responseID(m message) string {
+func responseID(m message) gjson.Result {
 	head := m.head()
 	if !isResponse(head) {
-		return ""
+		return gjson.Result{}
 	}
-	if id := mcpwire.Member(head, "id"); id.Exists() {
-		return mcpwire.ID(id)
+	id := mcpwire.Member(head, "id")
+	if found := trailingID.FindStringSubmatch(m.end()); !id.Exists() && found != nil {
+		return gjson.Parse(found[1])
 	}
-	if found := trailingID.FindStringSubmatch(m.end()); found != nil {
-		return mcpwire.ID(gjson.Parse(found[1]))
-	}
-	return ""
+	return id
 }

@@ -134,11 +134,11 @@ func (s *State) Freeze(agent string, frozen bool) error {
 
 // Orders are what a proxy is to do with one call.
 type Orders struct {
-	// Policy may be nil.
-	Policy       *rules.Policy
-	Mode         toolcall.Mode
-	Cohort       string
-	Frozen, Hold bool
+	// Policy decides. Standby is the rollout's other policy, which may take over within a session. Both may be nil.
+	Policy, Standby *rules.Policy
+	Mode            toolcall.Mode
+	Cohort          string
+	Frozen, Hold    bool
 }
 
 // Plan is a State made ready for a proxy.
@@ -177,7 +177,7 @@ func (p *Plan) Enforced() []*rules.Policy {
 
 // For gives the orders for a call. A session's cohort is the same in every proxy, and for the whole rollout.
 func (p *Plan) For(call *toolcall.Call) Orders {
-	o := Orders{Policy: p.policy, Mode: toolcall.Monitor, Frozen: slices.Contains(p.Frozen, call.Agent), Hold: p.Stage == RolledBack && p.highRisk.Match(call.Tool)}
+	o := Orders{Policy: p.policy, Standby: p.approved, Mode: toolcall.Monitor, Frozen: slices.Contains(p.Frozen, call.Agent), Hold: p.Stage == RolledBack && p.highRisk.Match(call.Tool)}
 	if p.Stage == Canary {
 		if o.Cohort = toolcall.Control; float64(xxh3.HashString(p.Policy.Digest+cmp.Or(call.Session, call.ID))>>11)/(1<<53) < p.CanaryShare {
 			o.Cohort = toolcall.Canary
@@ -187,7 +187,7 @@ func (p *Plan) For(call *toolcall.Call) Orders {
 	case p.Stage == Enforce || o.Cohort == toolcall.Canary && p.canaryTools.Match(call.Tool):
 		o.Mode = toolcall.Enforce
 	case p.approved != nil:
-		o.Policy, o.Mode = p.approved, toolcall.Enforce
+		o.Policy, o.Standby, o.Mode = p.approved, p.policy, toolcall.Enforce
 	case p.Stage == Observe:
 		o.Mode = toolcall.Observe
 	}

@@ -84,7 +84,7 @@ func (s *Store) Health(ctx context.Context, state State) (h Health, err error) {
 	if _, err = s.get(ctx, "health", &h); !h.Since.Equal(state.Since) || time.Since(h.At) > 5*time.Minute {
 		h = Health{Blind: "serve has not looked at this stage lately"}
 	} else if state.Stage == Canary && h.Canary == 0 && h.Blind == "" {
-		h.Blind = "no call has reached the canary yet"
+		h.Blind = "the canary has enforced on no call yet; see that --canary-tools match the traffic"
 	}
 	return h, err
 }

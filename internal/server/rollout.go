@@ -36,7 +36,7 @@ func (s *Server) watch(ctx context.Context) error {
 				return err
 			}
 			r.Sources = []run.Source{loss}
-			result, err := pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false), VerdictOnly: true, CostCeiling: state.CostCeiling})
+			result, err := pipeline.Evaluate(db, r, metrics.Options{Masker: r.Masker(false), VerdictOnly: true, CostCeiling: state.CostCeiling, StageBegan: state.Since})
 			if err == nil {
 				health = state.HealthOf(result)
 			}
