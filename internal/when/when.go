@@ -88,7 +88,7 @@ func unix(text string) (time.Time, error) {
 // Duration reads Go's durations, and days and weeks as in 7d or 2w.
 func Duration(text string) (time.Duration, error) {
 	if strings.Contains(text, "M") {
-		return 0, fmt.Errorf("M in %q could be months or minutes; write days, as in 180d, or minutes, as in 6min", text)
+		return 0, fmt.Errorf("the M in %q could be months or minutes; write days, as in 180d, or minutes, as in 6min", text)
 	}
 	text = strings.ToLower(strings.TrimSpace(text))
 	factor, spelled := time.Duration(1), strings.Replace(text, "min", "m", 1)
