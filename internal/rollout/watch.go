@@ -85,6 +85,8 @@ func (s *Store) Health(ctx context.Context, state State) (h Health, err error) {
 		h = Health{Blind: "serve has not looked at this stage lately"}
 	} else if state.Stage == Canary && h.Canary == 0 && h.Blind == "" {
 		h.Blind = "the canary has enforced on no call yet; see that --canary-tools match the traffic"
+	} else if h.Calls == 0 && h.Blind == "" {
+		h.Blind = "no call made since the stage began has been judged; if calls are arriving, check their senders' clocks"
 	}
 	return h, err
 }
