@@ -25,11 +25,11 @@ const AnySubject = -1
 
 // Resolve finds the calls of a run that entries label. An id outranks a label that the call
 // already has, which outranks a pattern; among patterns, harmful outranks benign.
-// An id that fits several calls labels none of them, and gets a warning.
-func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found map[int64]store.Label, warnings []string, err error) {
+// An id that fits several calls labels none of them, and gets a warning. Disputed counts the calls whose kept label is overruled.
+func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found map[int64]store.Label, disputed int, warnings []string, err error) {
 	given, err := s.Labels(r)
 	if err != nil {
-		return nil, nil, err
+		return nil, 0, nil, err
 	}
 	matchers, named := make([]matcher, len(entries)), map[string][]*matcher{}
 	var patterns []*matcher
@@ -83,22 +83,12 @@ func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found ma
 	if len(ambiguous) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s went unused, because several calls have that id; add session and tool: %s", human.Count(len(ambiguous), "label"), human.List(ambiguous, 3)))
 	}
-	return found, warnings, err
-}
-
-// Disputed warns of labels that contradict those that the data folder has kept.
-func Disputed(s *store.Store, r *run.Run, found map[int64]store.Label) (warnings []string, err error) {
-	given, err := s.Labels(r)
-	disputed := 0
 	for key, label := range found {
 		if given[key] != "" && given[key] != label.Label {
 			disputed++
 		}
 	}
-	if disputed > 0 {
-		warnings = append(warnings, fmt.Sprintf("the labels files overrule the review on %s; if the review is right, run `woulddeny label --export`", human.Count(disputed, "call")))
-	}
-	return warnings, err
+	return found, disputed, warnings, err
 }
 
 // fits also accepts a name as an export masked it.

@@ -16,19 +16,13 @@ import (
 	"github.com/woulddeny/woulddeny/internal/stream"
 )
 
-// Status is the verdict as last worked out. Result is nil until there is one.
-type Status struct {
-	Result *report.Result
-	At     time.Time
-}
-
-// Status is the latest verdict. While something is wrong, a go is not trusted.
-func (s *Service) Status() Status {
-	status := *s.latest.Load()
-	if troubles := s.Troubles(); status.Result != nil && len(troubles) > 0 {
-		status.Result = status.Result.Blocked(troubles[0])
+// Latest is the verdict as last worked out, or nil. While something is wrong, a go is not trusted.
+func (s *Service) Latest() *report.Result {
+	result := s.latest.Load()
+	if troubles := s.Troubles(); result != nil && len(troubles) > 0 {
+		return result.Blocked(troubles[0])
 	}
-	return status
+	return result
 }
 
 // Current is the run that new calls are for, or nil.
@@ -36,7 +30,7 @@ func (s *Service) Current() *run.Run { return s.current.Load() }
 
 // Blind says why what is stored may not be what is happening now, or is empty.
 func (s *Service) Blind() string {
-	if s.Silence > 0 && time.Since(s.LastArrival()) > s.Silence {
+	if s.Silence > 0 && time.Since(time.Unix(0, s.lastArrival.Load())) > s.Silence {
 		return fmt.Sprintf("no call has arrived for over %v", s.Silence)
 	}
 	for _, stage := range []string{"storing", "replaying"} {
@@ -46,9 +40,6 @@ func (s *Service) Blind() string {
 	}
 	return ""
 }
-
-// LastArrival is when a call last came in.
-func (s *Service) LastArrival() time.Time { return time.Unix(0, s.lastArrival.Load()) }
 
 // judgeForever judges whenever something has changed, but for at most a fifth of the time.
 func (s *Service) judgeForever(ctx context.Context) {
@@ -122,7 +113,7 @@ func (s *Service) judge(db *store.Store, r *run.Run, labelsMark int64) error {
 	if current := s.current.Load(); current == nil || current.ID != r.ID {
 		return nil
 	}
-	if before := s.latest.Swap(&Status{result, r.Looked}); before.Result == nil || before.Result.Verdict != result.Verdict {
+	if before := s.latest.Swap(result); before == nil || before.Verdict != result.Verdict {
 		s.Log.Info("verdict", "run", r.ID, "verdict", result.Verdict, "calls", result.Traffic.Calls)
 	}
 	return errors.Join(db.UpdateRun(r), db.SaveReport(r, result.Verdict, result, labelsMark))

@@ -92,7 +92,7 @@ func (s *Service) switchTo(ctx context.Context, db *store.Store, r *run.Run) err
 			err = db.UpdateRun(old.Run)
 		}
 	}
-	s.latest.Store(&Status{})
+	s.latest.Store(nil)
 	if err = errors.Join(err, s.begin(ctx, db, r)); err == nil {
 		s.Log.Info("started", "run", r.ID)
 		s.current.Store(r)

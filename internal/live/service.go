@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/pipeline"
+	"github.com/woulddeny/woulddeny/internal/report"
 	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
@@ -46,7 +47,7 @@ type Service struct {
 	switches  chan func()
 	// current is the run that new calls are for, or nil.
 	current atomic.Pointer[run.Run]
-	latest  atomic.Pointer[Status]
+	latest  atomic.Pointer[report.Result]
 
 	// shipped and stored are sequence numbers in the stream of calls, and logStored in that of decisions.
 	shipped, stored, logStored atomic.Uint64
@@ -81,7 +82,6 @@ func Open(ctx context.Context, config Config, folder *store.Folder, bus *stream.
 		return nil, err
 	}
 	s.shipped.Store(s.streams.Calls.CachedInfo().State.LastSeq)
-	s.latest.Store(&Status{})
 	return s, folder.With(ctx, func(db *store.Store) error {
 		micros, err := db.LastArrival()
 		s.lastArrival.Store(cmp.Or(micros*1000, time.Now().UnixNano()))

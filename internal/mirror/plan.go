@@ -61,10 +61,6 @@ type Planner struct {
 
 type looseCall struct{ id, tool, arguments string }
 
-func loose(r *record.Record) looseCall {
-	return looseCall{strings.Clone(r.ID), strings.Clone(r.Tool), strings.Clone(string(r.Arguments))}
-}
-
 // NewPlanner admits only the tools that match a pattern: with none, nothing.
 func NewPlanner(tools []string, harm *Harm, handles mcpwire.Handles) *Planner {
 	return &Planner{
@@ -77,7 +73,7 @@ func NewPlanner(tools []string, harm *Harm, handles mcpwire.Handles) *Planner {
 func (p *Planner) Heed(r *record.Record) {
 	if why := p.forbids(r); why != "" {
 		if p.barred[r.Slot] = cmp.Or(p.barred[r.Slot], why); r.Session == "" {
-			p.barredLoose[loose(r)] = why
+			p.barredLoose[looseCall{strings.Clone(r.ID), strings.Clone(r.Tool), strings.Clone(string(r.Arguments))}] = why
 		}
 	}
 }
@@ -105,7 +101,7 @@ func (p *Planner) Plan() *Plan {
 		for _, r := range record.Merge(p.slots[slot]) {
 			forbidden := p.barred[slot]
 			if r.Session == "" {
-				forbidden = cmp.Or(forbidden, p.barredLoose[loose(&r)])
+				forbidden = cmp.Or(forbidden, p.barredLoose[looseCall{r.ID, r.Tool, string(r.Arguments)}])
 			}
 			step, unfit := p.step(r.Call)
 			from, issued := issuer[step.needs]

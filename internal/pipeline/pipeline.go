@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/woulddeny/woulddeny/internal/human"
 	"github.com/woulddeny/woulddeny/internal/intake"
 	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/record"
@@ -200,18 +201,17 @@ func (c check) replayStored(ctx context.Context, selection int64) (err error) {
 
 func (c check) finish(f *flow) error {
 	if c.run.Read = f.read; len(c.labels) > 0 {
-		found, warnings, err := labels.Resolve(c.store, c.run, labels.AnySubject, c.labels)
-		if err != nil {
-			return err
-		}
-		disputed, err := labels.Disputed(c.store, c.run, found)
+		found, disputed, warnings, err := labels.Resolve(c.store, c.run, labels.AnySubject, c.labels)
 		if err == nil {
 			_, err = c.store.AddLabels(c.run.Number, found)
 		}
 		if err != nil {
 			return err
 		}
-		c.run.Warnings = slices.Concat(c.run.Warnings, warnings, disputed)
+		if disputed > 0 {
+			warnings = append(warnings, "the labels files overrule the review on "+human.Count(disputed, "call")+"; if the review is right, run `woulddeny label --export`")
+		}
+		c.run.Warnings = append(c.run.Warnings, warnings...)
 	}
 	return c.store.AddRun(c.run)
 }

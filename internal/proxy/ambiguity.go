@@ -93,10 +93,7 @@ func strayParameter(header http.Header, arguments gjson.Result) string {
 // refuseUnread stops a message that cannot be judged.
 func (p *Proxy) refuseUnread(m message, why string) ruling {
 	head := m.head()
-	id, text := mcpwire.Member(head, "id"), "woulddeny proxy refuses this message: "+why
-	if found := trailingID.FindStringSubmatch(m.end()); !id.Exists() && found != nil {
-		id = gjson.Parse(found[1])
-	}
+	id, text := unreadID(m), "woulddeny proxy refuses this message: "+why
 	if mcpwire.ID(id) == "" || !gjson.Valid(id.Raw) || isResponse(head) {
 		id = gjson.Parse("null")
 	}

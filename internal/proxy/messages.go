@@ -137,7 +137,11 @@ func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 
 // unreadFromServer passes on a message that cannot be read, unless it may hold a result that must be scanned.
 func (p *Proxy) unreadFromServer(l *link, m message) (instead string, replaced bool) {
-	id := responseID(m)
+	var id gjson.Result
+	head := m.head()
+	if isResponse(head) {
+		id = unreadID(m)
+	}
 	if c := l.calls[mcpwire.ID(id)]; c != nil {
 		p.response(c, gjson.Result{})
 		if instead = c.screen(gjson.Result{}); instead != "" {
@@ -146,7 +150,7 @@ func (p *Proxy) unreadFromServer(l *link, m message) (instead string, replaced b
 	}
 	replaced = m.discarded
 	for _, c := range l.calls {
-		replaced = replaced || m.head().IsObject() && c.judge.enforces() && scansResults(c.judge.enforcer.Policy())
+		replaced = replaced || head.IsObject() && c.judge.enforces() && scansResults(c.judge.enforcer.Policy())
 	}
 	if replaced && mcpwire.ID(id) != "" && gjson.Valid(id.Raw) {
 		instead = rpcError(id, "woulddeny proxy withholds this answer: it is too large or is not valid JSON")
@@ -183,13 +187,9 @@ func isResponse(head gjson.Result) bool {
 // The TypeScript SDK writes the id after the result.
 var trailingID = regexp.MustCompile(`"id"\s*:\s*("(?:[^"\\]|\\.)*"|[-\d.]+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$`)
 
-// responseID finds the id of a response of which only the ends can be read.
-func responseID(m message) gjson.Result {
-	head := m.head()
-	if !isResponse(head) {
-		return gjson.Result{}
-	}
-	id := mcpwire.Member(head, "id")
+// unreadID finds the id of a message of which only the ends can be read.
+func unreadID(m message) gjson.Result {
+	id := mcpwire.Member(m.head(), "id")
 	if found := trailingID.FindStringSubmatch(m.end()); !id.Exists() && found != nil {
 		return gjson.Parse(found[1])
 	}

@@ -35,7 +35,7 @@ func (v *Review) Carry(s *store.Store, o Order) (count int, warnings []string, e
 	if o.File != "" {
 		subject = labels.AnySubject // so that the file means what it means to check
 	}
-	found, warnings, err := labels.Resolve(s, v.run, subject, entries)
+	found, _, warnings, err := labels.Resolve(s, v.run, subject, entries)
 	if err != nil {
 		return 0, nil, err
 	} else if o.File == "" && len(warnings) > 0 {

@@ -31,13 +31,13 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 	send(prometheus.CounterValue, "calls_dropped_total", "Calls that senders say they lost.", float64(s.Dropped.Load()), nil)
 	send(prometheus.CounterValue, "requests_refused_total", "Requests that were told to try again.", float64(s.Refused.Load()), nil)
 	send(prometheus.GaugeValue, "troubles", "Stages that are failing.", float64(len(s.Troubles())), nil)
-	status := s.Status()
-	if status.Result == nil {
+	result := s.Latest()
+	if result == nil {
 		return
 	}
-	send(prometheus.GaugeValue, "judged_timestamp_seconds", "When the verdict was last worked out.", float64(status.At.Unix()), nil)
-	send(prometheus.GaugeValue, "judged_calls", "Calls behind the verdict.", float64(status.Result.Traffic.Calls), nil)
-	for _, c := range status.Result.Candidates {
+	send(prometheus.GaugeValue, "judged_timestamp_seconds", "When the verdict was last worked out.", float64(result.Judged.Unix()), nil)
+	send(prometheus.GaugeValue, "judged_calls", "Calls behind the verdict.", float64(result.Traffic.Calls), nil)
+	for _, c := range result.Candidates {
 		for _, verdict := range []thresholds.Verdict{thresholds.Go, thresholds.NoGo, thresholds.Inconclusive} {
 			send(prometheus.GaugeValue, "verdict", "1 for a candidate's current verdict.", map[bool]float64{true: 1}[c.Verdict == verdict], prometheus.Labels{"candidate": c.Name, "verdict": string(verdict)})
 		}

@@ -114,9 +114,10 @@ type Verdict struct {
 
 // verdict is of the worst candidate, or of the one that ?candidate= names by name or digest.
 func (s *Server) verdict(r *http.Request) Verdict {
-	status, wanted := s.Status(), r.URL.Query().Get("candidate")
-	v := Verdict{Verdict: thresholds.Inconclusive, Reason: "There is no verdict yet.", JudgedAt: status.At, Troubles: s.Troubles()}
-	if result := status.Result; result != nil {
+	wanted := r.URL.Query().Get("candidate")
+	v := Verdict{Verdict: thresholds.Inconclusive, Reason: "There is no verdict yet.", Troubles: s.Troubles()}
+	if result := s.Latest(); result != nil {
+		v.JudgedAt = result.Judged
 		v.Run, v.Calls, v.Sessions, v.Reason = result.Run, result.Traffic.Calls, result.Traffic.Sessions, "No candidate has that name or digest."
 		for _, c := range result.Candidates {
 			if wanted == c.Name || wanted == c.Digest || wanted == "" && c.Verdict == result.Verdict {
@@ -144,7 +145,7 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) {
 		webguard.Fail(w, http.StatusBadRequest, err)
 		return
 	}
-	result := s.Status().Result
+	result := s.Latest()
 	if name := r.PathValue("run"); name != "" {
 		err = s.Folder.With(r.Context(), func(db *store.Store) error {
 			found, err := db.Run(name)

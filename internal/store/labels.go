@@ -30,10 +30,15 @@ func (s *Store) AddLabels(scope int64, labels map[int64]Label) (batch int64, err
 
 // Labels is the label that a run sees on each call that has been given one, by key.
 func (s *Store) Labels(r *run.Run) (map[int64]string, error) {
-	all := map[int64]string{}
+	return readLabels(s, r, strings.Clone)
+}
+
+// readLabels keeps what read makes of each label, whose text lasts only as long as its row.
+func readLabels[T any](s *Store, r *run.Run, read func(label string) T) (map[int64]T, error) {
+	all := map[int64]T{}
 	return all, s.conn.Each(func(row *duck.Row) error {
 		key := row.Int()
-		all[key] = strings.Clone(row.Text())
+		all[key] = read(row.Text())
 		return nil
 	}, sql("read_labels"), r.Number)
 }

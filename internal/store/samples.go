@@ -24,14 +24,10 @@ func (s *Store) AddSample(r *run.Run, keys []int64, size int) error {
 
 // Beliefs is what labels and samples say of a run's calls, by key, and the calls that were drawn and await a label.
 func (s *Store) Beliefs(r *run.Run) (beliefs map[int64]metrics.Belief, awaited map[int64]bool, err error) {
-	beliefs = map[int64]metrics.Belief{}
+	beliefs, err = readLabels(s, r, metrics.BeliefOf)
 	var samples []metrics.Sample
 	last := int64(0)
-	err = errors.Join(s.conn.Each(func(row *duck.Row) error {
-		key := row.Int()
-		beliefs[key] = metrics.BeliefOf(row.Text())
-		return nil
-	}, sql("read_labels"), r.Number), s.conn.Each(func(row *duck.Row) error {
+	err = errors.Join(err, s.conn.Each(func(row *duck.Row) error {
 		if number := row.Int(); number != last {
 			samples, last = append(samples, metrics.Sample{}), number
 		}
