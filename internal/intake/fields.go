@@ -48,10 +48,17 @@ func millisBetween(start, end time.Time) *float64 {
 const hiddenWord = `(?:[<\[]?(?:REDACTED|redacted|Redacted)[>\]]?|__REDACTED__|\[Filtered\]|<not serializable>|\[Scrubbed due to [^\]]*\])`
 
 var (
-	// hidden is what producers write in place of a value, and hiddenPart in place of part of one.
-	hidden     = regexp.MustCompile(`^(?:` + hiddenWord + `|\*{3,})$|(?i:(?:\.\.\.|…) ?[\[(<]?truncated[^\n]{0,40}|[\[<]truncated[^\n]{0,40}[\]>])$`)
+	// Producers write hidden in place of a value, hiddenEnd in place of its end, and hiddenPart in place of a part of it.
+	hidden     = regexp.MustCompile(`^(?:` + hiddenWord + `|\*{3,})$`)
+	hiddenEnd  = regexp.MustCompile(`(?i:(?:\.\.\.|…) ?[\[(<]?truncated[^\n]{0,40}|[\[<]truncated[^\n]{0,40}[\]>])$`)
 	hiddenPart = regexp.MustCompile(`: ?"` + hiddenWord + `"|\[\d+ chars truncated\]|(?i:(?:\.\.\.|…) ?[\[(<]truncated[\])>]")`)
 )
+
+// isHidden looks for the word before it tries hiddenEnd, which is too slow to run on every value.
+func isHidden(text string) bool {
+	end := text[max(0, len(text)-200):]
+	return hidden.MatchString(end) || strings.Contains(strings.ToLower(end), "truncated") && hiddenEnd.MatchString(end)
+}
 
 func isPartlyHidden(raw string) bool {
 	for _, hint := range []string{"EDACTED", "edacted", "runcated", "TRUNCATED", "[Filtered", "[Scrubbed", "<not ser"} {
@@ -76,7 +83,7 @@ func argumentsOf(v gjson.Result) toolcall.JSON {
 
 func argumentsIn(text string) toolcall.JSON {
 	switch trimmed := strings.TrimSpace(text); {
-	case trimmed == "" || trimmed == "null" || hidden.MatchString(trimmed[max(0, len(trimmed)-200):]):
+	case trimmed == "" || trimmed == "null" || isHidden(trimmed):
 		return ""
 	case !strings.ContainsAny(trimmed[:1], `{["`):
 	case checkJSON(trimmed) == nil:
@@ -89,7 +96,7 @@ func argumentsIn(text string) toolcall.JSON {
 
 // resultOf keeps a result as it is, but for a list of text blocks, which becomes its text.
 func resultOf(v gjson.Result) toolcall.JSON {
-	if v.Type == gjson.Null || v.Type == gjson.String && hidden.MatchString(v.Str[max(0, len(v.Str)-200):]) || isPartlyHidden(v.Raw) {
+	if v.Type == gjson.Null || v.Type == gjson.String && isHidden(v.Str) || isPartlyHidden(v.Raw) {
 		return ""
 	}
 	blocks := v.Array()
