@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,6 +84,18 @@ func NewReader(r io.Reader, isHeader func(columns []string) bool) (*Reader, erro
 // RowError is a row that cannot be read. Reading can go on after it.
 type RowError struct{ error }
 
+var (
+	totalsHeading = regexp.MustCompile(`^(?:(?i:(?:.* |sub)?totals?)|Sum|SUM):?$`)
+	figure        = regexp.MustCompile(`^[-+]?[\d.,'%\p{Sc}\p{Zs}]*$`)
+)
+
+// isTotals knows a row that a spreadsheet adds under others: a heading, and then only figures.
+func isTotals(cells []string) bool {
+	at := slices.IndexFunc(cells, func(cell string) bool { return !isBlank(cell) })
+	return !slices.ContainsFunc(cells[at+1:], func(cell string) bool { return !figure.MatchString(cell) }) &&
+		totalsHeading.MatchString(strings.TrimSpace(cells[at]))
+}
+
 // Next returns the next row that is not empty, with as many cells as there are columns.
 func (t *Reader) Next() (cells []string, line int, err error) {
 	for {
@@ -97,6 +110,8 @@ func (t *Reader) Next() (cells []string, line int, err error) {
 		repeatsHeader := slices.EqualFunc(cells, t.Columns, func(cell, name string) bool { return len(cell) < 200 && Name(cell) == name })
 		switch width := len(t.Columns); {
 		case !slices.ContainsFunc(cells, filled) || repeatsHeader:
+		case isTotals(cells):
+			return nil, line + t.skipped, RowError{errors.New("it looks like a row of totals; delete it")}
 		case len(cells) < width || slices.ContainsFunc(cells[width:], filled):
 			return nil, line + t.skipped, RowError{fmt.Errorf("%d cells where the header has %d", len(cells), width)}
 		default:
