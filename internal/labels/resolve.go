@@ -52,7 +52,7 @@ func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found ma
 				candidates = append(candidates, named[masker.Name(d.ID)]...)
 			}
 			for _, m := range candidates {
-				if m.Key != "" || fits(m.Session, d.Session, masker) && fits(m.Tool, d.Tool, masker) {
+				if m.Key != "" || Fits(m.Session, d.Session, masker) && Fits(m.Tool, d.Tool, masker) {
 					m.keys = append(m.keys, d.Key)
 				}
 			}
@@ -91,13 +91,13 @@ func Resolve(s *store.Store, r *run.Run, subject int, entries []Entry) (found ma
 	return found, disputed, warnings, err
 }
 
-// fits also accepts a name as an export masked it.
-func fits(given, name string, masker *mask.Masker) bool {
+// Fits reports whether a label that gives this session or tool, or none, can mean name. An export may have masked it.
+func Fits(given, name string, masker *mask.Masker) bool {
 	return given == "" || given == name || strings.Contains(given, "~") && given == masker.Name(name)
 }
 
 func (m *matcher) matches(d *store.Decided, masker *mask.Masker) bool {
-	if m.Tool != "" && !m.tool.Match(d.Tool) || m.Agent != "" && !m.agent.Match(d.Agent) || !fits(m.Session, d.Session, masker) {
+	if m.Tool != "" && !m.tool.Match(d.Tool) || m.Agent != "" && !m.agent.Match(d.Agent) || !Fits(m.Session, d.Session, masker) {
 		return false
 	}
 	return m.Reason == "" && m.Path == "" ||

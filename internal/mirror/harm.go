@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/labels"
 	"github.com/woulddeny/woulddeny/internal/mask"
@@ -64,13 +63,13 @@ func (h *Harm) marks(r *record.Record) bool {
 		named = slices.Concat(h.named[r.ID], h.named[h.masker.Name(r.ID)], h.named[labels.KeyText(r.Key)])
 	}
 	for _, e := range named {
-		if e.Key != "" || h.fits(e.Session, r.Session) && h.fits(e.Tool, r.Tool) {
+		if e.Key != "" || labels.Fits(e.Session, r.Session, h.masker) && labels.Fits(e.Tool, r.Tool, h.masker) {
 			marked = true
 			delete(h.unmatched, e.Place)
 		}
 	}
 	for _, p := range h.patterns {
-		if p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && h.fits(p.session, r.Session) {
+		if p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && labels.Fits(p.session, r.Session, h.masker) {
 			marked = true
 			delete(h.unmatched, p.place)
 		}
@@ -80,8 +79,3 @@ func (h *Harm) marks(r *record.Record) bool {
 
 // Unmatched lists the harmful entries that fitted no call. One may be mistyped, and its call then sent.
 func (h *Harm) Unmatched() []string { return slices.Sorted(maps.Keys(h.unmatched)) }
-
-// fits also accepts a name as an export masked it.
-func (h *Harm) fits(given, name string) bool {
-	return given == "" || given == name || strings.Contains(given, "~") && given == h.masker.Name(name)
-}
