@@ -38,7 +38,7 @@ func (f *Folder) Compare(ctx context.Context, c *run.Comparison, reveal bool) (*
 		if err := s.AddComparison(r, records); err != nil {
 			return nil, err
 		}
-		return resultOf(s, r, reveal)
+		return resultOf(s, r, nil, reveal)
 	})
 }
 

@@ -16,9 +16,11 @@ type check struct {
 	connection
 	run    *run.Run
 	labels evaluate.Labels
+	// counter has followed the last pass. It may be nil.
+	counter run.Counter
 }
 
-func (c check) replay(ctx context.Context, traffic *capture.Traffic) error {
+func (c *check) replay(ctx context.Context, traffic *capture.Traffic) error {
 	if traffic == nil || len(traffic.Files()) == 0 {
 		return c.ledger.Write(func() error { return c.replayStored(ctx) })
 	}
@@ -40,11 +42,14 @@ func (c check) replay(ctx context.Context, traffic *capture.Traffic) error {
 
 // replayFiles stores and decides in one pass. Where files overlap, a call is only known whole once all are read.
 // It then leaves the run's own selection to be replayed.
-func (c check) replayFiles(ctx context.Context, traffic *capture.Traffic) (overlap bool, err error) {
+func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (overlap bool, err error) {
 	if err := c.ledger.NumberRun(c.run); err != nil {
 		return false, err
 	}
-	files, err := c.readFiles(ctx, traffic, c.run)
+	if c.counter, err = c.labels.NewCounter(c.ledger, c.run); err != nil {
+		return false, err
+	}
+	files, err := c.readFiles(ctx, traffic, c.run, c.counter)
 	if err != nil {
 		return false, err
 	}
@@ -67,7 +72,7 @@ func (c check) replayFiles(ctx context.Context, traffic *capture.Traffic) (overl
 	return false, c.finish(ctx, files.count, files.inspector)
 }
 
-func (c check) replayStored(ctx context.Context) (err error) {
+func (c *check) replayStored(ctx context.Context) (err error) {
 	c.run.Sources, err = c.ledger.Sources(c.run.Filter.Since)
 	if err != nil {
 		return err
@@ -78,7 +83,10 @@ func (c check) replayStored(ctx context.Context) (err error) {
 	return c.replaySelection(ctx, run.StoredTraffic)
 }
 
-func (c check) replaySelection(ctx context.Context, selection int64) error {
+func (c *check) replaySelection(ctx context.Context, selection int64) (err error) {
+	if c.counter, err = c.labels.NewCounter(c.ledger, c.run); err != nil {
+		return err
+	}
 	needs := c.run.Needs()
 	reading := run.Reading{
 		Selection: selection, AnyOrder: !needs.Order, WithoutResults: !needs.Result && !needs.History,
@@ -89,7 +97,7 @@ func (c check) replaySelection(ctx context.Context, selection int64) error {
 	produce := func(ctx context.Context, emit func(*record.Record) error) error {
 		return c.folder.Ledger(ctx, func(reader run.LiveLedger) error { return reader.Calls(reading, emit) })
 	}
-	count, inspector, err := c.pass(ctx, &pass.Pass{Produce: produce}, c.run)
+	count, inspector, err := c.pass(ctx, &pass.Pass{Produce: produce, Counter: c.counter}, c.run)
 	if err != nil {
 		return err
 	}
@@ -97,7 +105,7 @@ func (c check) replaySelection(ctx context.Context, selection int64) error {
 }
 
 // finish stores the run, whose decisions are in.
-func (c check) finish(ctx context.Context, read int64, inspector *protection.Inspector) (err error) {
+func (c *check) finish(ctx context.Context, read int64, inspector *protection.Inspector) (err error) {
 	c.run.Read = read
 	for _, s := range c.run.Subjects {
 		if s.Clock == run.ExternalClock {

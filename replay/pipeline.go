@@ -33,7 +33,7 @@ func (p Pipeline) Import(ctx context.Context, traffic *capture.Traffic) (added, 
 			if err != nil {
 				return err
 			}
-			files, err := c.readFiles(ctx, traffic, nil)
+			files, err := c.readFiles(ctx, traffic, nil, nil)
 			if err != nil {
 				return err
 			}
@@ -53,13 +53,15 @@ func (p Pipeline) Import(ctx context.Context, traffic *capture.Traffic) (added, 
 func (p Pipeline) Check(
 	ctx context.Context, r *run.Run, traffic *capture.Traffic, labels evaluate.Labels, reveal bool,
 ) (*report.Result, error) {
+	one := &check{run: r, labels: labels}
 	err := p.connectFor(ctx, traffic, func(c connection, traffic *capture.Traffic) error {
-		return check{connection: c, run: r, labels: labels}.replay(ctx, traffic)
+		one.connection = c
+		return one.replay(ctx, traffic)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return p.folder.ResultOf(ctx, r, reveal)
+	return p.folder.ResultOf(ctx, r, one.counter, reveal)
 }
 
 // A connection is a data folder and a NATS server, ready for passes.
@@ -132,7 +134,10 @@ type readFiles struct {
 }
 
 // readFiles adds the records of some files. If r is set, its subjects decide them in the same pass.
-func (c connection) readFiles(ctx context.Context, traffic *capture.Traffic, r *run.Run) (files readFiles, err error) {
+// The counter may be nil.
+func (c connection) readFiles(
+	ctx context.Context, traffic *capture.Traffic, r *run.Run, counter run.Counter,
+) (files readFiles, err error) {
 	files.calls, err = c.ledger.NewCalls()
 	if err != nil {
 		return files, err
@@ -141,7 +146,7 @@ func (c connection) readFiles(ctx context.Context, traffic *capture.Traffic, r *
 		files.sources, err = traffic.WithTempDir(c.folder.Scratch()).Records(ctx, emit)
 		return err
 	}
-	files.count, files.inspector, err = c.pass(ctx, &pass.Pass{Produce: produce, Calls: files.calls}, r)
+	files.count, files.inspector, err = c.pass(ctx, &pass.Pass{Produce: produce, Calls: files.calls, Counter: counter}, r)
 	if err != nil {
 		return files, err
 	}

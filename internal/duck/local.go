@@ -10,9 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -22,6 +24,8 @@ import (
 // Local is a database that this process holds.
 type Local struct {
 	db mapping.Database
+	// attached says that the tables are in the catalog fileCatalog.
+	attached bool
 	// writing is full while a connection is in Write.
 	writing chan struct{}
 }
@@ -48,6 +52,32 @@ func Open(path string, settings map[string]string) (*Local, error) {
 	return local, nil
 }
 
+// fileCatalog is the name that DuckDB would give the file woulddeny.duckdb, and so the one that queries know.
+const fileCatalog = "woulddeny"
+
+// Attach opens a database file, with the options that only DuckDB's ATTACH takes. No statement can then reach any
+// other file.
+func Attach(path, options string, settings map[string]string) (*Local, error) {
+	settings = maps.Clone(settings)
+	settings["temp_directory"] = path + ".tmp"
+	local, err := Open("", settings)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := local.Connect(context.Background())
+	if err == nil {
+		// ATTACH takes no argument for the path.
+		err = conn.Exec(fmt.Sprintf("ATTACH '%s' AS %s (TYPE duckdb, %s); SET enable_external_access = false",
+			strings.ReplaceAll(path, "'", "''"), fileCatalog, options))
+		conn.Close()
+	}
+	if err != nil {
+		return nil, errors.Join(err, local.Close())
+	}
+	local.attached = true
+	return local, nil
+}
+
 // Close checkpoints and closes the database, once its connections are closed.
 func (l *Local) Close() error {
 	mapping.Close(&l.db)
@@ -60,7 +90,14 @@ func (l *Local) Connect(ctx context.Context) (*Conn, error) {
 	if mapping.Connect(l.db, &c.conn) == mapping.StateError {
 		return nil, errors.New("cannot connect to DuckDB")
 	}
-	return &Conn{link: c, ctx: ctx}, nil
+	conn := &Conn{link: c, ctx: ctx}
+	if l.attached {
+		if err := conn.Exec("USE " + fileCatalog); err != nil {
+			conn.Close()
+			return nil, err
+		}
+	}
+	return conn, nil
 }
 
 type localLink struct {
@@ -77,7 +114,7 @@ type table struct {
 	kinds    []mapping.Type
 	// block holds the long texts of chunk.
 	block []byte
-	// unflushed counts the bytes of text in the appender's buffer.
+	// unflushed counts the bytes in the appender's buffer.
 	unflushed int
 }
 
@@ -151,7 +188,7 @@ func (l *localLink) append(name string, chunk *Chunk) (err error) {
 	mapping.DataChunkReset(t.chunk)
 	size := chunk.textSize() + 1 // an empty block could not be pinned
 	t.block = slices.Grow(t.block[:0], size)
-	t.unflushed += size
+	t.unflushed += size + 8*chunk.Rows*len(chunk.Columns)
 	var pinned runtime.Pinner
 	pinned.Pin(unsafe.SliceData(t.block))
 	defer pinned.Unpin()

@@ -52,10 +52,16 @@ func (r *Record) appendContent(out []byte) []byte {
 // Decode reads a batch, which must not change afterwards.
 func Decode(batch []byte) ([]Record, error) {
 	const typicalSize, mostExpected = 400, 1024
-	records := make([]Record, 0, min(len(batch)/typicalSize+1, mostExpected))
+	return AppendDecoded(make([]Record, 0, min(len(batch)/typicalSize+1, mostExpected)), batch)
+}
+
+// AppendDecoded is Decode that adds to a list.
+func AppendDecoded(records []Record, batch []byte) ([]Record, error) {
 	in := NewCursor(batch)
 	for in.More() {
-		r := Record{Slot: in.Int(), Digest: in.Int(), Seq: in.Int(), Line: in.Int(), Source: in.Text(), Key: in.Int()}
+		records = append(records, Record{})
+		r := &records[len(records)-1]
+		r.Slot, r.Digest, r.Seq, r.Line, r.Source, r.Key = in.Int(), in.Int(), in.Int(), in.Int(), in.Text(), in.Int()
 		if micros := in.Int(); micros != math.MinInt64 {
 			r.Time = time.UnixMicro(micros).UTC()
 		}
@@ -71,7 +77,6 @@ func Decode(batch []byte) ([]Record, error) {
 		if flags&cwdFlag != 0 {
 			r.Cwd = in.Text()
 		}
-		records = append(records, r)
 	}
 	return records, in.Err()
 }

@@ -82,11 +82,23 @@ type Settled struct {
 // Change is a call before and after a later record added to it. It keeps its Seq.
 type Change struct{ Before, After record.Record }
 
-// DecisionWriter adds one run's decisions.
-type DecisionWriter interface {
+// DecisionTaker is handed one run's decisions.
+type DecisionTaker interface {
 	// AddOutcome gives the JSON of an outcome that decisions name by its id.
 	AddOutcome(id int64, body string) error
 	Add(d DecisionRow) error
+}
+
+// Counter adds up a check's decisions as they come, so that its result need not read them back.
+type Counter interface {
+	// Expect takes a partition's next calls. Their decisions follow, call by call and subject by subject.
+	Expect(partition int, calls []record.Record)
+	DecisionTaker
+}
+
+// DecisionWriter adds one run's decisions.
+type DecisionWriter interface {
+	DecisionTaker
 	Finish() error
 	// Settle is Finish for a live run, which decides a call again if it or its session changes.
 	// The latest decision on the call as it is now replaces the others.

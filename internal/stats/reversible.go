@@ -40,10 +40,33 @@ func twoSum(a, b float64) (sum, lost float64) {
 	return sum, (a - (sum - ofB)) + (b - ofB)
 }
 
+// Residues are those of one Sums.
+type Residues struct{ k, m, kk, km, mm Residue }
+
+// Add is [Sums.Add] with twice the precision.
+func (r *Residues) Add(s *Sums, k, m float64) {
+	if m > 0 {
+		s.Sessions++
+		s.LargestM = max(s.LargestM, m)
+		r.change(s, 1, k, m)
+	}
+}
+
+func (r *Residues) change(s *Sums, sign, k, m float64) {
+	// The conversions round each product, which the compiler might otherwise fuse with the addition.
+	r.m.Add(&s.M, sign*m)
+	r.mm.Add(&s.MM, float64(sign*m*m))
+	if k != 0 {
+		r.k.Add(&s.K, sign*k)
+		r.kk.Add(&s.KK, float64(sign*k*k))
+		r.km.Add(&s.KM, float64(sign*k*m))
+	}
+}
+
 // Reversal is what it takes to take sessions out of one Sums again.
 type Reversal struct {
-	k, m, kk, km, mm Residue
-	largest          Least[float64]
+	residues Residues
+	largest  Least[float64]
 }
 
 // Apply changes the sums by one session. It reports whether their LargestM is still known.
@@ -58,12 +81,7 @@ func (r *Reversal) Apply(change Change, s *Sums, k, m float64) (known bool) {
 		*s, *r = Sums{}, Reversal{}
 		return true
 	}
-	r.k.Add(&s.K, sign*k)
-	r.m.Add(&s.M, sign*m)
-	// The conversions round each product, which the compiler might otherwise fuse with the addition.
-	r.kk.Add(&s.KK, float64(sign*k*k))
-	r.km.Add(&s.KM, float64(sign*k*m))
-	r.mm.Add(&s.MM, float64(sign*m*m))
+	r.residues.change(s, sign, k, m)
 	// Positive floats are in the order of their bits.
 	r.largest.Apply(change, Rank{-int64(math.Float64bits(m))}, m)
 	s.LargestM = r.largest.First()

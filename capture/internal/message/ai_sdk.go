@@ -10,7 +10,7 @@ import (
 )
 
 // appendAISDKPart reads a tool part of the Vercel AI SDK's model messages or UI messages.
-func appendAISDKPart(events []Event, it item) []Event {
+func appendAISDKPart(events []Event, it *item) []Event {
 	id := it.Get("toolCallId").Str
 	if it.Get("state").Exists() && id != "" {
 		tool := it.Get("toolName").Str
@@ -32,7 +32,7 @@ func appendAISDKPart(events []Event, it item) []Event {
 	case "tool-approval-response":
 		return append(events, decision(it.Get("approvalId").Str, it.Get("approved")))
 	}
-	arguments := reader.First(it.Result, "input", "args")
+	arguments := it.First("input", "args")
 	return append(events, Event{Kind: Called, ID: id, Tool: it.Get("toolName").Str, Value: arguments})
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // anthropicBlock reads a content block of Anthropic's Messages.
-func anthropicBlock(it item) (Event, bool) {
+func anthropicBlock(it *item) (Event, bool) {
 	switch {
 	case strings.HasSuffix(it.kind, "tool_result"):
 		status := reader.Status(it.Get("is_error").Bool())

@@ -77,25 +77,26 @@ func decision(approval string, approved gjson.Result) Event {
 
 // An item is a message, a content block or an item of the Responses API.
 type item struct {
-	gjson.Result
+	reader.Object
 	kind, role string
 }
 
-// shapes know the items that are one event. The first that knows an item reads it.
-var shapes = []func(item) (Event, bool){
-	toolMessage,
-	anthropicBlock,
-	neutralPart,
-	responsesItem,
+func partOf(part gjson.Result, kind string) *item {
+	return &item{Object: reader.ObjectOf(part), kind: kind}
 }
 
-func readShape(it item) (Event, bool) {
-	for _, shape := range shapes {
-		if event, ok := shape(it); ok {
-			return event, true
-		}
+// readShape reads an item that is one event, by the first shape that knows it.
+func readShape(it *item) (Event, bool) {
+	if event, ok := toolMessage(it); ok || it.kind == "" { // the other shapes go by the kind
+		return event, ok
 	}
-	return Event{}, false
+	if event, ok := anthropicBlock(it); ok {
+		return event, true
+	}
+	if event, ok := neutralPart(it); ok {
+		return event, true
+	}
+	return responsesItem(it)
 }
 
 var langChainRoles = map[string]string{"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
@@ -113,7 +114,9 @@ func Events(v gjson.Result) []Event { return Append(nil, v) }
 
 // Append is [Events] that adds to a list.
 func Append(events []Event, v gjson.Result) []Event {
-	it := item{Result: v, kind: v.Get("type").Str, role: Role(v)}
+	it := &item{Object: reader.ObjectOf(v)}
+	it.kind = it.Get("type").Str
+	it.role = cmp.Or(it.Get("role").Str, langChainRoles[it.kind])
 	if event, ok := readShape(it); ok {
 		return append(events, event)
 	}
@@ -130,10 +133,10 @@ func Append(events []Event, v gjson.Result) []Event {
 		}
 	}
 	if it.role != "user" {
-		events = appendChatCalls(events, v, start)
+		events = appendChatCalls(events, it, start)
 	}
 	if len(events) > start {
-		agent := reader.First(v, "agent", "name").Str
+		agent := it.First("agent", "name").Str
 		for i := start; i < len(events); i++ {
 			events[i].Agent = agent
 		}
@@ -142,7 +145,7 @@ func Append(events []Event, v gjson.Result) []Event {
 }
 
 // parts are a message's content. A UI message may have its text as content too, and its calls only as parts.
-func (it item) parts() []gjson.Result {
+func (it *item) parts() []gjson.Result {
 	content := it.Get("content")
 	if content.IsArray() || it.role == "user" && content.Str != "" {
 		return content.Array()
@@ -181,6 +184,6 @@ func Reply(v gjson.Result) []Event {
 }
 
 // callID is the id of the call that an item makes or answers.
-func (it item) callID() string {
-	return reader.Text(reader.First(it.Result, "call_id", "tool_call_id", "tool_call_ids.0", "tool_use_id", "id"))
+func (it *item) callID() string {
+	return reader.Text(it.First("call_id", "tool_call_id", "tool_call_ids.0", "tool_use_id", "id"))
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
 
 // keyedParts are the parts that have no type, and are known by the key that holds them.
@@ -34,11 +32,11 @@ func appendPart(events []Event, part gjson.Result) []Event {
 	case kind == "text" || kind == "thinking":
 		return events
 	case strings.HasPrefix(kind, "tool-") || kind == "dynamic-tool":
-		return appendAISDKPart(events, item{Result: part, kind: kind})
+		return appendAISDKPart(events, partOf(part, kind))
 	case kind == "":
 		return appendUntypedPart(events, part)
 	}
-	if event, ok := readShape(item{Result: part, kind: kind}); ok {
+	if event, ok := readShape(partOf(part, kind)); ok {
 		return append(events, event)
 	}
 	if callWord.MatchString(kind) {
@@ -53,7 +51,7 @@ func appendUntypedPart(events []Event, part gjson.Result) []Event {
 		case key.Str == "part_kind":
 			events = appendPydanticPart(events, part, value.Str)
 		case key.Str == "tool_calls":
-			events = appendChatCalls(events, part, len(events))
+			events = appendChatCalls(events, partOf(part, ""), len(events))
 		case !value.IsObject():
 		case read != nil:
 			events = append(events, read(value))
@@ -66,17 +64,17 @@ func appendUntypedPart(events []Event, part gjson.Result) []Event {
 }
 
 // neutralPart reads the parts of LangChain's standard content and of OpenTelemetry's messages.
-func neutralPart(it item) (Event, bool) {
+func neutralPart(it *item) (Event, bool) {
 	switch it.kind {
 	case "tool_call", "server_tool_call", "invalid_tool_call":
 		return Event{
 			Kind:  Called,
 			ID:    it.callID(),
-			Tool:  reader.First(it.Result, "name", "function.name").Str,
-			Value: reader.First(it.Result, "args", "arguments", "function.arguments", "input"),
+			Tool:  it.First("name", "function.name").Str,
+			Value: it.First("args", "arguments", "function.arguments", "input"),
 		}, true
 	case "tool_call_response":
-		return Event{Kind: Answered, ID: it.callID(), Value: reader.First(it.Result, "response", "result")}, true
+		return Event{Kind: Answered, ID: it.callID(), Value: it.First("response", "result")}, true
 	}
 	return Event{}, false
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // responsesItem reads an item of OpenAI's Responses API.
-func responsesItem(it item) (Event, bool) {
+func responsesItem(it *item) (Event, bool) {
 	switch {
 	case strings.HasSuffix(it.kind, "_call_output"):
 		return Event{Kind: Answered, ID: it.callID(), Value: it.Get("output")}, true
@@ -17,7 +17,7 @@ func responsesItem(it item) (Event, bool) {
 			Kind:      Called,
 			ID:        it.callID(),
 			Tool:      it.Get("name").Str,
-			Value:     reader.First(it.Result, "arguments", "input"),
+			Value:     it.First("arguments", "input"),
 			Namespace: it.Get("namespace").Str,
 			RawText:   it.kind == "custom_tool_call",
 		}, true
@@ -41,15 +41,15 @@ func responsesItem(it item) (Event, bool) {
 			Tool:     it.Get("name").Str,
 			Server:   it.Get("server_label").Str,
 			Value:    it.Get("arguments"),
-			Result:   reader.First(it.Result, "error", "output"),
-			Status:   reader.Status(reader.First(it.Result, "error").Exists()),
+			Result:   it.First("error", "output"),
+			Status:   reader.Status(it.First("error").Exists()),
 		}, true
 	case strings.HasSuffix(it.kind, "_call") && it.role == "": // a built-in tool, such as local_shell_call
 		return Event{
 			Kind:  Called,
 			ID:    it.callID(),
 			Tool:  strings.TrimSuffix(it.kind, "_call"),
-			Value: reader.First(it.Result, "action", "actions", "operation", "arguments", "queries", "code"),
+			Value: it.First("action", "actions", "operation", "arguments", "queries", "code"),
 		}, true
 	}
 	return Event{}, false

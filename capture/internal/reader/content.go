@@ -65,8 +65,11 @@ func Result(v gjson.Result) toolcall.JSON {
 	if v.Type == gjson.Null || knownResult(toolcall.JSON(v.Raw)) == Unknown {
 		return Unknown
 	}
+	if !v.IsArray() {
+		return toolcall.JSON(v.Raw)
+	}
 	blocks := v.Array()
-	if !v.IsArray() || len(blocks) == 0 {
+	if len(blocks) == 0 {
 		return toolcall.JSON(v.Raw)
 	}
 	var texts []string

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"unicode/utf8"
@@ -28,37 +29,64 @@ var partsOfACall = []string{
 	"payload", "tool_calls",
 }
 
-// Documents is [Input.Values] for other programs' formats. It rejects values that are not valid, reads server-sent
-// events as their data, and cuts a value that is too large into pieces of the same shape.
+// Documents hands over each JSON value of another program's file. It rejects values that are not valid, reads
+// server-sent events as their data, and cuts a value that is too large into pieces of the same shape.
 func (in *Input) Documents(out *Sink, each func(Document) error) error {
-	emit := func(line int64, text string, continued bool) error {
-		document, ok := out.Document(line, text)
-		if !ok {
+	nothing := func(Document) struct{} { return struct{}{} }
+	return PrepareDocuments(in, out, nothing, func(d Document, _ struct{}) error { return each(d) })
+}
+
+// PrepareDocuments is [Input.Documents] in two steps. Prepare does what needs only the one document, on any core.
+// Use then gets the documents in order, with what prepare made of each.
+func PrepareDocuments[T any](in *Input, out *Sink, prepare func(Document) T, use func(Document, T) error) error {
+	type item struct {
+		Document
+		text     string
+		prepared T
+		err      error
+	}
+	documents := newAhead(out, func(it *item) {
+		if it.err == nil {
+			it.err = checkJSON(it.text)
+		}
+		if it.err == nil {
+			it.Result = gjson.Parse(it.text)
+			it.prepared = prepare(it.Document)
+		}
+	}, func(it *item) error {
+		if it.err != nil {
+			out.Reject(it.Line, it.err)
 			return nil
 		}
-		document.Continued = continued
-		return each(document)
+		return use(it.Document, it.prepared)
+	})
+	add := func(line int64, text string, continued bool) error {
+		return documents.addFrom(in, item{Document: Document{Line: line, Continued: continued}, text: text}, len(text))
 	}
 	whole := func(line int64, text string) error {
 		text, hasData := withoutEventFraming(text)
 		if !hasData {
 			return nil
 		}
-		return emit(line, text, false)
+		return add(line, text, false)
+	}
+	tooLarge := func(line int64) {
+		_ = documents.add(item{Document: Document{Line: line}, err: ErrTooLarge}, 0) // an error comes up again
 	}
 	inPieces := func(values *jsonsplit.Scanner) error {
 		pieces := 0
 		return jsonsplit.Cutter{
 			Whole:   partsOfACall,
 			Context: []string{"resource"},
-			Skipped: func(line int64) { out.Reject(line, ErrTooLarge) },
+			Skipped: tooLarge,
 			Piece: func(line int64, text string) error {
 				pieces++
-				return emit(line, text, pieces > 1)
+				return add(line, text, pieces > 1)
 			},
 		}.Cut(values)
 	}
-	return in.values(out, whole, inPieces)
+	readErr := in.values(taker{text: whole, tooLarge: tooLarge, cut: inPieces})
+	return cmp.Or(documents.catchUp(), readErr)
 }
 
 // withoutEventFraming is the data of a line of server-sent events, and any other line as it is.
@@ -107,8 +135,8 @@ func Unquoted(v gjson.Result) gjson.Result {
 	return v
 }
 
-// maxWrapperDepth bounds how often Walk scans the same bytes. No known wrapper is nearly as deep.
-const maxWrapperDepth = 12
+// MaxWrapperDepth bounds how often Walk scans the same bytes. No known wrapper is nearly as deep.
+const MaxWrapperDepth = 12
 
 // Walk visits the objects in a value, outermost first, and goes into those that visit has not handled.
 // JSON inside a string counts, since wrappers often hold a message that way.
@@ -116,7 +144,7 @@ func Walk(v gjson.Result, visit func(object gjson.Result) (handled bool)) { walk
 
 func walk(v gjson.Result, visit func(gjson.Result) bool, depth int) {
 	v = Unquoted(v)
-	if v.Type != gjson.JSON || depth > maxWrapperDepth {
+	if v.Type != gjson.JSON || depth > MaxWrapperDepth {
 		return
 	}
 	if v.IsObject() && visit(v) {

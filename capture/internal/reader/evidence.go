@@ -13,6 +13,11 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
+// keepKnown unwraps a call's arguments, and makes unknown what was redacted or cut short.
+func keepKnown(call *toolcall.Call) {
+	call.Arguments, call.Result = knownArguments(call), knownResult(call.Result)
+}
+
 // knownArguments is what a rule may take a call's logged arguments for.
 func knownArguments(call *toolcall.Call) toolcall.JSON {
 	// Frameworks wrap each other, but not without end, and each layer is scanned again.

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"math/bits"
 	"regexp"
 	"strings"
 	"sync"
@@ -68,41 +69,69 @@ func isHidden(text string) bool {
 // Go escapes angle brackets in JSON, and Python all that is not ASCII.
 var unescapeMarks = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u2026`, "…")
 
-// hintTable has, for the hash of three bytes, a bit for each hint that has them at its first or second place.
+// A hint is one of a mark's.
+type hint struct {
+	text string
+	mark mark
+}
+
+// A hintIndex has, for the hash of three bytes, a bit for each hint that has them at its first or second place.
 // Every hint has four bytes or more, so a look at every other place of a text misses none.
-var hintTable = sync.OnceValue(func() *[1 << hashBits]uint32 {
-	table, bit := new([1 << hashBits]uint32), uint32(1)
+type hintIndex struct {
+	hints []hint
+	table [1 << hashBits]uint32
+}
+
+var allHints = sync.OnceValue(func() *hintIndex {
+	index := new(hintIndex)
 	for _, m := range partMarks() {
-		for _, hint := range m.hints {
-			table[hashAt(hint, 0)] |= bit
-			table[hashAt(hint, 1)] |= bit
-			bit <<= 1
+		for _, text := range m.hints {
+			bit := uint32(1) << len(index.hints)
+			index.table[hashOf(text)] |= bit
+			index.table[hashOf(text[1:])] |= bit
+			index.hints = append(index.hints, hint{text: text, mark: m})
 		}
 	}
-	return table
+	return index
 })
 
-const hashBits = 14
+// hashBits keeps the table within the processor's first cache.
+const hashBits = 12
 
-// hashAt is the Fibonacci hash of three bytes.
-func hashAt(text string, at int) uint32 {
+// hashOf is the Fibonacci hash of a text's first three bytes.
+func hashOf(text string) uint32 {
 	const goldenRatio = 0x9E3779B1
-	return (uint32(text[at]) | uint32(text[at+1])<<8 | uint32(text[at+2])<<16) * goldenRatio >> (32 - hashBits)
+	return (uint32(text[2])<<16 | uint32(text[1])<<8 | uint32(text[0])) * goldenRatio >> (32 - hashBits)
+}
+
+// in gives a bit for each hint that a text holds.
+func (x *hintIndex) in(text string) (found uint32) {
+	for at := 0; at+2 < len(text); at += 2 {
+		if possible := x.table[hashOf(text[at:at+3])]; possible != 0 {
+			found |= x.near(text, at, possible&^found)
+		}
+	}
+	return found
+}
+
+// near keeps the bits of those hints that start at a place or just before it.
+func (x *hintIndex) near(text string, at int, possible uint32) (found uint32) {
+	for ; possible != 0; possible &= possible - 1 {
+		i := bits.TrailingZeros32(possible)
+		if h := x.hints[i].text; strings.HasPrefix(text[at:], h) || strings.HasPrefix(text[max(0, at-1):], h) {
+			found |= 1 << i
+		}
+	}
+	return found
 }
 
 // IsPartlyHidden reports whether something inside a JSON value was redacted or cut short.
 func IsPartlyHidden(raw string) bool {
-	// Every value of every call comes here, so one pass rules out most hints. BenchmarkAccept shows the cost.
-	table, possible := hintTable(), uint32(0)
-	for at := 0; at+2 < len(raw); at += 2 {
-		possible |= table[hashAt(raw, at)]
-	}
-	for _, m := range partMarks() {
-		for _, hint := range m.hints {
-			if possible&1 != 0 && m.foundNear(hint, raw) {
-				return true
-			}
-			possible >>= 1
+	// Every value of every call comes here, so one pass finds all hints. BenchmarkAccept shows the cost.
+	index := allHints()
+	for found := index.in(raw); found != 0; found &= found - 1 {
+		if h := index.hints[bits.TrailingZeros32(found)]; h.mark.foundNear(h.text, raw) {
+			return true
 		}
 	}
 	return false

@@ -3,7 +3,6 @@ package reader
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -36,28 +35,32 @@ func (in *Input) Head() Head {
 // A TextFunc takes a line or a value, with the number of the line on which it starts.
 type TextFunc func(line int64, text string) error
 
-// A cutFunc reads a list or object that is past the size limit. Where it is nil, such a value is rejected.
-type cutFunc func(*jsonsplit.Scanner) error
+// A taker takes the lines or values of an input.
+type taker struct {
+	text TextFunc
+	// tooLarge is told of one that is past the size limit, unless cut has read it.
+	tooLarge func(line int64)
+	// cut, if set, reads a list or object that is past the size limit.
+	cut func(*jsonsplit.Scanner) error
+}
 
 // Lines hands over each line that is not blank. A line past the limit is rejected without being held.
-func (in *Input) Lines(out *Sink, each TextFunc) error { return in.lines(out, each, nil) }
+func (in *Input) Lines(out *Sink, each TextFunc) error {
+	return in.lines(taker{text: each, tooLarge: func(line int64) { out.Reject(line, ErrTooLarge) }})
+}
 
-// Values hands over the text of each JSON value of a file: its lines, the items of its list, or values that each
-// take several lines. The text may not be valid.
-func (in *Input) Values(out *Sink, each TextFunc) error { return in.values(out, each, nil) }
-
-func (in *Input) lines(out *Sink, each TextFunc, cut cutFunc) error {
+func (in *Input) lines(take taker) error {
 	var buffer []byte
 	number := int64(1)
 	for {
 		line, err := in.readLine(&buffer)
 		tooLarge := len(line) > maxLine
-		if tooLarge && cut != nil && jsonsplit.Opens(line[0]) {
+		if tooLarge && take.cut != nil && jsonsplit.Opens(line[0]) {
 			values := jsonsplit.NewScanner(in.Reader, toolcall.MaxSize)
 			values.Line = number
 			values.Unread(line)
-			if cut(values) != nil {
-				return cmp.Or(out.stop, jsonsplit.ErrCutShort)
+			if take.cut(values) != nil {
+				return jsonsplit.ErrCutShort
 			}
 			number = values.Line
 			continue
@@ -72,9 +75,9 @@ func (in *Input) lines(out *Sink, each TextFunc, cut cutFunc) error {
 		// Files that were joined with cat have a byte order mark at each seam.
 		text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if tooLarge {
-			out.Reject(number, ErrTooLarge)
+			take.tooLarge(number)
 		} else if len(text) > 0 {
-			if err := each(number, string(text)); err != nil {
+			if err := take.text(number, string(text)); err != nil {
 				return err
 			}
 		}
@@ -101,9 +104,11 @@ func (in *Input) readLine(buffer *[]byte) ([]byte, error) {
 	return *buffer, err
 }
 
-func (in *Input) values(out *Sink, each TextFunc, cut cutFunc) error {
+// values hands over the text of each JSON value of a file: its lines, the items of its list, or values that each
+// take several lines. The text may not be valid.
+func (in *Input) values(take taker) error {
 	if !in.Head().SpansLines() {
-		return in.lines(out, each, cut)
+		return in.lines(take)
 	}
 	values := jsonsplit.NewScanner(in.Reader, toolcall.MaxSize)
 	inList := false
@@ -125,26 +130,26 @@ func (in *Input) values(out *Sink, each TextFunc, cut cutFunc) error {
 			inList = false
 			values.SkipByte()
 		default:
-			if err := readValue(values, out, each, cut); err != nil {
+			if err := readValue(values, take); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func readValue(values *jsonsplit.Scanner, out *Sink, each TextFunc, cut cutFunc) error {
+func readValue(values *jsonsplit.Scanner, take taker) error {
 	first, _ := values.Peek() // Value reports a failure
 	line := values.Line
 	text, err := values.Value()
 	switch tooLarge := errors.Is(err, jsonsplit.ErrTooLarge); {
-	case tooLarge && cut != nil && jsonsplit.Opens(first):
-		return cut(values)
+	case tooLarge && take.cut != nil && jsonsplit.Opens(first):
+		return take.cut(values)
 	case tooLarge:
 		values.SkipValue()
-		out.Reject(line, ErrTooLarge)
+		take.tooLarge(line)
 		return nil
 	case err != nil:
 		return err
 	}
-	return each(line, text)
+	return take.text(line, text)
 }

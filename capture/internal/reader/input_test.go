@@ -11,7 +11,7 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-func readRecords(in *reader.Input, out *reader.Sink) error { return in.Values(out, out.Record) }
+func readRecords(in *reader.Input, out *reader.Sink) error { return in.Records(out) }
 
 func TestABadValueDoesNotSpoilThoseAfterIt(t *testing.T) {
 	huge := `{"tool":"huge","arguments":"` + strings.Repeat("x", toolcall.MaxSize+reader.BufferSize) + `"}`

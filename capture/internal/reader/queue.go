@@ -53,15 +53,28 @@ func NewQueue(out *Sink) *Queue {
 
 func hasChatCalls(d Document) bool { return d.Get("messages.#.tool_calls|0").Exists() }
 
-func isCallRecord(d Document) bool {
-	return d.Get("tool").Type == gjson.String && d.Get("arguments").Exists()
+func isCallRecord(o *Object) bool {
+	return o.Get("tool").Type == gjson.String && o.Get("arguments").Exists()
 }
 
 // ReadDocuments feeds a file's documents to a reader that fills the queue, and empties the queue at the end.
 func (q *Queue) ReadDocuments(in *Input, each func(Document)) error {
-	err := in.Documents(q.out, func(d Document) error {
-		each(d)
-		if isCallRecord(d) || q.IsStray(d) {
+	nothing := func(Object) struct{} { return struct{}{} }
+	return FillQueue(q, in, nothing, func(d Document, _ struct{}) { each(d) })
+}
+
+// FillQueue is [Queue.ReadDocuments] in the two steps of [PrepareDocuments].
+func FillQueue[T any](q *Queue, in *Input, prepare func(Object) T, use func(Document, T)) error {
+	type item struct {
+		prepared     T
+		isCallRecord bool
+	}
+	err := PrepareDocuments(in, q.out, func(d Document) item {
+		o := ObjectOf(d.Result)
+		return item{prepared: prepare(o), isCallRecord: isCallRecord(&o)}
+	}, func(d Document, it item) error {
+		use(d, it.prepared)
+		if it.isCallRecord || q.IsStray(d) {
 			q.out.Reject(d.Line, errStray)
 		}
 		return q.drain(queueCapacity)
@@ -101,11 +114,20 @@ func (q *Queue) Forget(key string) { delete(q.index, key) }
 
 // Keep copies what an entry has taken from a document, so that the document can go. Call it after changing an entry.
 func (q *Queue) Keep(e *Entry) {
-	for _, field := range []*string{&e.ID, &e.Session, &e.Agent, &e.Server, &e.Tool} {
-		*field = strings.Clone(*field)
+	texts := [...]*string{
+		&e.ID, &e.Session, &e.Agent, &e.Server, &e.Tool, (*string)(&e.Arguments), (*string)(&e.Result),
 	}
-	e.Arguments = toolcall.JSON(strings.Clone(string(e.Arguments)))
-	e.Result = toolcall.JSON(strings.Clone(string(e.Result)))
+	size := 0
+	for _, text := range texts {
+		size += len(*text)
+	}
+	var block strings.Builder // one allocation for all
+	block.Grow(size)
+	for _, text := range texts {
+		start := block.Len()
+		block.WriteString(*text)
+		*text = block.String()[start:]
+	}
 	q.resize(e, entryOverhead+len(e.Arguments)+len(e.Result)+len(e.Streamed))
 }
 

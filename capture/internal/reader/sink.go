@@ -54,13 +54,17 @@ func (s *Sink) MarkLive() {
 // what was redacted or cut short. Then it names the call, counts it and hands it on.
 // The call must have come from [toolcall.Parse]. Most readers use [Sink.Call], which sees to that.
 func (s *Sink) Accept(line int64, call toolcall.Call) error {
-	call.Arguments, call.Result = knownArguments(&call), knownResult(call.Result)
+	keepKnown(&call)
+	return s.acceptKnown(line, &call)
+}
+
+func (s *Sink) acceptKnown(line int64, call *toolcall.Call) error {
 	if s.live && call.ID == "" && call.Time.IsZero() {
 		call.ID = rand.Text() // nothing could tell a retry from a repeat, and a repeat must not be lost
 	}
 	otherSession := call.Session != "" && call.Session != s.record.Session
 	s.lastLine = line
-	s.record = record.Record{Call: call, Source: s.Source.Path, Line: line}
+	s.record = record.Record{Call: *call, Source: s.Source.Path, Line: line}
 	if otherSession {
 		s.sessions[s.record.Group()] = struct{}{}
 		s.Source.Sessions = int64(len(s.sessions))
@@ -75,28 +79,15 @@ func (s *Sink) Accept(line int64, call toolcall.Call) error {
 
 // Call takes a call that a reader has put together, and holds it to the rules of a call record.
 func (s *Sink) Call(line int64, call toolcall.Call) error {
+	if parsed, ok := AsParsed(call); ok {
+		return s.Accept(line, parsed)
+	}
 	text, err := call.MarshalJSON()
 	if err != nil {
 		s.Reject(line, errors.New("its arguments or result are not valid JSON"))
 		return nil
 	}
 	return s.Record(line, string(text))
-}
-
-// Record takes the text of one call record.
-func (s *Sink) Record(line int64, text string) error {
-	call, err := toolcall.Parse(text)
-	if err != nil {
-		if count, ok := Dropped(text); ok {
-			s.Source.Dropped += count
-		} else if reason, ok := doubtIn(text); ok {
-			s.Doubt(reason)
-		} else {
-			s.Reject(line, err)
-		}
-		return nil
-	}
-	return s.Accept(line, call)
 }
 
 var droppedLine = regexp.MustCompile(`^\{\s*"dropped"\s*:\s*(\d{1,12})\s*\}$`)

@@ -1,8 +1,11 @@
 package metrics
 
 import (
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
@@ -49,11 +52,17 @@ func FillExamples(
 		digests[i] = example.Record
 	}
 	records, err := lookUp(digests)
+	var masking errgroup.Group // masking long arguments takes a while
+	masking.SetLimit(runtime.GOMAXPROCS(0))
 	for _, example := range examples {
 		if r := records[example.Record]; r != nil {
-			*example = ExampleOf(r, example.Paths, masker)
+			masking.Go(func() error {
+				*example = ExampleOf(r, example.Paths, masker)
+				return nil
+			})
 		}
 	}
+	_ = masking.Wait() // nothing in it fails
 	for _, change := range changes {
 		keepDifferentExamples(change)
 	}

@@ -78,7 +78,7 @@ func (p *pass) endToolRates() {
 func (p *pass) brokenTools() (tools []string) {
 	t := p.tally
 	method := stats.Method{Confidence: t.run.Thresholds.Confidence, Sequential: t.run.Live}
-	for tool, r := range p.toolRates[:min(mostNames, len(p.toolRates))] {
+	for tool, r := range p.toolRates[:min(MostNames, len(p.toolRates))] {
 		if r.sums.Rate() > 0.5 && method.Lower(r.sums) > 0.5 {
 			tools = append(tools, t.options.Masker.Name(t.tools.list[tool]))
 		}

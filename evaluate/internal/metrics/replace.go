@@ -56,10 +56,6 @@ func (e *edit) require(known bool) { e.inexact = e.inexact || !known }
 func (e *edit) closeSession(h *stats.Histogram) { e.require(h.Apply(e.change)) }
 
 func (e *edit) addAmount(sum *float64, residue *stats.Residue, amount float64) {
-	if e.change == stats.ForGood {
-		*sum += amount
-		return
-	}
 	residue.Add(sum, float64(e.sign())*amount)
 }
 
@@ -77,16 +73,21 @@ type columnSums struct {
 	sums [columnCount]stats.Sums
 	// reversals is nil unless sessions may be taken out.
 	reversals *[columnCount]stats.Reversal
+	// Costs are no whole numbers. Their residues keep their sums from depending on the order of the sessions.
+	costResidues [costFall - costRise + 1]stats.Residues
 }
 
 // count closes a unit that had k events among m cases.
 func (s *columnSums) count(e *edit, c column, k, m float64) {
-	if e.change == stats.ForGood {
+	switch {
+	case e.change != stats.ForGood:
+		if s.reversals == nil {
+			s.reversals = new([columnCount]stats.Reversal)
+		}
+		e.require(s.reversals[c].Apply(e.change, &s.sums[c], k, m))
+	case c == costRise || c == costFall:
+		s.costResidues[c-costRise].Add(&s.sums[c], k, m)
+	default:
 		s.sums[c].Add(k, m)
-		return
 	}
-	if s.reversals == nil {
-		s.reversals = new([columnCount]stats.Reversal)
-	}
-	e.require(s.reversals[c].Apply(e.change, &s.sums[c], k, m))
 }

@@ -31,7 +31,10 @@ type sessionCost struct {
 type costCounts map[float64]int
 
 func (a sessionCost) compare(b sessionCost) int {
-	return cmp.Or(cmp.Compare(a.firstSeq, b.firstSeq), cmp.Compare(a.cost, b.cost))
+	if a.firstSeq != b.firstSeq {
+		return cmp.Compare(a.firstSeq, b.firstSeq)
+	}
+	return cmp.Compare(a.cost, b.cost)
 }
 
 func newSessionCosts() *sessionCosts { return &sessionCosts{all: costCounts{}, earlier: costCounts{}} }

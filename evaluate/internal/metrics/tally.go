@@ -92,7 +92,8 @@ type names struct {
 	calls []int
 }
 
-const mostNames = 5000
+// MostNames is that limit.
+const MostNames = 5000
 
 // count gives a call's name its number.
 func (n *names) count(name string, sign int) int {
@@ -116,9 +117,9 @@ func (n *names) number(name string) int {
 	if known {
 		return i
 	}
-	if len(n.list) >= mostNames {
-		n.list = append(n.list[:mostNames], "(others)")
-		return mostNames
+	if len(n.list) >= MostNames {
+		n.list = append(n.list[:MostNames], "(others)")
+		return MostNames
 	}
 	name = strings.Clone(name)
 	n.index[name] = len(n.list)

@@ -182,3 +182,13 @@ func (s *Store) seqs(query string, args ...any) (seqs []int64, err error) {
 	}, query, args...)
 	return seqs, err
 }
+
+// CountDecisions counts a run's stored decisions, of all its subjects.
+func (s *Store) CountDecisions(r *run.Run) (int64, error) {
+	return s.conn.Int(sql("count_decisions"), r.Number)
+}
+
+// CountSessionOutcomes counts the outcomes that were reported apart from calls.
+func (s *Store) CountSessionOutcomes() (int64, error) {
+	return s.conn.Int(sql("count_session_outcomes"))
+}

@@ -116,13 +116,17 @@ func makePrivate(dir string) error {
 // threads is few, since each one needs its share of the memory limit.
 func threads() int { return min(runtime.NumCPU(), 4) }
 
+// rowsPerGroup is far below DuckDB's own 122,880. A load writes each group to disk once it is full, so small groups keep
+// long arguments out of memory, and leave the commit little to do.
+const rowsPerGroup = 8192
+
 func openFile(path string) (*duck.Local, error) {
-	return duck.Open(path, map[string]string{
-		// Python's DuckDB 1.5 refuses files in a later format.
-		"storage_compatibility_version": "v1.2.0",
-		"memory_limit":                  "320MB",
-		"threads":                       fmt.Sprint(threads()),
-		"enable_external_access":        "false",
+	// Python's DuckDB 1.5 refuses files in a later format.
+	options := fmt.Sprintf("STORAGE_VERSION 'v1.2.0', ROW_GROUP_SIZE %d", rowsPerGroup)
+	return duck.Attach(path, options, map[string]string{
+		"memory_limit":                 "320MB",
+		"threads":                      fmt.Sprint(threads()),
+		"write_buffer_row_group_count": "1",
 	})
 }
 

@@ -71,6 +71,16 @@ func (s *Store) Calls(which run.Reading, each func(*record.Record) error) error 
 	if !which.AnyOrder || !which.Since.IsZero() || !which.Until.IsZero() {
 		return s.Selected(which.Selection, which.Since, which.Until, each)
 	}
+	scan := fmt.Sprintf(sql("scan_records"), "result")
+	if which.WithoutResults {
+		scan = fmt.Sprintf(sql("scan_records"), "NULL::VARCHAR")
+	}
+	switch all, err := s.conn.Int(sql("selects_every_record"), which.Selection); {
+	case err != nil:
+		return err
+	case all != 0:
+		return s.eachRecord(each, scan, 0)
+	}
 	selected, inPlace, err := s.seqsInPlace(which.Selection)
 	if err != nil {
 		return err
@@ -78,16 +88,12 @@ func (s *Store) Calls(which run.Reading, each func(*record.Record) error) error 
 	if !inPlace {
 		return s.Selected(which.Selection, which.Since, which.Until, each)
 	}
-	result := "result"
-	if which.WithoutResults {
-		result = "NULL::VARCHAR"
-	}
 	return s.eachRecord(func(r *record.Record) error {
 		if !selected.has(r.Seq) {
 			return nil
 		}
 		return each(r)
-	}, fmt.Sprintf(sql("scan_records"), result), selected.least)
+	}, scan, selected.least)
 }
 
 // DecidedSessions reads, in order, the calls of some sessions that a run has decided. Without any it reads all.

@@ -37,8 +37,9 @@ func (s *Store) Write(do func() error) error { return s.conn.Write(do) }
 // Read shows do one unchanging state.
 func (s *Store) Read(do func() error) error { return s.conn.Read(do) }
 
-// Loading runs do, a bulk load, with two tunings, unless the database is another process's.
+// Loading runs do, a bulk load, with three tunings, unless the database is another process's.
 // DuckDB gets one thread: with more, the one that appends spins while another does its work.
+// It does not try the compression methods that take long to try and seldom win.
 // And the disk writes along, so that the commit does not wait for all of it.
 func (s *Store) Loading(do func() error) error {
 	if s.file == nil {
@@ -48,11 +49,11 @@ func (s *Store) Loading(do func() error) error {
 	defer close(done)
 	go s.syncUntil(done)
 
-	if err := s.conn.Exec("SET threads = 1"); err != nil {
+	if err := s.conn.Exec("SET threads = 1; SET disabled_compression_methods = 'fsst,alprd'"); err != nil {
 		return err
 	}
 	err := do()
-	return cmp.Or(err, s.conn.Exec(fmt.Sprint("SET threads = ", threads())))
+	return cmp.Or(err, s.conn.Exec(fmt.Sprint("RESET disabled_compression_methods; SET threads = ", threads())))
 }
 
 func (s *Store) syncUntil(done <-chan struct{}) {

@@ -28,6 +28,9 @@ const (
 
 // Doc is a parsed JSON document. Its memory is reused from one Parse to the next.
 type Doc struct {
+	// KeepRepeatedKeys leaves each member of an object in it, where Python keeps one for each key.
+	KeepRepeatedKeys bool
+
 	nodes []node
 	src   string
 }
@@ -100,12 +103,28 @@ func (d *Doc) number(at int) (Kind, int) {
 }
 
 func (d *Doc) stringEnd(at int) int {
-	for at++; d.src[at] != '"'; at++ {
-		if d.src[at] == '\\' {
+	// Most strings are keys and short words, for which a search costs more than it saves.
+	const short = 24
+	src := d.src
+	for near := at + short; at < near; {
+		at++
+		switch src[at] {
+		case '"':
+			return at + 1
+		case '\\':
 			at++
 		}
 	}
-	return at + 1
+	for {
+		at += 1 + strings.IndexByte(src[at+1:], '"')
+		escaped := false
+		for i := at - 1; src[i] == '\\'; i-- {
+			escaped = !escaped
+		}
+		if !escaped {
+			return at + 1
+		}
+	}
 }
 
 func (d *Doc) children(parent, at int, closer byte) int {
@@ -134,7 +153,7 @@ func (d *Doc) children(parent, at int, closer byte) int {
 
 // mergeRepeatedKeys gives a repeated key its first place and its last value, as a dict does.
 func (d *Doc) mergeRepeatedKeys(object int) {
-	if !d.mayRepeatKeys(object) {
+	if d.KeepRepeatedKeys || !d.mayRepeatKeys(object) {
 		return
 	}
 	first := map[string]int32{}

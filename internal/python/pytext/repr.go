@@ -110,6 +110,14 @@ func appendStringRepr(out []byte, literal string) []byte {
 	}
 	out = append(out, byte(quote))
 	for len(s) > 0 {
+		plain := 0
+		for plain < len(s) && standsForItself[s[plain]] {
+			plain++
+		}
+		out, s = append(out, s[:plain]...), s[plain:]
+		if s == "" {
+			break
+		}
 		r, size := DecodeRune(s)
 		s = s[size:]
 		switch {
@@ -134,10 +142,18 @@ func appendStringRepr(out []byte, literal string) []byte {
 	return append(out, byte(quote))
 }
 
+// standsForItself has the bytes that no repr escapes.
+var standsForItself = func() (is [256]bool) {
+	for c := byte(' '); c <= '~'; c++ {
+		is[c] = c != '\\' && c != '\'' && c != '"'
+	}
+	return is
+}()
+
 // isPlain reports whether the inside of a JSON string reads the same in a repr.
 func isPlain(s string) bool {
 	for i := range len(s) {
-		if c := s[i]; c >= 0x7f || c == '\\' || c == '\'' {
+		if !standsForItself[s[i]] {
 			return false
 		}
 	}

@@ -17,21 +17,31 @@ func Unquote(literal string) string {
 	if at < 0 {
 		return s
 	}
-	out := make([]byte, 0, len(s))
+	var out strings.Builder
+	out.Grow(len(s))
 	for ; at >= 0; at = strings.IndexByte(s, '\\') {
-		out = append(out, s[:at]...)
-		r, size := decodeEscape(s[at:])
-		out = appendRune(out, r)
-		s = s[at+size:]
+		out.WriteString(s[:at])
+		for s = s[at:]; s != "" && s[0] == '\\'; {
+			r, size := decodeEscape(s)
+			s = s[size:]
+			if r < utf8.RuneSelf {
+				out.WriteByte(byte(r))
+			} else {
+				out.Write(appendRune(make([]byte, 0, utf8.UTFMax), r))
+			}
+		}
 	}
-	return string(append(out, s...))
+	out.WriteString(s)
+	return out.String()
 }
+
+// meanings has what each letter stands for after a backslash.
+var meanings = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', '"': '"', '\\': '\\', '/': '/'}
 
 // decodeEscape reads the escape that starts s. A surrogate pair counts as one.
 func decodeEscape(s string) (r rune, size int) {
-	const letters, meanings = `bfnrt"\/`, "\b\f\n\r\t\"\\/"
 	if s[1] != 'u' {
-		return rune(meanings[strings.IndexByte(letters, s[1])]), len(`\n`)
+		return rune(meanings[s[1]]), len(`\n`)
 	}
 	r = hexEscape(s)
 	if rest := s[hexEscapeSize:]; utf16.IsSurrogate(r) && strings.HasPrefix(rest, `\u`) {

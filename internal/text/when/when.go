@@ -42,6 +42,9 @@ func allLayouts() []string {
 // Parse reads RFC 3339, its common variants, or a Unix time in seconds down to
 // nanoseconds. A time without a zone is UTC.
 func Parse(text string) (time.Time, error) {
+	if t, ok := unixNanos(text); ok {
+		return t, nil
+	}
 	t, err := time.Parse(time.RFC3339Nano, text)
 	if err != nil {
 		t, err = parseVariant(strings.ToUpper(strings.Join(strings.Fields(text), " ")))
@@ -50,6 +53,15 @@ func Parse(text string) (time.Time, error) {
 		err = errors.New("it is not between 1970 and 2200")
 	}
 	return t.UTC(), err
+}
+
+// unixNanos is a short way for the times of spans: whole nanoseconds, from 2001 to 2096.
+func unixNanos(text string) (t time.Time, ok bool) {
+	if len(text) != len("1000000000000000000") || text[0] < '1' || text[0] > '3' {
+		return t, false
+	}
+	nanos, err := strconv.ParseInt(text, 10, 64)
+	return time.Unix(0, nanos).UTC(), err == nil
 }
 
 func parseVariant(text string) (time.Time, error) {

@@ -56,6 +56,9 @@ func (p *Policy) start(w *engine.Workspace) *decider {
 		}
 		d.keeper = history.NewKeeper(w, reads)
 	}
+	if len(p.rules) > 0 {
+		r.users++
+	}
 	if r.sieve == nil {
 		r.sieve = pyre.NewSieve(r.patterns)
 	}
@@ -159,6 +162,10 @@ func (d *decider) runChecks(state engine.State) time.Duration {
 // conclude adds the rate limits to what the checks found, and books a call that runs. One that is asked about is
 // taken to be approved.
 func (d *decider) conclude(mode toolcall.Mode, state engine.State) engine.Decision {
+	if d.hasNothingToWeigh() {
+		d.book(0, mode, state)
+		return engine.Decision{Outcome: engine.Allowed, Cost: state.Shared.Cost}
+	}
 	found := noFindings()
 	for i := range d.steps {
 		if s := &d.steps[i]; s.found.codes != nil || s.found.unknown != "" {
@@ -179,20 +186,36 @@ func (d *decider) conclude(mode toolcall.Mode, state engine.State) engine.Decisi
 	}
 	blocked := mode == toolcall.Enforce && (o.Action == toolcall.Deny || !o.Evaluated() && d.deniedLive(call))
 	if !blocked {
-		state.Shared.Cost += d.policy.costPerCall
-		d.limits.book(call, decision.Wait, mode, state)
-		if d.keepsHistory {
-			recollectionOf(state.Own).add(call, d.policy.costPerCall)
-		}
-		if d.keeper != nil {
-			d.keeper.Add(logOf(state.Own))
-		}
+		d.book(decision.Wait, mode, state)
 	}
 	if o.Action != toolcall.Allow || decision.Wait > 0 {
 		decision.Outcome = d.reader.outcomes.Intern(&o)
 	}
 	decision.Cost = state.Shared.Cost
 	return decision
+}
+
+// hasNothingToWeigh is true of most calls: no check found anything, and no rate limit may.
+func (d *decider) hasNothingToWeigh() bool {
+	for i := range d.steps {
+		if s := &d.steps[i]; s.found.codes != nil || s.found.unknown != "" {
+			return false
+		}
+	}
+	return len(d.limits.rules) == 0
+}
+
+// book notes that the current call runs, after a wait.
+func (d *decider) book(wait time.Duration, mode toolcall.Mode, state engine.State) {
+	call := d.reader.call
+	state.Shared.Cost += d.policy.costPerCall
+	d.limits.book(call, wait, mode, state)
+	if d.keepsHistory {
+		recollectionOf(state.Own).add(call, d.policy.costPerCall)
+	}
+	if d.keeper != nil {
+		d.keeper.Add(logOf(state.Own))
+	}
 }
 
 // deniedLive reports whether this very policy stopped the call when it was recorded. A call whose arguments were left

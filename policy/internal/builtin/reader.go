@@ -29,6 +29,7 @@ type reader struct {
 	patterns []*pyre.Pattern
 	sieve    *pyre.Sieve
 
+	users    int           // counts the policies that have rules
 	turn     int           // counts decisions, to charge shared work once to each
 	borrowed time.Duration // of work that an earlier policy did
 	outcomes engine.Outcomes
@@ -78,6 +79,9 @@ func (r *reader) read(call *toolcall.Call) {
 
 func (r *reader) once(w *work, do func()) {
 	switch {
+	case !w.done && r.users == 1: // nobody else is charged, so the clock need not be read
+		do()
+		*w = work{done: true, chargedTo: r.turn}
 	case !w.done:
 		start := clock()
 		do()

@@ -44,7 +44,7 @@ func (e *encoder) finish() []byte {
 }
 
 // Store hands a batch of decisions to a writer.
-func Store(batch []byte, to run.DecisionWriter) error {
+func Store(batch []byte, to run.DecisionTaker) error {
 	in := record.NewCursor(batch)
 	for range in.Int() {
 		id, body := in.Int(), in.Text()

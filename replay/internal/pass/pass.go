@@ -5,6 +5,7 @@ package pass
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -26,12 +27,16 @@ type Pass struct {
 	// Run, if set, has its subjects decide the calls, and Decisions stores what they decide.
 	Run       *run.Run
 	Decisions run.DecisionWriter
+	// Counter, if set, is given the calls and their decisions as they come off the stream.
+	Counter run.Counter
 	// See, if set, is shown each call as it comes off the stream.
 	See func(*record.Record)
 
 	// writing takes turns at the one connection that Calls and Decisions share.
 	writing  sync.Mutex
 	produced int64
+	// returned has, for each decider, the batches of decisions that wait for the counter.
+	returned []chan []byte
 }
 
 // Do makes the pass, and returns how many calls were put on the stream.
@@ -47,6 +52,10 @@ func (p *Pass) Do(ctx context.Context) (int64, error) {
 	}
 	defer decisions.Close()
 
+	for range p.deciders() {
+		// There is room for the decisions on every batch that waits for the counter, and on the two at its ends.
+		p.returned = append(p.returned, make(chan []byte, mostUncounted+2))
+	}
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() error { return p.publish(ctx, calls) })
 	stages.Go(func() error { return p.replay(ctx, calls, decisions) })
@@ -65,6 +74,13 @@ func (p *Pass) partitions() int {
 		return 1
 	}
 	return stream.Partitions
+}
+
+func (p *Pass) deciders() int {
+	if p.Run == nil {
+		return 0
+	}
+	return min(runtime.GOMAXPROCS(0), p.partitions())
 }
 
 // publish sends each session's calls to its partition, in batches.
@@ -104,49 +120,35 @@ func (p *Pass) publish(ctx context.Context, calls *stream.Pipe) error {
 	return calls.End(ctx)
 }
 
-// A queue brings batches to one goroutine.
-type queue chan []record.Record
+// mostUncounted is how many batches may be on their way through the deciders and the stream to the counter.
+const mostUncounted = 32
 
-func (q queue) put(ctx context.Context, records []record.Record) error {
-	select {
-	case q <- records:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// replay hands each batch to the one decider that owns its partition, and to the store.
+// replay hands each batch to the one decider that owns its partition, to the store and to the counter.
 func (p *Pass) replay(ctx context.Context, calls, decisions *stream.Pipe) error {
 	workers, working := errgroup.WithContext(ctx)
-	var toDecide []queue
-	if p.Run != nil {
-		for range min(runtime.GOMAXPROCS(0), p.partitions()) {
-			q := make(queue, 1)
-			toDecide = append(toDecide, q)
-			workers.Go(func() error { return p.decide(working, q, decisions) })
-		}
+	toDecide := make([]queue, p.deciders())
+	for number := range toDecide {
+		toDecide[number] = make(queue, 1)
+		workers.Go(func() error { return p.decide(working, number, toDecide[number], decisions) })
 	}
 	toStore := make(queue, 8) // storing is the slowest stage, so it must never wait for the stream
 	workers.Go(func() error { return p.storeCalls(toStore) })
+	toAll := []queue{toStore}
+	if p.Counter != nil {
+		toCount := make(queue, mostUncounted)
+		workers.Go(func() error { return p.count(working, toCount) })
+		toAll = append(toAll, toCount)
+	}
 	workers.Go(func() error {
-		for _, q := range append(toDecide, toStore) {
+		for _, q := range slices.Concat(toDecide, toAll) {
 			defer close(q)
 		}
 		return calls.Receive(working, func(partition int, batch []byte) error {
-			records, err := record.Decode(batch)
-			if err != nil {
-				return err
-			}
+			users := toAll
 			if len(toDecide) > 0 {
-				if err := toDecide[partition%len(toDecide)].put(working, records); err != nil {
-					return err
-				}
+				users = append([]queue{toDecide[partition%len(toDecide)]}, toAll...)
 			}
-			for i := 0; p.See != nil && i < len(records); i++ {
-				p.See(&records[i])
-			}
-			return toStore.put(working, records)
+			return p.handOut(working, partition, batch, users)
 		})
 	})
 	if err := workers.Wait(); err != nil {
@@ -155,15 +157,32 @@ func (p *Pass) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 	return decisions.End(ctx)
 }
 
-func (p *Pass) decide(ctx context.Context, from queue, decisions *stream.Pipe) error {
+func (p *Pass) handOut(ctx context.Context, partition int, batch []byte, users []queue) error {
+	calls, err := decode(partition, batch, len(users))
+	if err != nil {
+		return err
+	}
+	for i := 0; p.See != nil && i < len(calls.records); i++ {
+		p.See(&calls.records[i])
+	}
+	for _, user := range users {
+		if err := user.put(ctx, calls); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Pass) decide(ctx context.Context, number int, from queue, decisions *stream.Pipe) error {
 	decider, sessions := decide.New(p.Run), new(policy.Sessions)
 	defer decider.Close()
-	for records := range from {
-		batch, err := decider.Decide(ctx, records, sessions)
+	for calls := range from {
+		batch, err := decider.Decide(ctx, calls.records, sessions)
 		if err != nil {
 			return err
 		}
-		if err := decisions.Send(ctx, 0, batch); err != nil {
+		calls.release()
+		if err := decisions.Send(ctx, number, batch); err != nil {
 			return err
 		}
 	}
@@ -171,10 +190,11 @@ func (p *Pass) decide(ctx context.Context, from queue, decisions *stream.Pipe) e
 }
 
 func (p *Pass) storeCalls(from queue) error {
-	for records := range from {
-		if err := p.addCalls(records); err != nil {
+	for calls := range from {
+		if err := p.addCalls(calls.records); err != nil {
 			return err
 		}
+		calls.release()
 	}
 	return nil
 }
@@ -193,7 +213,27 @@ func (p *Pass) addCalls(records []record.Record) error {
 	return nil
 }
 
-func (p *Pass) storeDecisions(_ int, batch []byte) error {
+// count takes the batches in the order of the stream, so that nothing depends on which decider is faster.
+func (p *Pass) count(ctx context.Context, from queue) error {
+	for calls := range from {
+		select {
+		case batch := <-p.returned[calls.partition%len(p.returned)]:
+			p.Counter.Expect(calls.partition, calls.records)
+			if err := decide.Store(batch, p.Counter); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		calls.release()
+	}
+	return nil
+}
+
+func (p *Pass) storeDecisions(decider int, batch []byte) error {
+	if p.Counter != nil {
+		p.returned[decider] <- batch
+	}
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	return decide.Store(batch, p.Decisions)

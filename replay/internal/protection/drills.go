@@ -205,7 +205,7 @@ type DrillSet struct{ drills []drill }
 
 // DrillsOf makes the drills that a check of the run's calls would.
 func DrillsOf(ledger run.Ledger, r *run.Run) (DrillSet, error) {
-	in := New(r)
+	in := &Inspector{run: r, survey: newSurvey(r, true)}
 	err := ledger.DecidedSessions(r, nil, func(call *record.Record) error {
 		in.Add(call)
 		return nil

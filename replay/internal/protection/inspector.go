@@ -27,7 +27,7 @@ type Inspector struct {
 }
 
 // New starts with no calls seen.
-func New(r *run.Run) *Inspector { return &Inspector{run: r, survey: newSurvey(r)} }
+func New(r *run.Run) *Inspector { return &Inspector{run: r, survey: newSurvey(r, r.WantsDrills())} }
 
 // Add notes a call. The order of calls has no bearing on what is found.
 func (in *Inspector) Add(r *record.Record) { in.survey.add(r) }

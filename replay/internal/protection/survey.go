@@ -35,7 +35,9 @@ type survey struct {
 	counts func(tool, agent string, at time.Time) bool
 	// rules are the candidates' that name arguments.
 	rules []policy.Rule
-	doc   pytext.Doc
+	// forDrills says that more of each tool's calls are wanted than its models.
+	forDrills bool
+	doc       pytext.Doc
 	revisions
 }
 
@@ -62,8 +64,8 @@ type specimen struct {
 	key, group int64
 }
 
-func newSurvey(r *run.Run) *survey {
-	s := &survey{tools: map[string]*toolSurvey{}, counts: r.Counts()}
+func newSurvey(r *run.Run, forDrills bool) *survey {
+	s := &survey{tools: map[string]*toolSurvey{}, counts: r.Counts(), forDrills: forDrills}
 	for _, subject := range r.Subjects {
 		for _, rule := range subject.Policy.Rules() {
 			if subject.Role == run.Candidate && len(rule.Arguments) > 0 {
@@ -106,7 +108,7 @@ func (s *survey) add(r *record.Record) {
 
 func (s *survey) addTool(name string) *toolSurvey {
 	t := &toolSurvey{name: name, paths: map[string]bool{}, ceiling: math.MaxUint64, room: models}
-	if len(s.tools) < mostSampledTools {
+	if s.forDrills && len(s.tools) < mostSampledTools {
 		t.room = mostSpecimens
 	}
 	for _, rule := range s.rules {

@@ -40,7 +40,7 @@ var Chat = reader.Format{
 func readChat(in *reader.Input, out *reader.Sink) error {
 	c := newConversations(out)
 	c.queue.IsStray = func(d reader.Document) bool { return !c.readCall && mentionsCall(d.Raw) }
-	err := c.queue.ReadDocuments(in, c.readDocument)
+	err := reader.FillQueue(c.queue, in, newObject, c.readDocument)
 	if c.hasGatewayCalls && len(c.seen) > 0 {
 		out.Doubt(gatewayDoubt)
 	}
@@ -72,34 +72,35 @@ type exchange struct {
 	hasHistory bool
 }
 
-func (c *conversations) readDocument(d reader.Document) {
+func (c *conversations) readDocument(d reader.Document, outermost *object) {
 	c.line = d.Line
 	c.at = time.Time{}
 	x := exchange{continued: d.Continued, hasHistory: d.Continued}
 	c.readCall = false
-	if c.readGatewayRow(&x, d.Result) {
+	if c.readGatewayRow(&x, outermost) {
 		return
 	}
-	reader.Walk(d.Result, func(v gjson.Result) bool { return c.readObject(&x, v) })
+	reader.Walk(d.Result, func(v gjson.Result) bool {
+		if len(v.Raw) == len(outermost.Raw) { // any other is a part of it
+			return c.readObject(&x, outermost)
+		}
+		return c.readObject(&x, objectOf(v))
+	})
 }
 
-func (c *conversations) readObject(x *exchange, v gjson.Result) (handled bool) {
+func (c *conversations) readObject(x *exchange, o *object) (handled bool) {
+	v := o.rest
 	if c.readStreamEvent(v) {
 		return true
 	}
-	history := historyOf(v)
-	if history.Exists() {
-		// The history is most of the object, and each search for a key would otherwise pass over it again.
-		v = gjson.Parse(strings.Replace(v.Raw, history.Raw, "null", 1))
-	}
-	x.session = cmp.Or(reader.Session(v), x.session)
+	x.session = cmp.Or(o.Session(), x.session)
 	if c.at.IsZero() {
-		c.at = reader.Time(reader.First(v, "created", "created_at", "timestamp", "createTime", "createdAt"))
+		c.at = reader.Time(o.First("created", "created_at", "timestamp", "createTime", "createdAt"))
 	}
-	if c.readSteps(x, v, history) {
+	if c.readSteps(x, o) {
 		return true
 	}
-	isRequest := c.readHistory(x, v, history)
+	isRequest := c.readHistory(x, o)
 	if c.readReply(x, v) {
 		return true
 	}
@@ -122,24 +123,21 @@ func (c *conversations) readResponse(wrapper gjson.Result) {
 	})
 }
 
-// readHistory takes the messages of a request or a saved conversation, and reports whether v has any.
-func (c *conversations) readHistory(x *exchange, v, history gjson.Result) bool {
-	previous := v.Get("previous_response_id").Str
+// readHistory takes the messages of a request or a saved conversation, and reports whether o has any.
+func (c *conversations) readHistory(x *exchange, o *object) bool {
+	previous := o.Get("previous_response_id").Str
 	if previous != "" {
 		c.now = cmp.Or(c.ends[xxh3.HashString(previous)], c.now)
 		c.establish()
 		x.hasHistory = true
 	}
-	if !history.Exists() {
+	if !o.history.Exists() {
 		return false
 	}
-	var events []message.Event
-	for _, item := range history.Array() {
-		events = message.Append(events, item)
-	}
+	events := o.events
 	c.readCall = c.readCall || slices.ContainsFunc(events, isAboutTool)
 	if previous == "" && !x.continued {
-		events = c.resume(events, x.session, reader.First(v, requestKeys...).Exists())
+		events = c.resume(events, x.session, o.First(requestKeys...).Exists())
 	}
 	c.apply(events, fromHistory)
 	x.hasHistory = true
@@ -172,34 +170,7 @@ func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 	return true
 }
 
-// historyKeys are where a list of messages may be.
-var historyKeys = []string{
-	"messages", "history", "input", "traj", "conversation", "conversations", "items", "contents", "all_messages",
-}
-
 // requestKeys tell a request from a saved conversation.
 var requestKeys = []string{
 	"model", "modelId", "anthropic_version", "inferenceConfig", "toolConfig", "generationConfig", "systemInstruction",
-}
-
-func historyOf(v gjson.Result) gjson.Result {
-	for _, key := range historyKeys {
-		list := v.Get(key)
-		if key == "messages" && strings.HasPrefix(list.Str, "[") && reader.IsJSON(list.Str) {
-			list = gjson.Parse(list.Str)
-		}
-		if list.IsArray() && startsHistory(list.Get("0")) {
-			return list
-		}
-		if key == "input" && list.Type == gjson.String && v.Get("model").Exists() {
-			return gjson.Parse(`[{"role":"user","content":` + list.Raw + `}]`)
-		}
-	}
-	return gjson.Result{}
-}
-
-func startsHistory(first gjson.Result) bool {
-	kind := first.Get("type").Str
-	return message.Role(first) != "" || first.Get("call_id").Exists() || first.Get("parts").IsArray() ||
-		kind == "reasoning" || strings.HasPrefix(kind, "mcp_")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +48,8 @@ type conversations struct {
 	// hasOpenings says that the file has the first requests of its conversations.
 	hasOpenings     bool
 	hasGatewayCalls bool
+	// hasBareCalls says that a call was seen without its arguments.
+	hasBareCalls bool
 	// readCall says that something about a call was understood in the current document.
 	readCall bool
 	// line and at are those of the current document.
@@ -80,13 +83,14 @@ func newConversations(out *reader.Sink) *conversations {
 
 // extend adds an event to a conversation's hash. It leaves out what clients rewrite between requests.
 func extend(hash uint64, e message.Event) uint64 {
-	content := e.ID + "\x00" + e.Tool
-	if e.Kind == message.Said {
-		content = e.Value.Str
-	} else if e.Kind == message.Called && e.ID == "" {
-		content += e.Value.Raw
+	seed := hash + uint64(e.Kind)
+	switch {
+	case e.Kind == message.Said:
+		return xxh3.HashStringSeed(e.Value.Str, seed)
+	case e.Kind == message.Called && e.ID == "":
+		return xxh3.HashStringSeed("\x00"+e.Tool+e.Value.Raw, seed)
 	}
-	return xxh3.HashStringSeed(content, hash+uint64(e.Kind))
+	return xxh3.HashStringSeed(e.ID+"\x00"+e.Tool, seed)
 }
 
 func (c *conversations) start(session string) {
@@ -256,7 +260,7 @@ const (
 	maxKeyPadding = 99
 )
 
-func (c *conversations) callKey(id string) string { return fmt.Sprint(c.now.number, "/", id) }
+func (c *conversations) callKey(id string) string { return strconv.Itoa(c.now.number) + "/" + id }
 
 // freeKey is the first key for an id that no unanswered call of this document has.
 func (c *conversations) freeKey(id string) string {

@@ -3,7 +3,6 @@ package chats
 import (
 	"cmp"
 	"errors"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -25,20 +24,17 @@ const gatewayDoubt = "the log has calls both from models and through LiteLLM's M
 	"calls; export the rows with call_type call_mcp_tool, or the others"
 
 // readGatewayRow reports whether it has dealt with all of a document.
-func (c *conversations) readGatewayRow(x *exchange, row gjson.Result) bool {
-	if strings.Contains(row.Raw, `"outputBodyS3Path"`) {
-		output := row.Get("output")
-		if reader.First(output, "outputBodyS3Path").Exists() && !reader.First(output, "outputBodyJson").Exists() {
-			c.out.Reject(c.line, errBodyElsewhere)
-		}
+func (c *conversations) readGatewayRow(x *exchange, row *object) bool {
+	if row.First("output.outputBodyS3Path").Exists() && !row.First("output.outputBodyJson").Exists() {
+		c.out.Reject(c.line, errBodyElsewhere)
 	}
-	if !strings.Contains(row.Raw, `"call_type"`) || !row.Get("call_type").Exists() {
+	if !row.Get("call_type").Exists() {
 		return false
 	}
-	x.session = reader.Session(row)
+	x.session = row.Session()
 	c.at = reader.Time(row.Get("startTime"))
 	if call := reader.Unquoted(row.Get("metadata")).Get("mcp_tool_call_metadata"); call.Get("name").Exists() {
-		c.addGatewayCall(x, row, call)
+		c.addGatewayCall(x, row.Result, call)
 		return true
 	}
 	if row.Get("messages.0.content").Str == "redacted-by-litellm" {
@@ -47,8 +43,8 @@ func (c *conversations) readGatewayRow(x *exchange, row gjson.Result) bool {
 	}
 	// A row of the spend logs has its request in a column of its own.
 	request := reader.Unquoted(row.Get("proxy_server_request"))
-	if !historyOf(row).Exists() && c.readHistory(x, request, historyOf(request)) {
-		c.readResponse(row)
+	if !row.history.Exists() && c.readHistory(x, objectOf(request)) {
+		c.readResponse(row.Result)
 		return true
 	}
 	return false

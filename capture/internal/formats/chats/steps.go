@@ -8,10 +8,10 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/message"
 )
 
-// readSteps takes the result of a run of the Vercel AI SDK, and reports whether v is one.
+// readSteps takes the result of a run of the Vercel AI SDK, and reports whether o is one.
 // Up to version 6 each step repeats the messages of those before it. Since version 7 it has only its own.
-func (c *conversations) readSteps(x *exchange, v, history gjson.Result) bool {
-	steps := v.Get("steps")
+func (c *conversations) readSteps(x *exchange, o *object) bool {
+	steps := o.Get("steps")
 	if !steps.Get("0.response.messages").IsArray() {
 		return false
 	}
@@ -24,8 +24,8 @@ func (c *conversations) readSteps(x *exchange, v, history gjson.Result) bool {
 			all = append(all, messages...)
 		}
 	}
-	var events []message.Event
-	for _, item := range slices.Concat(history.Array(), all) {
+	events := o.events
+	for _, item := range all {
 		events = message.Append(events, item)
 	}
 	c.readCall = true

@@ -29,13 +29,20 @@ const trimmedDoubt = "a request seems to repeat calls from a trimmed history, bu
 
 // fingerprint stands for a call in a named session. It leaves out spaces, which change when a client writes JSON again.
 func fingerprint(session string, e message.Event) uint64 {
-	arguments := strings.ReplaceAll(cmp.Or(e.Value.Str, e.Value.Raw), " ", "")
-	return xxh3.HashStringSeed(arguments, xxh3.HashString(session+"\x00"+e.ID+"\x00"+e.Tool))
+	arguments := make([]byte, 0, 512) // most fit, and then need no memory of their own
+	for _, c := range []byte(cmp.Or(e.Value.Str, e.Value.Raw)) {
+		if c != ' ' {
+			arguments = append(arguments, c)
+		}
+	}
+	name := xxh3.HashStringSeed(e.Tool, xxh3.HashStringSeed(e.ID, xxh3.HashString(session)))
+	return xxh3.HashSeed(arguments, name)
 }
 
 // remember notes the call that the current conversation has just made.
 func (c *conversations) remember(e message.Event) {
 	key := fingerprint(c.now.named, e)
+	c.hasBareCalls = c.hasBareCalls || strings.Trim(cmp.Or(e.Value.Str, e.Value.Raw), " ") == ""
 	earlier, seen := c.seen[key]
 	shared := seen && (earlier.shared || earlier.conversation != c.now.number)
 	c.seen[key] = sighting{conversation: c.now.number, position: c.now.calls, shared: shared}
@@ -54,8 +61,8 @@ func (c *conversations) sightingOf(e message.Event) (sighting, bool) {
 	if e.Kind != message.Called {
 		return sighting{}, false
 	}
-	if found, ok := c.seen[fingerprint(c.now.named, e)]; ok {
-		return found, true
+	if found, ok := c.seen[fingerprint(c.now.named, e)]; ok || !c.hasBareCalls {
+		return found, ok
 	}
 	// A streamed call is remembered before its arguments have come.
 	found, ok := c.seen[fingerprint(c.now.named, message.Event{ID: e.ID, Tool: e.Tool})]

@@ -15,7 +15,7 @@ var Calls = reader.Format{
 	Aliases:   []string{"jsonl"},
 	Title:     "call records",
 	Recognise: isCalls,
-	Read:      func(in *reader.Input, out *reader.Sink) error { return in.Values(out, out.Record) },
+	Read:      func(in *reader.Input, out *reader.Sink) error { return in.Records(out) },
 }
 
 // isCalls looks at the first few objects for a tool, or for a count of dropped calls.

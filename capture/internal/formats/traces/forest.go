@@ -7,12 +7,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -27,11 +24,13 @@ type forest struct {
 	sampled map[int32]bool
 	limit   lengthLimit
 	texts   textStore
+	encode  encoding
 }
 
 func newForest(out *reader.Sink, texts textStore) *forest {
 	return &forest{
 		out: out, texts: texts, names: []string{""}, numbers: map[string]int32{"": 0}, sampled: map[int32]bool{},
+		encode: callRecord,
 	}
 }
 
@@ -56,34 +55,38 @@ type node struct {
 	role
 }
 
-// readSpans calls produce, and then sends on the calls in the spans that it added.
-func readSpans(in *reader.Input, out *reader.Sink, produce func(add func(*span)) error) error {
+// readForest calls fill, and then sends on the calls in the spans that it added.
+func readForest(in *reader.Input, out *reader.Sink, fill func(*forest) error) error {
 	file, err := os.CreateTemp(in.TempDir, "spans")
 	if err != nil {
 		return out.Stop(err)
 	}
 	defer file.Close()
 	_ = os.Remove(file.Name()) // nothing is left behind, however the process ends
-	texts := &fileTexts{file: file, writer: bufio.NewWriter(file)}
+	texts := &fileTexts{file: file, writer: bufio.NewWriterSize(file, reader.BufferSize)}
 	f := newForest(out, texts)
-	readErr := produce(f.add)
+	f.encode = packCall
+	readErr := fill(f)
 	if err := texts.writer.Flush(); err != nil {
 		return out.Stop(err)
 	}
 	return errors.Join(readErr, f.send())
 }
 
-// readSpanDocuments is readSpans for a file of JSON, in each of whose documents spansOf finds spans.
+// readSpanDocuments is readForest for a file of JSON, in each of whose documents spansOf finds spans.
 func readSpanDocuments(in *reader.Input, out *reader.Sink, spansOf func(d reader.Document, add func(*span))) error {
-	return readSpans(in, out, func(add func(*span)) error {
+	return readForest(in, out, func(f *forest) error {
 		return in.Documents(out, func(d reader.Document) error {
-			spansOf(d, add)
+			spansOf(d, f.add)
 			return out.Err()
 		})
 	})
 }
 
 func (f *forest) number(name string) int32 {
+	if name == "" {
+		return 0
+	}
 	number, known := f.numbers[name]
 	if !known {
 		name = strings.Clone(name)
@@ -101,72 +104,30 @@ func hashOrZero(text string) uint64 {
 	return xxh3.HashString(text)
 }
 
-var errUnnamed = errors.New("a tool's span does not name the tool; turn content capture on")
-
 func (f *forest) add(s *span) {
-	f.limit.observe(s)
-	for _, restate := range dialects {
-		restate(s)
-	}
-	n := node{
-		trace:          hashOrZero(s.trace),
-		id:             hashOrZero(s.id),
-		parent:         hashOrZero(s.parent),
-		line:           int32(s.line),
-		session:        f.number(reader.Text(s.get(sessionAttributes...))),
-		agent:          f.number(s.get(agentAttributes...).Str),
-		layer:          s.layer(),
-		role:           s.role,
-		sampled:        s.isSampled(),
-		lostAttributes: s.lostAttributes,
-	}
-	if !s.start.IsZero() {
-		n.start = s.start.UnixNano()
-	}
-	switch {
-	case s.unnamed:
-		f.out.Reject(s.line, errUnnamed)
-		return
-	case n.layer.isCall(), n.layer == outcomeSpan:
-		if err := f.spillSpan(&n, s); err != nil {
-			f.out.Reject(s.line, errors.New("a tool span's arguments or result are not valid JSON"))
-			return
-		}
-	case s.mayHideCall():
+	read := cutting{encode: f.encode}
+	read.add(s)
+	f.plant(&read)
+}
+
+// plant takes in what was read of some spans.
+func (f *forest) plant(read *cutting) {
+	f.limit.merge(read.limit)
+	if read.mayHideCall {
 		f.out.Doubt(droppedAttributesDoubt)
-	default:
-		if s.namesTool {
-			n.tool = f.number(s.get("tool.name").Str)
+	}
+	for _, shoot := range read.shoots {
+		n := shoot.node
+		n.session, n.agent, n.tool = f.number(shoot.session), f.number(shoot.agent), f.number(shoot.tool)
+		if shoot.rejected != nil {
+			f.out.Reject(int64(n.line), shoot.rejected)
+			continue
 		}
-		f.addRequests(&n, s)
+		if shoot.call != "" {
+			n.offset, n.length = f.texts.put(shoot.call), int32(len(shoot.call))
+		}
+		f.nodes = append(f.nodes, n)
 	}
-	f.nodes = append(f.nodes, n)
-}
-
-func (f *forest) spillSpan(n *node, s *span) error {
-	call := s.call()
-	n.callID = hashOrZero(call.ID)
-	// What stands in for the id and the session, should no other span have them.
-	call.ID = cmp.Or(call.ID, s.id)
-	call.Session = s.trace
-	if session := s.get("mcp.session.id").Str; session != "" {
-		call.Session = mcpwire.Hash(session)
-	}
-	if s.id != "" {
-		call.Extra = record.SpanField + toolcall.Text(s.trace+"/"+s.id) + "}"
-	}
-	return f.spillCall(n, call)
-}
-
-func (f *forest) spillCall(n *node, call toolcall.Call) error {
-	n.arguments = hashOrZero(gjson.Get(string(call.Arguments), "@ugly").Raw)
-	n.tool = f.number(call.Tool)
-	text, err := call.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	n.offset, n.length = f.texts.put(string(text)), int32(len(text))
-	return nil
 }
 
 func (f *forest) send() error {
@@ -192,7 +153,7 @@ func (f *forest) assemble(outermost *node) (call toolcall.Call, ok bool, _ error
 		if err != nil {
 			return call, false, f.out.Stop(err)
 		}
-		seen, err := toolcall.Parse(text)
+		seen, err := decodeCall(text)
 		switch {
 		case n == outermost && err != nil:
 			f.out.Reject(int64(n.line), err)

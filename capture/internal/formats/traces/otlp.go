@@ -3,11 +3,14 @@ package traces
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"iter"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -18,7 +21,7 @@ var OTLP = reader.Format{
 	Aliases:   []string{"otel"},
 	Title:     "OpenTelemetry JSON",
 	Recognise: reader.JSONWith(`"(resourceSpans|resource_spans|scopeSpans|instrumentationLibrarySpans)"\s*:`),
-	Read:      func(in *reader.Input, out *reader.Sink) error { return readSpanDocuments(in, out, otlpSpans) },
+	Read:      readOTLP,
 	Remedies:  otlpRemedies,
 }
 
@@ -38,24 +41,83 @@ const (
 	errorStatus = "2"
 )
 
-func otlpSpans(d reader.Document, add func(*span)) {
-	reader.Walk(d.Result, func(v gjson.Result) bool {
-		scopes := reader.First(v, scopeKeys...)
-		for _, scope := range scopes.Array() {
-			for _, raw := range scope.Get("spans").Array() {
-				s := otlpSpan(raw)
-				s.line = d.Line
-				add(s)
-			}
-		}
-		return scopes.Exists()
+func readOTLP(in *reader.Input, out *reader.Sink) error {
+	return readForest(in, out, func(f *forest) error {
+		encode := f.encode
+		return reader.PrepareDocuments(in, out, func(d reader.Document) *cutting {
+			read := &cutting{encode: encode}
+			otlpSpans(d, read.add)
+			return read
+		}, func(_ reader.Document, read *cutting) error {
+			f.plant(read)
+			return out.Err()
+		})
 	})
 }
 
-func otlpSpan(v gjson.Result) *span {
+// A span's attributes lie eight levels deep. An index of the document spares a pass over them for each level.
+var indexes = sync.Pool{New: func() any { return newIndex() }}
+
+func newIndex() *pytext.Doc { return &pytext.Doc{KeepRepeatedKeys: true} }
+
+// otlpSpans finds the spans of a document, under any wrapper.
+func otlpSpans(d reader.Document, add func(*span)) {
+	index := indexes.Get().(*pytext.Doc)
+	defer indexes.Put(index)
+	findScopes(index.Parse(d.Raw), 0, func(scope pytext.Value) {
+		spans, _ := scope.Get("spans")
+		for v := range listed(spans) {
+			s := otlpSpan(v)
+			s.line = d.Line
+			add(s)
+		}
+	})
+}
+
+// findScopes goes through wrappers as [reader.Walk] does.
+func findScopes(v pytext.Value, depth int, each func(scope pytext.Value)) {
+	if depth > reader.MaxWrapperDepth {
+		return
+	}
+	if v.Kind() == pytext.String {
+		if inner := reader.Unquoted(gjson.Parse(v.Raw())); inner.IsObject() {
+			v = newIndex().Parse(inner.Raw)
+		}
+	}
+	for _, key := range scopeKeys {
+		if scopes, ok := v.Get(key); ok && scopes.Kind() != pytext.None && scopes.Raw() != `""` {
+			for scope := range listed(scopes) {
+				each(scope)
+			}
+			return
+		}
+	}
+	for item := range v.Items() {
+		findScopes(item, depth+1, each)
+	}
+}
+
+// listed gives the items of a list. Any other value stands for a list of one, and null or none for an empty list.
+func listed(v pytext.Value) iter.Seq[pytext.Value] {
+	return func(yield func(pytext.Value) bool) {
+		switch {
+		case v == pytext.Value{} || v.Kind() == pytext.None:
+		case v.Kind() == pytext.List:
+			v.Items()(yield)
+		default:
+			yield(v)
+		}
+	}
+}
+
+func otlpSpan(v pytext.Value) *span {
 	s := &span{attributes: map[string]gjson.Result{}}
-	v.ForEach(func(key, value gjson.Result) bool {
-		switch strings.ToLower(strings.ReplaceAll(key.Str, "_", "")) {
+	if v.Kind() != pytext.Dict {
+		return s
+	}
+	for field := range v.Items() {
+		value := gjson.Parse(field.Raw())
+		switch fieldName(field.Key()) {
 		case "traceid":
 			s.trace = hexID(value.Str)
 		case "spanid":
@@ -73,59 +135,84 @@ func otlpSpan(v gjson.Result) *span {
 		case "status":
 			s.failed = value.Get("code").Raw == errorStatus || strings.HasSuffix(value.Get("code").Str, "ERROR")
 		case "attributes":
-			s.setTagged(value)
+			s.setTagged(field)
 		case "tracestate":
 			s.traceState = value.Str
 		case "droppedattributescount":
 			s.lostAttributes = value.Int() > 0
 		}
-		return true
-	})
+	}
 	return s
 }
 
+// fieldName evens out camelCase and snake_case.
+func fieldName(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "")) }
+
 // setTagged sets the attributes in OTLP's list of keys and tagged values.
-func (s *span) setTagged(pairs gjson.Result) {
-	for _, pair := range pairs.Array() {
-		s.attributes[pair.Get("key").Str] = gjson.Parse(anyValue(pair.Get("value")))
+func (s *span) setTagged(pairs pytext.Value) {
+	for pair := range listed(pairs) {
+		key, value := taggedPair(pair)
+		s.attributes[key] = gjson.Parse(value)
 	}
+}
+
+// taggedPair gives a key, and its value as plain JSON.
+func taggedPair(pair pytext.Value) (key, value string) {
+	if name, ok := pair.Get("key"); ok {
+		key = gjson.Parse(name.Raw()).Str
+	}
+	tagged, ok := pair.Get("value")
+	if !ok {
+		return key, "null"
+	}
+	return key, anyValue(tagged)
 }
 
 // hexID spells an id in hex, as the protobuf reader does. Protobuf's own JSON has base64.
 func hexID(id string) string {
-	if raw, err := base64.StdEncoding.DecodeString(id); err == nil && strings.HasSuffix(id, "=") {
-		return hex.EncodeToString(raw)
+	if strings.HasSuffix(id, "=") {
+		if raw, err := base64.StdEncoding.DecodeString(id); err == nil {
+			return hex.EncodeToString(raw)
+		}
 	}
 	return strings.ToLower(id)
 }
 
 // anyValue turns OTLP's tagged value into plain JSON.
-func anyValue(v gjson.Result) string {
-	plain := "null"
-	v.ForEach(func(tag, value gjson.Result) bool {
-		if value.Type == gjson.Null {
-			return true // Phoenix writes the tags that are not set, too
+func anyValue(v pytext.Value) string {
+	if v.Kind() != pytext.Dict {
+		return v.Raw() // it has no tag
+	}
+	for tagged := range v.Items() {
+		if tagged.Kind() != pytext.None { // Phoenix writes the tags that are not set, too
+			return untagged(tagged.Key(), tagged)
 		}
-		var items []string
-		switch kind := strings.ToLower(tag.Str); {
-		case strings.HasPrefix(kind, "array"):
-			for _, item := range value.Get("values").Array() {
-				items = append(items, anyValue(item))
-			}
-			plain = "[" + strings.Join(items, ",") + "]"
-		case strings.HasPrefix(kind, "kvlist"):
-			for _, pair := range value.Get("values").Array() {
-				items = append(items, string(toolcall.Text(pair.Get("key").Str))+":"+anyValue(pair.Get("value")))
-			}
-			plain = "{" + strings.Join(items, ",") + "}"
-		case strings.HasPrefix(kind, "int") && gjson.Valid(value.Str):
-			plain = value.Str
-		case strings.HasPrefix(kind, "double") && value.Type == gjson.Number && !strings.ContainsAny(value.Raw, ".eE"):
-			plain = value.Raw + ".0"
-		default:
-			plain = value.Raw
+	}
+	return "null"
+}
+
+func untagged(tag string, value pytext.Value) string {
+	if tag == "stringValue" {
+		return value.Raw()
+	}
+	var items []string
+	values, _ := value.Get("values")
+	switch kind := strings.ToLower(tag); {
+	case strings.HasPrefix(kind, "array"):
+		for item := range listed(values) {
+			items = append(items, anyValue(item))
 		}
-		return false
-	})
-	return plain
+		return "[" + strings.Join(items, ",") + "]"
+	case strings.HasPrefix(kind, "kvlist"):
+		for pair := range listed(values) {
+			key, value := taggedPair(pair)
+			items = append(items, string(toolcall.Text(key))+":"+value)
+		}
+		return "{" + strings.Join(items, ",") + "}"
+	case strings.HasPrefix(kind, "int") && value.Kind() == pytext.String && gjson.Valid(value.Str()):
+		return value.Str()
+	case strings.HasPrefix(kind, "double") && value.Kind() == pytext.Int:
+		return value.Raw() + ".0"
+	}
+	return value.Raw()
 }

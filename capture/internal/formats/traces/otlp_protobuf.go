@@ -59,7 +59,7 @@ func isProtobuf(head reader.Head) bool {
 var errNotOTLP = errors.New("not OTLP protobuf, or cut short")
 
 func readProtobuf(in *reader.Input, out *reader.Sink) error {
-	return readSpans(in, out, func(add func(*span)) error { return protobufSpans(in, out, add) })
+	return readForest(in, out, func(f *forest) error { return protobufSpans(in, out, f.add) })
 }
 
 // protobufSpans streams down to each span and has pdata decode that, since a whole file may not fit in memory.

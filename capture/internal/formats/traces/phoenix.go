@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/record"
 )
 
@@ -99,7 +100,7 @@ func plainSpan(v gjson.Result) *span {
 			s.failed = code.Raw == errorStatus || strings.HasSuffix(code.Str, "ERROR")
 		case "attributes":
 			if value.IsArray() {
-				s.setTagged(value)
+				s.setTagged(pytext.Parse(value.Raw))
 			} else {
 				s.setNested("", reader.Unquoted(value))
 			}

@@ -76,16 +76,16 @@ func requestsIn(output gjson.Result) (found []toolRequest) {
 	return found
 }
 
-func (f *forest) addRequests(model *node, s *span) {
+func (c *cutting) addRequests(model *node, s *span) {
 	for _, r := range s.requests() {
 		if r.tool == "" {
 			continue
 		}
-		n := node{trace: model.trace, line: model.line, start: model.start, layer: modelRequest}
-		n.callID = hashOrZero(r.id)
-		call := toolcall.Call{Tool: r.tool, Arguments: reader.Arguments(r.arguments)}
-		if f.spillCall(&n, call) == nil {
-			f.nodes = append(f.nodes, n)
+		asked := shoot{node: node{
+			trace: model.trace, line: model.line, start: model.start, layer: modelRequest, callID: hashOrZero(r.id),
+		}}
+		if c.setCall(&asked, toolcall.Call{Tool: r.tool, Arguments: reader.Arguments(r.arguments)}) == nil {
+			c.shoots = append(c.shoots, asked)
 		}
 	}
 }

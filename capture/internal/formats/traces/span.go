@@ -1,6 +1,6 @@
 // Package traces reads spans, which come in any order and may show one call several times.
 //
-// A format only turns its file into spans. The attributes say which spans are calls, and readSpans joins the
+// A format only turns its file into spans. The attributes say which spans are calls, and readForest joins the
 // sightings of each call and puts the calls in order of their start.
 package traces
 

@@ -3,6 +3,7 @@ package traces
 import (
 	"bufio"
 	"os"
+	"slices"
 )
 
 // A textStore keeps the calls' content while their spans are joined.
@@ -17,6 +18,9 @@ type fileTexts struct {
 	file   *os.File
 	writer *bufio.Writer
 	size   int64
+	// window is the part of the file that was last read, and start is its offset.
+	window []byte
+	start  int64
 }
 
 func (t *fileTexts) put(text string) int64 {
@@ -26,10 +30,22 @@ func (t *fileTexts) put(text string) int64 {
 	return offset
 }
 
+// get reads ahead while the texts are asked for roughly in the order of the file, as most are.
 func (t *fileTexts) get(offset int64, length int32) (string, error) {
-	text := make([]byte, length)
-	_, err := t.file.ReadAt(text, offset)
-	return string(text), err
+	const readAhead = 32 << 10
+	end, windowEnd := offset+int64(length), t.start+int64(len(t.window))
+	if offset < t.start || end > windowEnd {
+		size := int64(length)
+		if offset >= t.start && offset < windowEnd+readAhead {
+			size = min(size+readAhead, t.size-offset)
+		}
+		t.window, t.start = slices.Grow(t.window[:0], int(size))[:size], offset
+		if _, err := t.file.ReadAt(t.window, offset); err != nil {
+			t.window = nil
+			return "", err
+		}
+	}
+	return string(t.window[offset-t.start : end-t.start]), nil
 }
 
 // memoryTexts serves a live sender. An offset is an index.

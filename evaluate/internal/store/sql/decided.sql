@@ -41,3 +41,9 @@ SELECT seq FROM decision_rows WHERE run = $1 AND subject = 0
 
 -- name: count_traffic_between
 SELECT count(*) FROM selections WHERE selection = 0 AND seq BETWEEN $1 AND $2;
+
+-- name: count_decisions
+SELECT count(*) FROM decision_rows WHERE run = $1;
+
+-- name: count_session_outcomes
+SELECT count(*) FROM session_outcomes;

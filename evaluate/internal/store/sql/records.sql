@@ -68,8 +68,15 @@ ORDER BY d.seq;
 -- NULL stands for a call whose record was merged or stored earlier, and so lies out of order.
 SELECT r.seq FROM selections s LEFT JOIN records r ON r.seq = s.seq AND r.record = s.record WHERE s.selection = $1;
 
+-- name: selects_every_record
+-- Equal sums spare the usual folder the join of read_own_seqs.
+SELECT (SELECT [count(*), sum(hash(seq, record))] FROM selections WHERE selection = $1)
+    IS NOT DISTINCT FROM (SELECT [count(*), sum(hash(seq, record))] FROM records);
+
 -- name: scan_records
-SELECT * REPLACE (%s AS result) FROM records WHERE seq >= $1;
+-- No policy reads where a call came from.
+SELECT * REPLACE (%s AS result, NULL::VARCHAR AS source, NULL::BIGINT AS line, NULL::TIMESTAMP AS stored_at)
+FROM records WHERE seq >= $1;
 
 -- name: locate_records
 SELECT seq FROM records WHERE record IN (SELECT unnest(from_json($1, '["BIGINT"]')));

@@ -1,0 +1,61 @@
+package reader
+
+import (
+	"cmp"
+
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A parsedRecord is the text of a call record, and the call as a rule may take it.
+type parsedRecord struct {
+	line int64
+	text string
+	call toolcall.Call
+	err  error
+}
+
+func (p *parsedRecord) parse() {
+	if p.err != nil {
+		return
+	}
+	p.call, p.err = toolcall.Parse(p.text)
+	if p.err == nil {
+		keepKnown(&p.call)
+	}
+}
+
+// Records reads each JSON value of a file as a call record: its lines, the items of its list, or values that each
+// take several lines.
+func (in *Input) Records(out *Sink) error {
+	records := newAhead(out, (*parsedRecord).parse, out.takeRecord)
+	readErr := in.values(taker{
+		text: func(line int64, text string) error {
+			return records.addFrom(in, parsedRecord{line: line, text: text}, len(text))
+		},
+		tooLarge: func(line int64) {
+			_ = records.add(parsedRecord{line: line, err: ErrTooLarge}, 0) // an error comes up again
+		},
+	})
+	return cmp.Or(records.catchUp(), readErr)
+}
+
+// Record takes the text of one call record.
+func (s *Sink) Record(line int64, text string) error {
+	record := parsedRecord{line: line, text: text}
+	record.parse()
+	return s.takeRecord(&record)
+}
+
+func (s *Sink) takeRecord(p *parsedRecord) error {
+	if p.err == nil {
+		return s.acceptKnown(p.line, &p.call)
+	}
+	if count, ok := Dropped(p.text); ok {
+		s.Source.Dropped += count
+	} else if reason, ok := doubtIn(p.text); ok {
+		s.Doubt(reason)
+	} else {
+		s.Reject(p.line, p.err)
+	}
+	return nil
+}
