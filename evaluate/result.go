@@ -77,7 +77,7 @@ func savedResult(s *store.Store, r *run.Run, counter *counting.Counter) (*report
 
 // countedResult is the masked result from a counter's sums, or nil if they do not stand for what is stored.
 func countedResult(s *store.Store, r *run.Run, counter *counting.Counter) (result *report.Result, err error) {
-	if counter == nil {
+	if counter == nil || counter.GaveUp() {
 		return nil, nil
 	}
 	err = s.Read(func() error {

@@ -7,6 +7,7 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/text/progress"
 	"github.com/woulddeny/woulddeny/replay/internal/pass"
 	"github.com/woulddeny/woulddeny/replay/internal/protection"
 )
@@ -87,6 +88,10 @@ func (c *check) replaySelection(ctx context.Context, selection int64) (err error
 	if c.counter, err = c.labels.NewCounter(c.ledger, c.run); err != nil {
 		return err
 	}
+	total, err := c.ledger.Count(selection)
+	if err != nil {
+		return err
+	}
 	needs := c.run.Needs()
 	reading := run.Reading{
 		Selection: selection, AnyOrder: !needs.Order, WithoutResults: !needs.Result && !needs.History,
@@ -95,7 +100,14 @@ func (c *check) replaySelection(ctx context.Context, selection int64) (err error
 		reading.Since, reading.Until = c.run.Filter.Since, c.run.Filter.Until
 	}
 	produce := func(ctx context.Context, emit func(*record.Record) error) error {
-		return c.folder.Ledger(ctx, func(reader run.LiveLedger) error { return reader.Calls(reading, emit) })
+		meter, read := progress.Of(ctx), int64(0)
+		return c.folder.Ledger(ctx, func(reader run.LiveLedger) error {
+			return reader.Calls(reading, func(r *record.Record) error {
+				meter.Step("replaying", read, total)
+				read++
+				return emit(r)
+			})
+		})
 	}
 	count, inspector, err := c.pass(ctx, &pass.Pass{Produce: produce, Counter: c.counter}, c.run)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/app/approval"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/internal/text/progress"
 )
 
 // app is what every command shares.
@@ -23,6 +24,7 @@ type app struct {
 	stdout, stderr io.Writer
 	data           string
 	nats           stream.Config
+	meter          *progress.Meter
 }
 
 func isTerminal(w io.Writer) bool {
@@ -32,6 +34,7 @@ func isTerminal(w io.Writer) bool {
 
 // note writes progress or a warning.
 func (a *app) note(format string, args ...any) {
+	a.meter.Clear()
 	fmt.Fprintln(a.stderr, human.Printable(fmt.Sprintf(format, args...)))
 }
 

@@ -101,6 +101,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 
 	return a.withData(cmd, len(args) > 0, func(folder *evaluate.Folder) error {
 		result, err := replay.NewPipeline(folder, a.nats).Check(cmd.Context(), r, traffic, labels, f.out.reveal)
+		a.meter.Clear()
 		if err != nil {
 			return err
 		}

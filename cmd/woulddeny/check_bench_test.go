@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/duck"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
 // timed runs the whole process, and gives its time and peak memory.
@@ -69,35 +72,125 @@ func candidates(b *testing.B, n int) (flags []string) {
 	return flags
 }
 
-// BenchmarkCheck takes turns between the floor and the product, and reports medians.
+// generated writes a workload of the reference material in one of its shapes.
+func generated(b *testing.B, calls int, shape string) string {
+	file, err := os.Create(filepath.Join(b.TempDir(), shape+".jsonl"))
+	testkit.OK(b, err)
+	defer file.Close()
+	generate := exec.Command("python3", testkit.Shared(b, "bench", "workload.py"), fmt.Sprint(calls), shape)
+	generate.Stdout = file
+	testkit.OK(b, generate.Run())
+	testkit.OK(b, file.Sync()) // or the disk would still be writing it during the first measurement
+	return file.Name()
+}
+
+// shapes are the workloads of the table in docs/performance.md. Only call records have a floor of their own.
+var shapes = []struct {
+	name     string
+	calls    int
+	ownFloor bool
+}{
+	{"records", 300_000, true},
+	{"long", 40_000, true},
+	{"otlp", 150_000, false},
+	{"chat", 200_000, false},
+}
+
+// A tableRow is one measurement in each round, with the floor of that round for as many bytes.
+type tableRow struct {
+	seconds, floors []float64
+	peak            float64
+}
+
+func megabytes(b *testing.B, path string) float64 {
+	info, err := os.Stat(path)
+	testkit.OK(b, err)
+	return float64(info.Size()) / 1e6
+}
+
+func timeFloor(b *testing.B, traffic, database string) float64 {
+	start := time.Now()
+	testkit.OK(b, exec.Command("duckdb-floor", traffic, database).Run())
+	return time.Since(start).Seconds()
+}
+
+// BenchmarkCheck takes turns between the floor and the product, and prints a table of medians.
 func BenchmarkCheck(b *testing.B) {
-	traffic, one, five := workload(b, 300_000), candidates(b, 1), candidates(b, 5)
-	lastOfFive := five[len(five)-2:]
+	files := map[string]string{}
+	for _, shape := range shapes {
+		files[shape.name] = generated(b, shape.calls, shape.name)
+	}
+	one, five := candidates(b, 1), candidates(b, 5)
 	airline := testkit.Shared(b, "reference", "traffic", "airline.jsonl")
-	times, peak := map[string][]float64{}, 0.0
-	note := func(name string, args ...string) {
-		seconds, mib := timed(b, args...)
-		times[name] = append(times[name], seconds)
-		peak = max(peak, mib)
+	rows := map[string]*tableRow{}
+	var order []string
+	note := func(name string, floor float64, args ...string) {
+		if rows[name] == nil {
+			rows[name], order = new(tableRow), append(order, name)
+		}
+		seconds, mib := timed(b, append([]string{"check"}, args...)...)
+		row := rows[name]
+		row.seconds, row.floors, row.peak = append(row.seconds, seconds), append(row.floors, floor), max(row.peak, mib)
 	}
 	for b.Loop() {
 		dir := b.TempDir()
-		start := time.Now()
-		testkit.OK(b, exec.Command("duckdb-floor", traffic, filepath.Join(dir, "floor.duckdb")).Run())
-		times["floor"] = append(times["floor"], time.Since(start).Seconds())
-		note("check", append([]string{"check", traffic, "--data", dir + "/a"}, one...)...)
-		note("stored", append([]string{"check", "--data", dir + "/a"}, lastOfFive...)...)
-		note("five", append([]string{"check", traffic, "--data", dir + "/b"}, five...)...)
-		note("airline", append([]string{"check", airline, "--data", dir + "/c"}, one...)...)
+		var recordsFloor float64
+		for _, shape := range shapes {
+			traffic := files[shape.name]
+			floor := recordsFloor * megabytes(b, traffic) / megabytes(b, files["records"])
+			if shape.ownFloor {
+				floor = timeFloor(b, traffic, filepath.Join(dir, shape.name+".duckdb"))
+			}
+			recordsFloor = cmp.Or(recordsFloor, floor)
+			name := fmt.Sprintf("%d %s, %.0f MB", shape.calls, shape.name, megabytes(b, traffic))
+			note(name, floor, append([]string{traffic, "--data", filepath.Join(dir, shape.name)}, one...)...)
+		}
+		lastOfFive := five[len(five)-2:]
+		note("stored records", recordsFloor, append([]string{"--data", dir + "/records"}, lastOfFive...)...)
+		note("five candidates", recordsFloor, append([]string{files["records"], "--data", dir + "/five"}, five...)...)
+		note("airline", 0, append([]string{airline, "--data", dir + "/airline"}, one...)...)
 		testkit.OK(b, os.RemoveAll(dir))
 	}
-	for name, seconds := range times {
-		b.ReportMetric(median(seconds), name+"-s")
+
+	table := [][]string{{"check", "time", "floor", "times the floor", "peak MiB"}}
+	for _, name := range order {
+		row := rows[name]
+		table = append(table, besideFloor(name, median(row.seconds), median(row.floors), fmt.Sprintf("%.0f", row.peak)))
 	}
-	b.ReportMetric(median(times["check"])/median(times["floor"]), "check/floor")
-	b.ReportMetric(median(times["stored"])/median(times["floor"]), "stored/floor")
-	b.ReportMetric(median(times["five"])/median(times["check"]), "five/one")
-	b.ReportMetric(peak, "peak-MiB")
+	start := time.Now()
+	denied, err := exec.Command("opa-peer", files["records"]).Output()
+	testkit.OK(b, err)
+	peer := fmt.Sprintf("OPA alone on the records, denying %s", bytes.TrimSpace(denied))
+	table = append(table, besideFloor(peer, time.Since(start).Seconds(), median(rows[order[0]].floors), ""))
+	fmt.Println("\n" + strings.Join(human.Table("", table), "\n"))
+}
+
+func besideFloor(name string, seconds, floor float64, peak string) []string {
+	if floor == 0 {
+		return []string{name, fmt.Sprintf("%.2f s", seconds), "", "", peak}
+	}
+	return []string{
+		name, fmt.Sprintf("%.2f s", seconds), fmt.Sprintf("%.2f s", floor), fmt.Sprintf("%.2f", seconds/floor), peak,
+	}
+}
+
+// BenchmarkInProcess checks each shape in this process, so that -cpuprofile sees it.
+func BenchmarkInProcess(b *testing.B) {
+	var files []string
+	for _, shape := range shapes {
+		files = append(files, generated(b, shape.calls/2, shape.name))
+	}
+	for b.Loop() {
+		for _, file := range files {
+			common := append([]string{"check", "--data", b.TempDir()}, candidates(b, 1)...)
+			for _, args := range [][]string{append(slices.Clone(common), file), common} {
+				var out strings.Builder
+				if execute(b.Context(), args, nil, &out, &out) == exitError {
+					b.Fatal(out.String())
+				}
+			}
+		}
+	}
 }
 
 // BenchmarkScale runs each kind of input at a tenth of its size and at its full size.
@@ -112,12 +205,18 @@ func BenchmarkScale(b *testing.B) {
 			return testkit.File(b, "calls.jsonl", text.String())
 		}
 	}
+	shaped := func(shape string) func(*testing.B, int) string {
+		return func(b *testing.B, calls int) string { return generated(b, calls, shape) }
+	}
 	for _, c := range []struct {
 		name    string
 		size    int
 		traffic func(b *testing.B, size int) string
 	}{
-		{"workload", 3_000_000, workload},
+		{"records", 3_000_000, shaped("records")},
+		{"long", 400_000, shaped("long")},
+		{"otlp", 1_500_000, shaped("otlp")},
+		{"chat", 2_000_000, shaped("chat")},
 		{"sessions", 1_000_000, lines(`{"session":"s<n>","tool":"t","arguments":{"n":<n>}}`)},
 		{"one-session", 1_000_000, lines(`{"session":"s","tool":"t","arguments":{"n":<n>}}`)},
 		{"argument", 10_000_000, func(b *testing.B, size int) string {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/internal/text/progress"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -97,10 +98,11 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 
 // execute runs a command and gives its exit code.
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, meter: progress.New(stderr, isTerminal(stderr))}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	err := root.ExecuteContext(progress.With(ctx, a.meter))
+	a.meter.Clear()
 	if err == nil {
 		return 0
 	}

@@ -18,7 +18,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"woulddeny": main, "nats-node": natsNode, "duckdb-floor": loadWithDuckDB})
+	testscript.Main(m, map[string]func(){
+		"woulddeny": main, "nats-node": natsNode, "duckdb-floor": loadWithDuckDB, "opa-peer": decideWithOPA,
+	})
 }
 
 func TestScripts(t *testing.T) {

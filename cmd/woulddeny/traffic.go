@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/record"
 )
-
-// Reading this much takes long enough to show a progress bar.
-const progressFromBytes = 8 << 20
 
 func trafficFlags(cmd *cobra.Command, options *capture.Options) {
 	cmd.Flags().StringVar(&options.Format, "from", "",
@@ -48,19 +43,7 @@ func (a *app) openTraffic(paths []string, options capture.Options) (*capture.Tra
 	}
 	notes := &fileNotes{app: a, unread: len(traffic.Files()), seen: map[fileKind]int{}}
 	traffic.OnSource = notes.add
-	if isTerminal(a.stderr) && traffic.Size() > progressFromBytes {
-		bar := progressbar.NewOptions64(traffic.Size(),
-			progressbar.OptionSetWriter(a.stderr),
-			progressbar.OptionShowBytes(true),
-			progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionClearOnFinish(),
-			progressbar.OptionSetDescription("reading"))
-		traffic.Progress = lenient{bar: bar}
-		traffic.OnSource = func(source record.Source) {
-			_ = bar.Clear()
-			notes.add(source)
-		}
-	}
+	traffic.Progress = a.meter.Counting("reading", traffic.Size())
 	return traffic, nil
 }
 
@@ -89,12 +72,4 @@ func (a *app) readRecords(
 		return gaps, errors.New("no tool calls were found")
 	}
 	return gaps, nil
-}
-
-// lenient keeps a file that grows past the bar's end from failing the read.
-type lenient struct{ bar *progressbar.ProgressBar }
-
-func (l lenient) Write(p []byte) (int, error) {
-	_ = l.bar.Add(len(p))
-	return len(p), nil
 }

@@ -94,6 +94,8 @@ type Counter interface {
 	// Expect takes a partition's next calls. Their decisions follow, call by call and subject by subject.
 	Expect(partition int, calls []record.Record)
 	DecisionTaker
+	// End says that no more calls come.
+	End()
 }
 
 // DecisionWriter adds one run's decisions.

@@ -1,30 +1,35 @@
 package jsonsplit
 
 import (
-	"iter"
 	"strings"
 )
 
-// Members gives the keys and values of a valid object, or the items of a valid list with empty keys, as they are
-// written. It decodes and copies nothing. On any other text it ends early.
-func Members(text string) iter.Seq2[string, string] {
-	return func(yield func(key, value string) bool) {
-		if text == "" || !Opens(text[0]) {
-			return
-		}
-		for at := skipSeparators(text, 1); at < len(text) && !closes(text[at]); {
-			var key string
-			if text[0] == '{' {
-				end := stringEnd(text, at)
-				key, at = text[at:end], skipSeparators(text, end)
-			}
-			end := valueEnd(text, at)
-			if end == at || !yield(key, text[at:end]) {
-				return
-			}
-			at = skipSeparators(text, end)
-		}
+// These functions find the parts of JSON that is in memory and valid, and decode or copy nothing.
+// On any other text they end early.
+
+// EachMember gives the keys and values, as they are written, of the object that starts a text, and returns its end.
+func EachMember(text string, each func(key, value string)) (end int) {
+	at := skipSeparators(text, 1)
+	for at < len(text) && text[at] == '"' {
+		keyEnd := stringEnd(text, at)
+		start := skipSeparators(text, keyEnd)
+		end := valueEnd(text, start)
+		each(text[at:keyEnd], text[start:end])
+		at = skipSeparators(text, end)
 	}
+	return min(at+1, len(text))
+}
+
+// FirstValue is the value that starts a text.
+func FirstValue(text string) string { return text[:valueEnd(text, 0)] }
+
+// NextItem is the rest of a list from its next item on, or empty at its end.
+func NextItem(rest string) string {
+	at := skipSeparators(rest, 0)
+	if at == len(rest) || closes(rest[at]) {
+		return ""
+	}
+	return rest[at:]
 }
 
 func isSeparator(c byte) bool { return c <= ' ' || c == ',' || c == ':' }

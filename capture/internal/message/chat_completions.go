@@ -3,6 +3,9 @@ package message
 import (
 	"slices"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/capture/internal/jsonsplit"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
 
@@ -15,7 +18,7 @@ func toolMessage(it *item) (Event, bool) {
 	if id == "" && (it.Get("parts").IsArray() || it.Get(`content.#(type%"tool-*")`).Exists()) {
 		return Event{}, false // each part is a result with an id of its own
 	}
-	return Event{Kind: Answered, ID: id, Value: it.Get("content")}, true
+	return Event{Kind: Answered, ID: id, Value: it.Undecoded("content")}, true
 }
 
 // appendChatCalls reads the calls that a message of Chat Completions or LangChain has beside its content.
@@ -28,8 +31,11 @@ func appendChatCalls(events []Event, message *item, start int) []Event {
 			events = appendInvocation(events, invocation)
 		}
 	}
-	for _, value := range slices.Concat(message.Get("tool_calls").Array(), message.Get("toolCalls").Array()) {
-		call := reader.ObjectOf(value)
+	calls := message.Get("tool_calls")
+	if calls.Type == gjson.Null || calls.IsArray() && jsonsplit.NextItem(calls.Raw[1:]) == "" {
+		calls = message.Get("toolCalls")
+	}
+	for call := range reader.Items(calls) {
 		id := reader.Text(call.First("id", "toolCallId"))
 		same := slices.IndexFunc(inContent, func(e Event) bool { return e.Kind == Called && e.ID == id })
 		if id != "" && same >= 0 {

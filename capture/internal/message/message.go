@@ -35,7 +35,7 @@ type Event struct {
 	Pair string
 	// Approval is the id of the request for a person's approval that the event belongs to.
 	Approval string
-	// Value is the text said, the arguments or the result.
+	// Value is the text said, the arguments or the result. Of a result, only Type and Raw are sure to be set.
 	Value gjson.Result
 	// RawText says that the arguments are free text even where they look like JSON.
 	RawText bool
@@ -113,8 +113,20 @@ func Role(message gjson.Result) string {
 func Events(v gjson.Result) []Event { return Append(nil, v) }
 
 // Append is [Events] that adds to a list.
-func Append(events []Event, v gjson.Result) []Event {
-	it := &item{Object: reader.ObjectOf(v)}
+func Append(events []Event, v gjson.Result) []Event { return appendItem(events, reader.ObjectOf(v)) }
+
+// InList reads each item of a list.
+func InList(list gjson.Result) []Event {
+	const typicalSize, mostExpected = 200, 32
+	events := make([]Event, 0, min(len(list.Raw)/typicalSize+1, mostExpected))
+	for item := range reader.Items(list) {
+		events = appendItem(events, item)
+	}
+	return events
+}
+
+func appendItem(events []Event, o reader.Object) []Event {
+	it := &item{Object: o}
 	it.kind = it.Get("type").Str
 	it.role = cmp.Or(it.Get("role").Str, langChainRoles[it.kind])
 	if event, ok := readShape(it); ok {
@@ -157,7 +169,8 @@ func (it *item) parts() []gjson.Result {
 }
 
 // Reply reads a model's response, or a message or item that stands alone.
-func Reply(v gjson.Result) []Event {
+func Reply(reply gjson.Result) []Event {
+	v := reader.ObjectOf(reply)
 	output := v.Get("output")
 	switch {
 	case v.Get("choices").IsArray():
@@ -167,18 +180,14 @@ func Reply(v gjson.Result) []Event {
 	case output.Get("message.role").Exists(): // Bedrock's Converse
 		return Events(output.Get("message"))
 	case output.IsArray() && output.Get("0.type").Exists() && !v.Get("call_id").Exists():
-		var events []Event
-		for _, item := range output.Array() {
-			events = Append(events, item)
-		}
-		return events
+		return InList(output)
 	case v.Get("role").Exists(),
 		v.Get("call_id").Exists() && v.Get("type").Exists(),
 		strings.HasSuffix(v.Get("type").Str, "_call"),
 		strings.HasPrefix(v.Get("type").Str, "mcp_approval_"),
 		v.Get("parts").IsArray(),
 		v.Get("tool_calls.0").Exists():
-		return Events(v)
+		return appendItem(nil, v)
 	}
 	return nil
 }

@@ -63,7 +63,17 @@ func isHidden(text string) bool {
 	if isStars || len(end) <= len("[redacted]") && hiddenWhole.MatchString(end) {
 		return true
 	}
-	return strings.Contains(strings.ToLower(end), "truncated") && hiddenEnd.MatchString(end)
+	return saysTruncated(end) && hiddenEnd.MatchString(end)
+}
+
+func saysTruncated(text string) bool {
+	const word = "truncated"
+	for at := 0; at+len(word) <= len(text); at++ {
+		if (text[at] == 't' || text[at] == 'T') && strings.EqualFold(text[at:at+len(word)], word) {
+			return true
+		}
+	}
+	return false
 }
 
 // Go escapes angle brackets in JSON, and Python all that is not ASCII.

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,10 +23,25 @@ type member struct{ key, raw string }
 // ObjectOf finds the members of a value. What is no object has none.
 func ObjectOf(v gjson.Result) (o Object) {
 	o.Result = v
-	if !v.IsObject() {
-		return o
+	if v.IsObject() {
+		o.readMembers()
 	}
-	for key, raw := range jsonsplit.Members(v.Raw) {
+	return o
+}
+
+// firstObject is [ObjectOf] the first value in text, which may go on after it. It passes over the value only once.
+func firstObject(text string) (o Object) {
+	if !strings.HasPrefix(text, "{") {
+		return Object{Result: gjson.Parse(jsonsplit.FirstValue(text))}
+	}
+	o.Result = gjson.Result{Type: gjson.JSON, Raw: text}
+	o.Raw = text[:o.readMembers()]
+	return o
+}
+
+// readMembers returns where the object ends.
+func (o *Object) readMembers() (end int) {
+	return jsonsplit.EachMember(o.Raw, func(key, raw string) {
 		m := member{key: strings.TrimSuffix(key[1:], `"`), raw: raw}
 		if strings.IndexByte(key, '\\') >= 0 {
 			m.key = gjson.Parse(key).Str
@@ -36,8 +52,26 @@ func ObjectOf(v gjson.Result) (o Object) {
 		} else {
 			o.more = append(o.more, m)
 		}
+	})
+}
+
+// Items gives the items of a valid list. Any other value stands for a list of one, and null for an empty list.
+func Items(list gjson.Result) iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		if !list.IsArray() {
+			if list.Type != gjson.Null {
+				yield(ObjectOf(list))
+			}
+			return
+		}
+		for rest := jsonsplit.NextItem(list.Raw[1:]); rest != ""; {
+			item := firstObject(rest)
+			if item.Raw == "" || !yield(item) {
+				return
+			}
+			rest = jsonsplit.NextItem(rest[len(item.Raw):])
+		}
 	}
-	return o
 }
 
 // raw is the first value of a key as it is written, or empty.
@@ -64,6 +98,14 @@ func (o *Object) Get(path string) gjson.Result {
 		return gjson.Get(raw, rest)
 	}
 	return gjson.Result{}
+}
+
+// Undecoded is the value of a key. If that is a string, it lacks its Str, which [Result] has no use for.
+func (o *Object) Undecoded(key string) gjson.Result {
+	if raw := o.raw(key); strings.HasPrefix(raw, `"`) {
+		return gjson.Result{Type: gjson.String, Raw: raw}
+	}
+	return o.Get(key)
 }
 
 // First is [First] of the object.

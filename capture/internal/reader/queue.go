@@ -27,6 +27,7 @@ type Queue struct {
 	IsStray func(Document) bool
 
 	out     *Sink
+	leaving *ahead[parsedRecord]
 	entries []*Entry
 	index   map[string]*Entry
 	size    int
@@ -48,7 +49,10 @@ type Entry struct {
 
 // NewQueue makes a queue that empties into out.
 func NewQueue(out *Sink) *Queue {
-	return &Queue{IsStray: hasChatCalls, out: out, index: map[string]*Entry{}}
+	return &Queue{
+		IsStray: hasChatCalls, out: out, index: map[string]*Entry{},
+		leaving: newAhead(out, (*parsedRecord).check, out.takeRecord),
+	}
 }
 
 func hasChatCalls(d Document) bool { return d.Get("messages.#.tool_calls|0").Exists() }
@@ -79,7 +83,7 @@ func FillQueue[T any](q *Queue, in *Input, prepare func(Object) T, use func(Docu
 		}
 		return q.drain(queueCapacity)
 	})
-	return errors.Join(err, q.drain(0))
+	return errors.Join(err, q.empty())
 }
 
 // ReadLines is [Queue.ReadDocuments] for a file whose lines are not all JSON.
@@ -88,7 +92,7 @@ func (q *Queue) ReadLines(in *Input, each func(line int64, text string)) error {
 		each(line, text)
 		return q.drain(queueCapacity)
 	})
-	return errors.Join(err, q.drain(0))
+	return errors.Join(err, q.empty())
 }
 
 // Add appends a call, which Find then knows by key.
@@ -153,6 +157,13 @@ func (q *Queue) resize(e *Entry, size int) {
 	e.size = size
 }
 
+func (q *Queue) empty() error {
+	if err := q.drain(0); err != nil {
+		return err
+	}
+	return q.leaving.catchUp()
+}
+
 // drain sends the oldest calls on until at most size bytes are held.
 func (q *Queue) drain(size int) error {
 	for len(q.entries) > 0 && q.size > size {
@@ -168,7 +179,7 @@ func (q *Queue) drain(size int) error {
 		if e.Streamed != nil {
 			e.Arguments = argumentsInText(string(e.Streamed))
 		}
-		if err := q.out.Call(e.Line, *e.Call); err != nil {
+		if err := q.leaving.add(parsedRecord{line: e.Line, call: *e.Call}, e.size); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -22,6 +23,24 @@ func (p *parsedRecord) parse() {
 	if p.err == nil {
 		keepKnown(&p.call)
 	}
+}
+
+var errInvalidPart = errors.New("its arguments or result are not valid JSON")
+
+// check is parse for a call that a reader has put together.
+func (p *parsedRecord) check() {
+	if parsed, ok := AsParsed(p.call); ok {
+		p.call = parsed
+		keepKnown(&p.call)
+		return
+	}
+	text, err := p.call.MarshalJSON()
+	if err != nil {
+		p.err = errInvalidPart
+		return
+	}
+	p.text = string(text)
+	p.parse()
 }
 
 // Records reads each JSON value of a file as a call record: its lines, the items of its list, or values that each

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/internal/text/progress"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -79,15 +79,9 @@ func (s *Sink) acceptKnown(line int64, call *toolcall.Call) error {
 
 // Call takes a call that a reader has put together, and holds it to the rules of a call record.
 func (s *Sink) Call(line int64, call toolcall.Call) error {
-	if parsed, ok := AsParsed(call); ok {
-		return s.Accept(line, parsed)
-	}
-	text, err := call.MarshalJSON()
-	if err != nil {
-		s.Reject(line, errors.New("its arguments or result are not valid JSON"))
-		return nil
-	}
-	return s.Record(line, string(text))
+	made := parsedRecord{line: line, call: call}
+	made.check()
+	return s.takeRecord(&made)
 }
 
 var droppedLine = regexp.MustCompile(`^\{\s*"dropped"\s*:\s*(\d{1,12})\s*\}$`)
@@ -146,3 +140,11 @@ func (s *Sink) Err() error { return cmp.Or(s.stop, s.ctx.Err()) }
 
 // Context ends when the work must stop.
 func (s *Sink) Context() context.Context { return s.ctx }
+
+// Meter is for a reader that has much left to do when it has read its file. It is nil for a live request.
+func (s *Sink) Meter() *progress.Meter {
+	if s.live {
+		return nil
+	}
+	return progress.Of(s.ctx)
+}

@@ -29,6 +29,7 @@ type Counter struct {
 	names    map[string]string
 	sessions sessions
 	calls    int64
+	ended    bool
 
 	// expected are the calls of the current batch that lack an answer. The first has answered of them in current.
 	expected  []record.Record
@@ -48,6 +49,9 @@ func New(r *run.Run, options metrics.Options, labels map[int64]decided.Label) *C
 }
 
 func (c *Counter) giveUp() { *c = Counter{} }
+
+// GaveUp reports whether the run must be read back, whatever else comes.
+func (c *Counter) GaveUp() bool { return c.tally == nil }
 
 // Expect takes a partition's next calls. Their decisions must follow.
 func (c *Counter) Expect(partition int, calls []record.Record) {
@@ -140,14 +144,22 @@ func (c *Counter) own(name string) string {
 	return kept
 }
 
+// End counts the sessions that still wait.
+func (c *Counter) End() {
+	if len(c.expected) > 0 {
+		c.giveUp()
+	}
+	c.sessions.endAll()
+	c.sessions, c.ended = sessions{}, true
+}
+
 // Finish gives the tally of all calls, if the store agrees on the number of decisions and on the labels.
 // Otherwise it gives nil.
 func (c *Counter) Finish(storedDecisions int64, labels map[int64]decided.Label) *metrics.Tally {
 	defer c.giveUp()
-	complete := len(c.expected) == 0 && storedDecisions == c.calls*int64(c.subjects)
+	complete := c.ended && storedDecisions == c.calls*int64(c.subjects)
 	if c.tally == nil || !complete || !maps.Equal(labels, c.labels) {
 		return nil
 	}
-	c.sessions.endAll()
 	return c.tally
 }

@@ -227,6 +227,7 @@ func (p *Pass) count(ctx context.Context, from queue) error {
 		}
 		calls.release()
 	}
+	p.Counter.End()
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/capture/internal/jsonsplit"
 	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
@@ -20,9 +19,6 @@ type object struct {
 	events  []message.Event
 }
 
-// Most messages are one event. mostExpected keeps a list of many values that are none from taking that room.
-const mostExpected = 1024
-
 func objectOf(v gjson.Result) *object { return newObject(reader.ObjectOf(v)) }
 
 func newObject(v reader.Object) *object {
@@ -32,14 +28,7 @@ func newObject(v reader.Object) *object {
 		return o
 	}
 	o.rest = gjson.Parse(strings.Replace(v.Raw, o.history.Raw, "null", 1))
-	items := make([]string, 0, 16)
-	for _, item := range jsonsplit.Members(o.history.Raw) {
-		items = append(items, item)
-	}
-	o.events = make([]message.Event, 0, min(len(items), mostExpected))
-	for _, item := range items {
-		o.events = message.Append(o.events, gjson.Parse(item))
-	}
+	o.events = message.InList(o.history)
 	return o
 }
 

@@ -41,8 +41,14 @@ func readParquet(in *reader.Input, out *reader.Sink) error {
 	}
 	defer conn.Close()
 	calls := rows{out: out, mapping: in.Map, keepOthers: true}
+	total, err := conn.Int("SELECT sum(num_rows)::BIGINT FROM parquet_file_metadata($1)", path)
+	if err != nil {
+		return err
+	}
 	var number int64
+	meter := out.Meter()
 	return conn.Each(func(row *duck.Row) error {
+		meter.Step("reading the table's rows", number, total)
 		number++
 		document, ok := out.Document(number, row.Text())
 		if !ok {

@@ -133,7 +133,9 @@ func (f *forest) plant(read *cutting) {
 func (f *forest) send() error {
 	calls := f.calls()
 	f.rejectUntraced(calls)
-	for _, at := range calls {
+	meter := f.out.Meter()
+	for i, at := range calls {
+		meter.Step("putting the spans' calls in order", int64(i), int64(len(calls)))
 		outermost := &f.nodes[at]
 		call, ok, err := f.assemble(outermost)
 		if ok {

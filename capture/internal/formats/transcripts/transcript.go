@@ -57,7 +57,7 @@ func leadingText(result gjson.Result) string {
 	if result.IsArray() {
 		return result.Get("0.text").Str
 	}
-	return result.Str
+	return gjson.Parse(result.Raw).Str
 }
 
 // looksLikeCall reports whether an item of an unknown type names a tool or passes arguments.
