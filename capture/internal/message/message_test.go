@@ -44,7 +44,7 @@ func describe(e Event) string {
 	case Called:
 		return fmt.Sprintf("%s calls %s %s", e.ID, e.Tool, e.Arguments())
 	case Answered:
-		return e.ID + " gives " + e.Value.Str
+		return e.ID + " gives " + gjson.Parse(e.Value.Raw).Str
 	}
 	return "said " + e.Value.Str
 }
