@@ -151,7 +151,7 @@ func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 	if len(events) == 0 && !isMessage {
 		return false
 	}
-	if !x.hasHistory && x.session != "" && x.session != c.now.session {
+	if !x.hasHistory && x.session != "" && x.session != c.names.of(c.now) {
 		c.start(x.session)
 	}
 	if isMessage && !v.Get("model").Exists() {

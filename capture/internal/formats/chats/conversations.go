@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -17,13 +16,14 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
+// A conversation is how one stood at some point. A large log leaves millions, so it is small and has no pointers.
 type conversation struct {
-	number  int
-	session string
-	hash    uint64
-	calls   int
-	// named is the session that the log gives, if any.
-	named string
+	hash uint64
+	// began names the session if the log does not. It is set at the first call.
+	began         uint64
+	number, calls int32
+	// named is the place in sessionNames of the session that the log gives.
+	named int32
 	// established says that more than lone responses were read. Until then, its calls have no session.
 	established bool
 }
@@ -35,12 +35,13 @@ type conversations struct {
 	now   conversation
 	// ends has each conversation as it stood at the end of a document, by its hash or by that of a response's id.
 	ends    map[uint64]conversation
-	started int
+	started int32
+	names   sessionNames
 	// sameStart counts the conversations that have begun in the same way, by their hash at the first call.
-	sameStart map[uint64]int
+	sameStart map[uint64]int32
 	// seen has each call by its fingerprint, and latest each conversation at its last call, by its number.
 	seen   map[uint64]sighting
-	latest map[int]conversation
+	latest map[int32]conversation
 	// opened counts the requests without calls whose conversations have made none since, by their hash.
 	opened map[uint64]int
 	// hasContinued says that the file has several requests of one conversation.
@@ -73,10 +74,11 @@ func newConversations(out *reader.Sink) *conversations {
 	return &conversations{
 		out:       out,
 		queue:     reader.NewQueue(out),
+		names:     newSessionNames(),
 		ends:      map[uint64]conversation{},
-		sameStart: map[uint64]int{},
+		sameStart: map[uint64]int32{},
 		seen:      map[uint64]sighting{},
-		latest:    map[int]conversation{},
+		latest:    map[int32]conversation{},
 		opened:    map[uint64]int{},
 	}
 }
@@ -95,9 +97,8 @@ func extend(hash uint64, e message.Event) uint64 {
 
 func (c *conversations) start(session string) {
 	c.started++
-	session = strings.Clone(session)
 	c.now = conversation{
-		number: c.started, session: session, named: session, hash: xxh3.HashString(session), established: true,
+		number: c.started, named: c.names.placeOf(session), hash: xxh3.HashString(session), established: true,
 	}
 }
 
@@ -117,7 +118,7 @@ func (c *conversations) establish() {
 	}
 	c.now.established = true
 	for call := c.queue.Find(c.aloneKey()); call != nil; call, _ = call.State.(*reader.Entry) {
-		call.Session = c.now.session
+		call.Session = c.names.of(c.now)
 	}
 }
 
@@ -206,20 +207,20 @@ func (c *conversations) addCall(e message.Event, from origin) *reader.Entry {
 		return call
 	}
 	c.now.calls++
-	if c.now.session == "" {
+	if c.now.calls == 1 && c.now.named == unnamed {
 		// Named for how it began, which stays the same however the file grows.
-		c.now.session = fmt.Sprintf("conversation-%016x", c.now.hash+uint64(c.sameStart[c.now.hash]))
+		c.now.began = c.now.hash + uint64(c.sameStart[c.now.hash])
 		c.sameStart[c.now.hash]++
 	}
 	c.remember(e)
 	loneKey := "alone/" + e.ID + "/" + e.Tool
 	if earlier := c.queue.Find(loneKey); earlier != nil && from == fromHistory && !earlier.Answered {
-		earlier.Session = c.now.session
+		earlier.Session = c.names.of(c.now)
 		c.queue.Forget(loneKey)
 		c.queue.Alias(earlier, c.callKey(e.ID))
 		return earlier
 	}
-	call := &toolcall.Call{ID: e.ID, Session: c.now.session, Agent: e.Agent}
+	call := &toolcall.Call{ID: e.ID, Session: c.names.of(c.now), Agent: e.Agent}
 	call.Server, call.Tool = e.Target()
 	if from != fromHistory {
 		call.Time = c.at
@@ -260,7 +261,7 @@ const (
 	maxKeyPadding = 99
 )
 
-func (c *conversations) callKey(id string) string { return strconv.Itoa(c.now.number) + "/" + id }
+func (c *conversations) callKey(id string) string { return strconv.Itoa(int(c.now.number)) + "/" + id }
 
 // freeKey is the first key for an id that no unanswered call of this document has.
 func (c *conversations) freeKey(id string) string {

@@ -16,7 +16,7 @@ import (
 // A sighting is where a call was first read.
 type sighting struct {
 	// conversation is a number, and position counts its calls from 1.
-	conversation, position int
+	conversation, position int32
 	// shared says that another conversation has made the very same call.
 	shared bool
 }
@@ -28,14 +28,14 @@ const trimmedDoubt = "a request seems to repeat calls from a trimmed history, bu
 	"count twice; log the calls with unique ids, or log each conversation once, whole"
 
 // fingerprint stands for a call in a named session. It leaves out spaces, which change when a client writes JSON again.
-func fingerprint(session string, e message.Event) uint64 {
+func fingerprint(named int32, e message.Event) uint64 {
 	arguments := make([]byte, 0, 512) // most fit, and then need no memory of their own
 	for _, c := range []byte(cmp.Or(e.Value.Str, e.Value.Raw)) {
 		if c != ' ' {
 			arguments = append(arguments, c)
 		}
 	}
-	name := xxh3.HashStringSeed(e.Tool, xxh3.HashStringSeed(e.ID, xxh3.HashString(session)))
+	name := xxh3.HashStringSeed(e.Tool, xxh3.HashStringSeed(e.ID, uint64(named)))
 	return xxh3.HashSeed(arguments, name)
 }
 
@@ -88,7 +88,7 @@ func (c *conversations) rejoin(events []message.Event) []message.Event {
 			return c.join(earlier.conversation, events)
 		case position == 1 && c.opened[hash] > 0:
 			return events // the first call of a conversation whose first request was read
-		case (movedUp || seen && c.now.named != "") && !earlier.shared && hasOwnIDs(events):
+		case (movedUp || seen && c.now.named != unnamed) && !earlier.shared && hasOwnIDs(events):
 			return c.join(earlier.conversation, events)
 		case movedUp && c.hasContinued, seen && position == 1 && c.hasOpenings:
 			c.out.Doubt(trimmedDoubt)
@@ -98,7 +98,7 @@ func (c *conversations) rejoin(events []message.Event) []message.Event {
 	return events
 }
 
-func (c *conversations) join(number int, events []message.Event) []message.Event {
+func (c *conversations) join(number int32, events []message.Event) []message.Event {
 	c.now = c.latest[number]
 	c.now.hash++ // what follows is no longer the hash of any history, and must not pass for one
 	return slices.DeleteFunc(events, func(e message.Event) bool {
