@@ -116,7 +116,11 @@ func (c connection) pass(
 		inspector = protection.New(r)
 		p.Run, p.Decisions, p.See = r, c.ledger.NewDecisions(r), inspector.Add
 	}
-	err = c.ledger.Loading(func() error {
+	loading := c.ledger.Loading
+	if p.Calls != nil {
+		loading = c.ledger.LoadingFiles
+	}
+	err = loading(func() error {
 		calls, err = p.Do(ctx)
 		return err
 	})

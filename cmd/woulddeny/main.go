@@ -22,6 +22,8 @@ import (
 const (
 	// memoryLimit, with DuckDB's own limit, keeps a large check under 1 GiB. It is soft: nothing fails at it.
 	memoryLimit = 450 << 20
+	// readingMemoryLimit holds where files are read, since DuckDB then takes less.
+	readingMemoryLimit = 570 << 20
 	// batchGCPercent lets the heap grow further between collections than Go's 100 does.
 	batchGCPercent = 250
 )
@@ -35,8 +37,11 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-// collectLessOften trades memory for time, in the commands that stream whole files. The user's GOGC comes first.
-func collectLessOften(*cobra.Command, []string) {
+// collectLessOften trades memory for time, in the commands that stream whole files. The user's settings come first.
+func collectLessOften(_ *cobra.Command, files []string) {
+	if os.Getenv("GOMEMLIMIT") == "" && len(files) > 0 {
+		debug.SetMemoryLimit(readingMemoryLimit)
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(batchGCPercent)
 	}

@@ -20,6 +20,8 @@ type Ledger interface {
 	Write(do func() error) error
 	// Loading runs do with the database tuned for a bulk load.
 	Loading(do func() error) error
+	// LoadingFiles is Loading for a load that reads no stored calls.
+	LoadingFiles(do func() error) error
 
 	// NewCalls starts adding calls.
 	NewCalls() (CallWriter, error)

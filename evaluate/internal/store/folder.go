@@ -120,11 +120,13 @@ func threads() int { return min(runtime.NumCPU(), 4) }
 // long arguments out of memory, and leave the commit little to do.
 const rowsPerGroup = 8192
 
+const memoryMB = 320
+
 func openFile(path string) (*duck.Local, error) {
 	// Python's DuckDB 1.5 refuses files in a later format.
 	options := fmt.Sprintf("STORAGE_VERSION 'v1.2.0', ROW_GROUP_SIZE %d", rowsPerGroup)
 	return duck.Attach(path, options, map[string]string{
-		"memory_limit":                 "320MB",
+		"memory_limit":                 fmt.Sprint(memoryMB, "MB"),
 		"threads":                      fmt.Sprint(threads()),
 		"write_buffer_row_group_count": "1",
 	})

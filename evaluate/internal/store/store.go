@@ -56,6 +56,20 @@ func (s *Store) Loading(do func() error) error {
 	return cmp.Or(err, s.conn.Exec(fmt.Sprint("RESET disabled_compression_methods; SET threads = ", threads())))
 }
 
+// LoadingFiles is Loading for calls that come from files. Nothing is read back or sorted meanwhile, so DuckDB leaves
+// half of its memory to the readers.
+func (s *Store) LoadingFiles(do func() error) error {
+	if s.file == nil {
+		return do()
+	}
+	const limit = "SET memory_limit = '%dMB'"
+	if err := s.conn.Exec(fmt.Sprintf(limit, memoryMB/2)); err != nil {
+		return err
+	}
+	err := s.Loading(do)
+	return cmp.Or(err, s.conn.Exec(fmt.Sprintf(limit, memoryMB)))
+}
+
 func (s *Store) syncUntil(done <-chan struct{}) {
 	for {
 		select {

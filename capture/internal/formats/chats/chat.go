@@ -41,7 +41,7 @@ func readChat(in *reader.Input, out *reader.Sink) error {
 	c := newConversations(out)
 	c.queue.IsStray = func(d reader.Document) bool { return !c.readCall && mentionsCall(d.Raw) }
 	err := reader.FillQueue(c.queue, in, newObject, c.readDocument)
-	if c.hasGatewayCalls && len(c.seen) > 0 {
+	if c.hasGatewayCalls && len(c.seen.places) > 0 {
 		out.Doubt(gatewayDoubt)
 	}
 	return err

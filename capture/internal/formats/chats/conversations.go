@@ -40,8 +40,8 @@ type conversations struct {
 	// sameStart counts the conversations that have begun in the same way, by their hash at the first call.
 	sameStart map[uint64]int32
 	// seen has each call by its fingerprint, and latest each conversation at its last call, by its number.
-	seen   map[uint64]sighting
-	latest map[int32]conversation
+	seen   sightings
+	latest []conversation
 	// opened counts the requests without calls whose conversations have made none since, by their hash.
 	opened map[uint64]int
 	// hasContinued says that the file has several requests of one conversation.
@@ -77,8 +77,7 @@ func newConversations(out *reader.Sink) *conversations {
 		names:     newSessionNames(),
 		ends:      map[uint64]conversation{},
 		sameStart: map[uint64]int32{},
-		seen:      map[uint64]sighting{},
-		latest:    map[int32]conversation{},
+		latest:    make([]conversation, 1),
 		opened:    map[uint64]int{},
 	}
 }
@@ -97,6 +96,7 @@ func extend(hash uint64, e message.Event) uint64 {
 
 func (c *conversations) start(session string) {
 	c.started++
+	c.latest = append(c.latest, conversation{})
 	c.now = conversation{
 		number: c.started, named: c.names.placeOf(session), hash: xxh3.HashString(session), established: true,
 	}

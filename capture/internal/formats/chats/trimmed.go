@@ -21,6 +21,30 @@ type sighting struct {
 	shared bool
 }
 
+// sightings has a sighting for each call of a file, by its fingerprint. Few are shared, so that is kept apart,
+// which makes an entry a third smaller.
+type sightings struct {
+	places map[uint64]struct{ conversation, position int32 }
+	shared map[uint64]bool
+}
+
+func (s *sightings) find(key uint64) (sighting, bool) {
+	place, seen := s.places[key]
+	return sighting{conversation: place.conversation, position: place.position, shared: seen && s.shared[key]}, seen
+}
+
+func (s *sightings) add(key uint64, in conversation) {
+	if s.places == nil {
+		s.places, s.shared = map[uint64]struct{ conversation, position int32 }{}, map[uint64]bool{}
+	}
+	place, seen := s.places[key]
+	if seen && place.conversation != in.number {
+		s.shared[key] = true
+	}
+	place.conversation, place.position = in.number, in.calls
+	s.places[key] = place
+}
+
 // randomIDLength is the length from which an id is taken to be made by the API, and not by a counter.
 const randomIDLength = 20
 
@@ -43,9 +67,7 @@ func fingerprint(named int32, e message.Event) uint64 {
 func (c *conversations) remember(e message.Event) {
 	key := fingerprint(c.now.named, e)
 	c.hasBareCalls = c.hasBareCalls || strings.Trim(cmp.Or(e.Value.Str, e.Value.Raw), " ") == ""
-	earlier, seen := c.seen[key]
-	shared := seen && (earlier.shared || earlier.conversation != c.now.number)
-	c.seen[key] = sighting{conversation: c.now.number, position: c.now.calls, shared: shared}
+	c.seen.add(key, c.now)
 	c.latest[c.now.number] = c.now
 }
 
@@ -61,12 +83,11 @@ func (c *conversations) sightingOf(e message.Event) (sighting, bool) {
 	if e.Kind != message.Called {
 		return sighting{}, false
 	}
-	if found, ok := c.seen[fingerprint(c.now.named, e)]; ok || !c.hasBareCalls {
+	if found, ok := c.seen.find(fingerprint(c.now.named, e)); ok || !c.hasBareCalls {
 		return found, ok
 	}
 	// A streamed call is remembered before its arguments have come.
-	found, ok := c.seen[fingerprint(c.now.named, message.Event{ID: e.ID, Tool: e.Tool})]
-	return found, ok
+	return c.seen.find(fingerprint(c.now.named, message.Event{ID: e.ID, Tool: e.Tool}))
 }
 
 // rejoin moves to the conversation whose calls the events repeat, if there is one, and returns the events that are new.
