@@ -23,7 +23,7 @@ const (
 	// memoryLimit, with DuckDB's own limit, keeps a large check under 1 GiB. It is soft: nothing fails at it.
 	memoryLimit = 450 << 20
 	// readingMemoryLimit holds where files are read, since DuckDB then takes less.
-	readingMemoryLimit = 570 << 20
+	readingMemoryLimit = 550 << 20
 	// batchGCPercent lets the heap grow further between collections than Go's 100 does.
 	batchGCPercent = 250
 )
