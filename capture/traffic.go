@@ -43,9 +43,15 @@ type Traffic struct {
 }
 
 // Open finds the files that paths name. A folder stands for the files in and below it that are not hidden,
-// and "-" for [Options.Stdin]. A file that is named twice is read once. Nothing is held open.
+// and "-" for [Options.Stdin]. A path that starts with s3://, gs:// or azblob:// names an object, or all below
+// a prefix. A file that is named twice is read once. Nothing needs closing.
 func Open(paths []string, options Options) (*Traffic, error) {
-	found, size, pathsErr := files.List(paths)
+	return OpenContext(context.Background(), paths, options)
+}
+
+// OpenContext is [Open] that stops listing a bucket when ctx ends. Reading objects may need ctx to last.
+func OpenContext(ctx context.Context, paths []string, options Options) (*Traffic, error) {
+	found, size, pathsErr := files.List(ctx, paths)
 	format, optionsErr := formats.Check(options.Format, options.Map)
 	if err := errors.Join(pathsErr, optionsErr); err != nil {
 		return nil, err

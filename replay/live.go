@@ -14,6 +14,9 @@ import (
 // ErrRetry wraps every reason for which a sender of live traffic should try again later.
 var ErrRetry = live.ErrRetry
 
+// ErrStillCounting says that one agent's verdict needs a little longer. It is for the module's own use.
+var ErrStillCounting = live.ErrStillCounting
+
 // Live keeps a verdict current on traffic that keeps arriving. It is for the module's own use.
 type Live = live.Service
 

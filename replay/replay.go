@@ -37,7 +37,7 @@ func Check(ctx context.Context, o Options) (_ *evaluate.Report, err error) {
 		Drills: o.Drills, Accept: o.Accept,
 	}
 	r, planErr := plan.Run()
-	traffic, trafficErr := capture.Open(o.Traffic, capture.Options{})
+	traffic, trafficErr := capture.OpenContext(ctx, o.Traffic, capture.Options{})
 	labels, labelsErr := evaluate.LoadLabels(o.Labels...)
 	if err := errors.Join(planErr, trafficErr, labelsErr); err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 	if planErr == nil {
 		inputs = append(inputs, r.PolicyFiles()...)
 	}
-	traffic, trafficErr := a.openTraffic(args, f.reading)
+	traffic, trafficErr := a.openTraffic(cmd, args, f.reading)
 	labels, labelsErr := evaluate.LoadLabels(f.labels...)
 	err := errors.Join(planErr, refusePolicyAsTraffic(args), trafficErr, f.out.check(inputs...),
 		refuseLabelsAsTraffic(f.labels, args, f.reading), labelsErr)

@@ -18,7 +18,7 @@ func (a *app) importCommand() *cobra.Command {
 		Args:   cobra.MinimumNArgs(1),
 		PreRun: collectLessOften,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			traffic, err := a.openTraffic(args, reading)
+			traffic, err := a.openTraffic(cmd, args, reading)
 			if err != nil {
 				return err
 			}

@@ -181,7 +181,7 @@ func (a *app) mirror(cmd *cobra.Command, f *mirrorFlags) error {
 // planMirror makes no data folder, but heeds the one that is there.
 func (a *app) planMirror(cmd *cobra.Command, f *mirrorFlags) (mirror *contract.Mirror, err error) {
 	if len(f.files) > 0 {
-		f.Traffic, err = a.openTraffic(f.files, f.reading)
+		f.Traffic, err = a.openTraffic(cmd, f.files, f.reading)
 		if err != nil {
 			return nil, err
 		}

@@ -49,6 +49,7 @@ Over stdio the exit code is the server's.`,
 	flags.StringVar(&f.to.File, "out", "", "append records to this `file`")
 	flags.StringVar(&f.to.ServeURL, "serve", "", "send records to woulddeny serve at this `URL`")
 	flags.StringVar(&f.to.Token, "ingest-token", "", "`token` for --serve; better set as WOULDDENY_INGEST_TOKEN")
+	flags.StringVar(&f.to.ServeCA, "serve-ca", "", "PEM `file` of the authority that signed serve's certificate")
 	a.natsFlags(flags)
 	flags.Lookup("nats").Usage = "send records to the NATS server at this `URL`"
 	flags.StringVar(&f.to.SpoolDir, "spool", "", "`folder` for records that wait to be sent (default: spool in --data)")

@@ -60,6 +60,10 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 		"a `token` that may only send traffic; better set as WOULDDENY_INGEST_TOKEN")
 	flags.StringVar(&f.Guard.GateToken, "gate-token", "",
 		"a `token` that may only ask the deployment gates; better set as WOULDDENY_GATE_TOKEN")
+	flags.StringVar(&f.Guard.MetricsToken, "metrics-token", "",
+		"a `token` that may only read /metrics; better set as WOULDDENY_METRICS_TOKEN")
+	flags.IntVar(&f.MetricsValues, "metrics-values", 20,
+		"the `number` of agents, of tools and of rules that /metrics names, up to 50")
 	accessFlags(flags, &f.Guard)
 	flags.StringVar(&f.Webhook, "webhook", "", "`URL` to tell of a rollback; better set as WOULDDENY_WEBHOOK")
 

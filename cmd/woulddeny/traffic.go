@@ -35,9 +35,9 @@ func refuseLabelsAsTraffic(labelFiles, traffic []string, options capture.Options
 }
 
 // openTraffic finds the files that paths name. What is found in each is told on stderr as it is read.
-func (a *app) openTraffic(paths []string, options capture.Options) (*capture.Traffic, error) {
+func (a *app) openTraffic(cmd *cobra.Command, paths []string, options capture.Options) (*capture.Traffic, error) {
 	options.Stdin = a.stdin
-	traffic, err := capture.Open(paths, options)
+	traffic, err := capture.OpenContext(cmd.Context(), paths, options)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (a *app) openTraffic(paths []string, options capture.Options) (*capture.Tra
 func (a *app) readRecords(
 	cmd *cobra.Command, paths []string, options capture.Options, each func(*record.Record) error,
 ) (gaps record.Source, err error) {
-	traffic, err := a.openTraffic(paths, options)
+	traffic, err := a.openTraffic(cmd, paths, options)
 	if err != nil {
 		return gaps, err
 	}

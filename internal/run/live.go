@@ -49,6 +49,8 @@ type LiveLedger interface {
 	LastSeq() (int64, error)
 	// LastArrival is when the latest live call was stored, or zero.
 	LastArrival() (time.Time, error)
+	// HeardFrom reports whether a live call of an agent was stored since a time.
+	HeardFrom(agent string, since time.Time) (bool, error)
 	// LiveCallsFrom reads the live calls from a Seq on, in order.
 	LiveCallsFrom(seq int64, each func(*record.Record) error) error
 	// LiveSessions reads the live calls of some sessions, named by Record.Group, in order.

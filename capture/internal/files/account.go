@@ -10,7 +10,7 @@ import (
 )
 
 // account settles what the end of a read means: the work stops, or the file's loss counts against GO.
-// Every file that was opened passes here.
+// Every local file that was opened passes here, and every object that could be downloaded.
 func account(file File, out *reader.Sink, readErr error) (record.Source, error) {
 	if err := out.Err(); err != nil {
 		return out.Source, err
@@ -24,5 +24,17 @@ func account(file File, out *reader.Sink, readErr error) (record.Source, error) 
 	case readErr != nil:
 		out.RejectRest(fmt.Errorf("the rest of the file cannot be read: %w", readErr))
 	}
+	return out.Source, nil
+}
+
+// accountForLostObject is account for a download that failed. Any number of calls may be missing, so the object is
+// doubted too: no limit on rejected records can excuse it.
+func accountForLostObject(out *reader.Sink, cause error) (record.Source, error) {
+	if err := out.Err(); err != nil {
+		return out.Source, err
+	}
+	out.Source.Skipped = ""
+	out.RejectRest(fmt.Errorf("the object cannot be read: %w", cause))
+	out.Doubt("the object could not be read to its end; read it again")
 	return out.Source, nil
 }

@@ -27,11 +27,11 @@ func TestAFolderStandsForItsVisibleFilesEachOnce(t *testing.T) {
 	path := testkit.File(t, "calls.jsonl", twoCalls)
 	folder := filepath.Dir(path)
 	testkit.OK(t, os.WriteFile(filepath.Join(folder, ".hidden"), []byte("x"), 0o600))
-	files, size, err := List([]string{folder, path})
+	files, size, err := List(t.Context(), []string{folder, path})
 	if err != nil || len(files) != 1 || files[0] != (File{Path: path, InFolder: true}) || size != int64(len(twoCalls)) {
 		t.Error(files, size, err)
 	}
-	if _, _, err := List([]string{t.TempDir()}); err == nil {
+	if _, _, err := List(t.Context(), []string{t.TempDir()}); err == nil {
 		t.Error("an empty folder passed")
 	}
 }

@@ -24,7 +24,7 @@ func readFolder(t *testing.T, name, text string, named ...string) (calls, reject
 	for _, entry := range named {
 		paths = append(paths, filepath.Join(folder, entry))
 	}
-	files, _, err := List(paths)
+	files, _, err := List(t.Context(), paths)
 	testkit.OK(t, err)
 	for _, file := range files {
 		source, err := Read(t.Context(), file, Options{}, discard)

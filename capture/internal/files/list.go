@@ -2,12 +2,15 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/woulddeny/woulddeny/capture/internal/bucket"
 )
 
 // Stdin is the path that stands for [Options.Stdin].
@@ -22,14 +25,16 @@ type File struct {
 	Hidden bool
 	// Drained, if set, has all that a pipe gave, and is read in its place.
 	Drained *os.File
+	// Object is set if the file lies in a bucket.
+	Object *bucket.Object
 }
 
 // List finds the files that paths name, each once, and their total size.
 // Of the hidden entries in a folder, it lists only the files that look like traffic.
-func List(paths []string) (files []File, size int64, err error) {
+func List(ctx context.Context, paths []string) (files []File, size int64, err error) {
 	list := listing{seen: map[string]bool{}}
 	for _, path := range paths {
-		if err := list.add(File{Path: path}); err != nil {
+		if err := list.addNamed(ctx, path); err != nil {
 			return nil, 0, err
 		}
 		if len(list.files) == 0 {
@@ -48,6 +53,22 @@ type listing struct {
 	size   int64
 	seen   map[string]bool
 	hidden []string
+}
+
+func (l *listing) addNamed(ctx context.Context, path string) error {
+	if !bucket.IsURL(path) {
+		return l.add(File{Path: path})
+	}
+	// An object appears only once it is whole, so one with a hidden name is read like any other.
+	objects, err := bucket.List(ctx, path)
+	for _, object := range objects {
+		if !l.seen[object.URL] {
+			l.seen[object.URL] = true
+			l.files = append(l.files, File{Path: object.URL, InFolder: object.InFolder, Object: &object})
+			l.size += object.Size
+		}
+	}
+	return err
 }
 
 func (l *listing) add(file File) error {
@@ -92,6 +113,9 @@ func (l *listing) addFolder(path string) error {
 func canonical(path string) string {
 	if path == Stdin {
 		return "stdin"
+	}
+	if bucket.IsURL(path) {
+		return path
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved

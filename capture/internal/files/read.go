@@ -41,25 +41,37 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 		out.Source.Skipped = "a file that belongs to a transcript"
 		return out.Source, nil
 	}
+	if file.Object != nil {
+		download := file.Object.Download(ctx)
+		defer download.Close()
+		readErr := readContent(file, download, options, out)
+		if download.Err() != nil {
+			return accountForLostObject(out, download.Err())
+		}
+		return account(file, out, readErr)
+	}
 	opened, err := open(ctx, file, options.Stdin)
 	if err != nil {
 		return out.Source, err
 	}
 	defer opened.Close()
-	var raw io.Reader = opened
+	return account(file, out, readContent(file, opened, options, out))
+}
+
+func readContent(file File, raw io.Reader, options Options, out *reader.Sink) error {
 	if options.Progress != nil {
 		raw = io.TeeReader(raw, options.Progress)
 	}
 	plain, err := decompress(bufio.NewReaderSize(raw, reader.BufferSize))
 	if err != nil {
-		return account(file, out, err)
+		return err
 	}
 	defer plain.Close()
 	in := options.input(plain, reader.BufferSize)
 	if file.InFolder {
-		return account(file, out, readInFolder(file.Path, options.Format, in, out))
+		return readInFolder(file.Path, options.Format, in, out)
 	}
-	return account(file, out, formats.Read(options.Format, in, out))
+	return formats.Read(options.Format, in, out)
 }
 
 // ReadRequest is [Read] for one of a live sender's many requests.

@@ -245,13 +245,12 @@ func named(n names, groups []*group) map[string]*group {
 
 // breakdown gives the metrics of the groups with the most denials, then the most prompts, then the most calls.
 func (p *pass) breakdown(groups map[string]*group) (rows []report.Slice) {
-	const most = 50
 	order := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
 		x, y := groups[a].sums[denied], groups[b].sums[denied]
 		byPrompts := cmp.Compare(groups[b].sums[asked].K, groups[a].sums[asked].K)
 		return cmp.Or(cmp.Compare(y.K, x.K), byPrompts, cmp.Compare(y.M, x.M), cmp.Compare(a, b))
 	})
-	for _, name := range order[:min(most, len(order))] {
+	for _, name := range order[:min(report.MostSlices, len(order))] {
 		metrics := p.reading(groups[name]).all()
 		rows = append(rows, report.Slice{Name: p.tally.options.Masker.Name(name), Metrics: metrics})
 	}

@@ -71,6 +71,12 @@ func (s *Store) LastArrival() (last time.Time, err error) {
 	return last, err
 }
 
+// HeardFrom reports whether a live call of an agent was stored since a time.
+func (s *Store) HeardFrom(agent string, since time.Time) (bool, error) {
+	heard, err := s.conn.Int(sql("heard_from"), agent, since)
+	return heard != 0, err
+}
+
 // LiveRun finds a run by its whole id, without its parsed policies.
 func (s *Store) LiveRun(id string) (found *run.Run, err error) {
 	err = s.conn.Each(func(row *duck.Row) error {

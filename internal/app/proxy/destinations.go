@@ -2,9 +2,13 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 
 	"github.com/woulddeny/woulddeny/capture"
@@ -20,7 +24,9 @@ type Destinations struct {
 	File string
 	// ServeURL is that of `woulddeny serve`, which takes Token. Without it, records go to NATS, if that has a URL.
 	ServeURL, Token string
-	NATS            stream.Config
+	// ServeCA, if set, is a PEM file of the only authorities that may vouch for ServeURL.
+	ServeCA string
+	NATS    stream.Config
 	// SpoolDir holds the records that wait to be sent, up to SpoolMiB.
 	SpoolDir string
 	SpoolMiB int64
@@ -66,7 +72,11 @@ func (d Destinations) receiver() (name string, send capture.Destination, err err
 		if err != nil {
 			return "", nil, err
 		}
-		return base.Host + base.JoinPath("v1").Path, postTo(base, d.Token), nil
+		transport, err := trusting(d.ServeCA, base)
+		if err != nil {
+			return "", nil, err
+		}
+		return base.Host + base.JoinPath("v1").Path, postTo(base, d.Token, transport), nil
 	}
 	bus, err := connectPatiently(d.NATS)
 	if err != nil {
@@ -79,6 +89,27 @@ func (d Destinations) receiver() (name string, send capture.Destination, err err
 		}
 		return bus.Ingest(ctx, lines)
 	}, nil
+}
+
+// trusting is the way to serve. Without a file of authorities it trusts the system's.
+func trusting(authorities string, serve *url.URL) (http.RoundTripper, error) {
+	if authorities == "" {
+		return http.DefaultTransport, nil
+	}
+	if serve.Scheme != "https" {
+		return nil, errors.New("--serve-ca needs a --serve URL that starts with https://")
+	}
+	text, err := os.ReadFile(authorities)
+	if err != nil {
+		return nil, fmt.Errorf("--serve-ca: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("--serve-ca: %s holds no PEM certificate", authorities)
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return transport, nil
 }
 
 // connectPatiently gives a connection that outlasts the server's absence, for the life of the process.

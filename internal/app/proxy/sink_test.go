@@ -38,7 +38,7 @@ func TestSpoolCatchesUp(t *testing.T) {
 	start := func(tool string) *recording {
 		folder, err := capture.OpenSpool(dir, 1<<20)
 		testkit.OK(t, err)
-		r := record(t, Options{Sinks: []Sink{ToSpool(folder, postTo(base, "token"), t.Logf)}})
+		r := record(t, Options{Sinks: []Sink{ToSpool(folder, postTo(base, "token", http.DefaultTransport), t.Logf)}})
 		r.answer(callLine(1, tool, ""), resultLine(1, "r", ""))
 		return r
 	}

@@ -33,7 +33,7 @@ func (s *server) flagger(yes thresholds.Verdict) http.HandlerFunc {
 // gate is the live verdict on all that was acknowledged before the question, held down by the rollout's state.
 func (s *server) gate(r *http.Request) verdictAnswer {
 	wanted := wantedCandidate(r)
-	answer := s.verdict(s.live.Covering(r.Context()), wanted)
+	answer := s.verdict(r, s.live.Covering)
 	ctx, cancel := context.WithTimeout(r.Context(), gateTimeout)
 	defer cancel()
 	state, err := s.rollouts.State(ctx)

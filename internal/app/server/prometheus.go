@@ -56,6 +56,7 @@ func (s *server) collect(out scrape) {
 	out.gauge("judged_calls", "Calls behind the verdict.", float64(result.Traffic.Calls), nil)
 	for _, candidate := range result.Candidates {
 		collectCandidate(out, candidate)
+		collectBreakdowns(out, candidate, s.MetricsValues)
 	}
 }
 

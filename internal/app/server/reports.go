@@ -3,8 +3,11 @@ package server
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
+	"net/url"
 	"time"
+	"unicode/utf8"
 
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/app/webguard"
@@ -20,6 +23,7 @@ type verdictAnswer struct {
 	Stops    string             `json:"stops,omitempty"`
 	Run      string             `json:"run,omitempty"`
 	Digest   string             `json:"digest,omitempty"`
+	Agent    string             `json:"agent,omitempty"`
 	Position uint64             `json:"position"`
 	Calls    int64              `json:"calls"`
 	Sessions int64              `json:"sessions"`
@@ -41,9 +45,43 @@ func (s *server) remember(context.Context) error {
 	return nil
 }
 
+// wantedAgent is empty if the request is about all agents. A query that may have been meant to name one is refused,
+// or a deployment could pass on the traffic of others.
+func wantedAgent(r *http.Request) (string, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	agents, named := query["agent"]
+	if named && (len(agents) > 1 || agents[0] == "" || !utf8.ValidString(agents[0])) {
+		return "", fmt.Errorf("%w: agent= takes the name of one agent", errBadRequest)
+	}
+	return query.Get("agent"), nil
+}
+
+// liveResult is that of the request's agent or, if it names none, what whole gives. It may be nil.
+func (s *server) liveResult(r *http.Request, whole func(context.Context) *report.Result) (*report.Result, error) {
+	agent, err := wantedAgent(r)
+	if err != nil {
+		return nil, err
+	}
+	if agent == "" {
+		return whole(r.Context()), nil
+	}
+	result, err := s.live.CoveringAgent(r.Context(), agent)
+	return s.rollouts.Overrule(r.Context(), result), err
+}
+
 // verdict is that of the candidate with the wanted name or digest, or of the worst one if none is wanted.
-func (s *server) verdict(result *report.Result, wanted string) verdictAnswer {
+func (s *server) verdict(r *http.Request, whole func(context.Context) *report.Result) verdictAnswer {
+	result, err := s.liveResult(r, whole)
+	wanted := wantedCandidate(r)
 	answer := verdictAnswer{Verdict: thresholds.Inconclusive, Troubles: s.live.Troubles()}
+	answer.Agent = r.URL.Query().Get("agent")
+	if err != nil {
+		answer.Reason = "There is no verdict: " + err.Error() + "."
+		return answer
+	}
 	if result == nil {
 		answer.Reason = "There is no verdict yet."
 		return answer
@@ -68,7 +106,7 @@ func (s *server) verdict(result *report.Result, wanted string) verdictAnswer {
 func wantedCandidate(r *http.Request) string { return r.URL.Query().Get("candidate") }
 
 func (s *server) getVerdict(w http.ResponseWriter, r *http.Request) {
-	webguard.JSON(w, http.StatusOK, s.verdict(s.current(r.Context()), wantedCandidate(r)))
+	webguard.JSON(w, http.StatusOK, s.verdict(r, s.current))
 }
 
 func (s *server) getRuns(w http.ResponseWriter, r *http.Request) error {
@@ -97,11 +135,15 @@ func (s *server) getReport(w http.ResponseWriter, r *http.Request) error {
 // result is that of the run in the request's path, or else of the live run.
 func (s *server) result(r *http.Request) (*report.Result, error) {
 	if name := r.PathValue("run"); name != "" {
+		if agent, err := wantedAgent(r); agent != "" || err != nil {
+			return nil, fmt.Errorf("%w: only the live run has a report for each agent, at /v1/report", errBadRequest)
+		}
 		result, err := s.folder.Result(r.Context(), name, false)
 		return s.rollouts.Overrule(r.Context(), result), err
 	}
-	if current := s.current(r.Context()); current != nil {
-		return current, nil
+	result, err := s.liveResult(r, s.current)
+	if result == nil && err == nil {
+		return nil, evaluate.ErrNoRun
 	}
-	return nil, evaluate.ErrNoRun
+	return result, err
 }

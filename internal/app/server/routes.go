@@ -19,6 +19,7 @@ func (s *server) routes() http.Handler {
 	forGates := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, s.Guard.Gate(handler)) }
 
 	mux.HandleFunc("GET /healthz", s.getHealth)
+	mux.HandleFunc("GET /readyz", getReadiness)
 
 	forSenders("POST /v1/calls", answering(s.withBody(s.postCalls)))
 	forSenders("POST /v1/outcomes", answering(s.withBody(s.postOutcomes)))
@@ -26,7 +27,7 @@ func (s *server) routes() http.Handler {
 	forSenders("POST /opentelemetry.proto.collector.trace.v1.TraceService/",
 		capture.NewOTLPReceiver(s.live).GRPC(maxBody).ServeHTTP)
 
-	forReaders("GET /metrics", s.prometheus().ServeHTTP)
+	mux.Handle("GET /metrics", s.Guard.Scraper(s.prometheus()))
 	forReaders("GET /v1/verdict", s.getVerdict)
 	forReaders("GET /v1/report", answering(s.getReport))
 	forReaders("GET /v1/runs", answering(s.getRuns))
@@ -57,6 +58,11 @@ func (s *server) getHealth(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	webguard.JSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+// getReadiness is for probes. A degraded server must stay within reach, since its answers say what is wrong.
+func getReadiness(w http.ResponseWriter, _ *http.Request) {
+	webguard.JSON(w, http.StatusOK, map[string]string{"status": "ready"})
 }
 
 var errBadRequest = errors.New("bad request")
@@ -90,7 +96,7 @@ func statusOf(err error) int {
 		return http.StatusUnsupportedMediaType
 	case errors.Is(err, errBadRequest), errors.Is(err, capture.ErrMalformedSpans):
 		return http.StatusBadRequest
-	case errors.Is(err, replay.ErrRetry):
+	case errors.Is(err, replay.ErrRetry), errors.Is(err, replay.ErrStillCounting):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/woulddeny/woulddeny/internal/run/report"
+
 	"golang.org/x/sync/semaphore"
 
 	"github.com/woulddeny/woulddeny/evaluate"
@@ -31,13 +33,18 @@ type Options struct {
 	Guard webguard.Guard
 	// Webhook is told of rollbacks.
 	Webhook string
-	Log     *slog.Logger
+	// MetricsValues is how many agents, tools and rules /metrics names for each candidate.
+	MetricsValues int
+	Log           *slog.Logger
 }
 
 // Listen finds mistakes in the options, and takes the address for HTTP.
 func (o Options) Listen(address string) (net.Listener, error) {
 	if o.Live.Window < time.Second || o.Live.MaxBacklog < 1 {
 		return nil, errors.New("--window must be at least 1s, and --max-backlog at least 1")
+	}
+	if o.MetricsValues < 0 || o.MetricsValues > report.MostSlices {
+		return nil, fmt.Errorf("--metrics-values %d: use a number from 0 to %d", o.MetricsValues, report.MostSlices)
 	}
 	if o.NATS.Listen != "" && o.NATS.Token == "" && !webguard.IsLoopback(o.NATS.Listen) {
 		return nil, fmt.Errorf("%s is not a loopback address; set WOULDDENY_NATS_TOKEN to listen there", o.NATS.Listen)

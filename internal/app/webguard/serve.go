@@ -19,6 +19,8 @@ func (g Guard) Listen(address string) (net.Listener, error) {
 		return nil, errors.New("--ingest-token needs a different --token beside it, or senders could read the traffic")
 	case g.GateToken != "" && (g.open() || g.Token == g.GateToken):
 		return nil, errors.New("--gate-token needs a different --token beside it")
+	case g.MetricsToken != "" && (g.open() || g.Token == g.MetricsToken):
+		return nil, errors.New("--metrics-token needs a different --token beside it")
 	case g.open() && !IsLoopback(address):
 		return nil, fmt.Errorf("%s is not a loopback address; set a token (WOULDDENY_TOKEN) to listen there", address)
 	}

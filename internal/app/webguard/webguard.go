@@ -15,10 +15,11 @@ import (
 
 // Guard says who may do what. Without a token or OIDC, anyone on this machine may do anything.
 type Guard struct {
-	// Token may do everything. IngestToken may only send traffic, and GateToken only ask for the verdict.
-	Token, IngestToken, GateToken string
-	OIDC                          OIDC
-	TLS                           TLS
+	// Token may do everything. IngestToken may only send traffic, GateToken only ask for the verdict,
+	// and MetricsToken only read the metrics.
+	Token, IngestToken, GateToken, MetricsToken string
+	OIDC                                        OIDC
+	TLS                                         TLS
 }
 
 // Role is what a person may do. Each includes those before it.
@@ -78,6 +79,9 @@ func (g Guard) For(role Role, next http.Handler) http.Handler { return g.guard(n
 // Gate guards what GateToken may do too.
 func (g Guard) Gate(next http.Handler) http.Handler { return g.guard(next, Viewer, g.GateToken) }
 
+// Scraper guards what MetricsToken may do too.
+func (g Guard) Scraper(next http.Handler) http.Handler { return g.guard(next, Viewer, g.MetricsToken) }
+
 // Sender guards what only Token and IngestToken may do.
 func (g Guard) Sender(next http.Handler) http.Handler { return g.guard(next, owner, g.IngestToken) }
 
@@ -101,7 +105,7 @@ func (g Guard) guard(next http.Handler, role Role, lesser string) http.Handler {
 			Fail(w, http.StatusForbidden, errors.New("sending traffic takes a token"))
 		case person.Role > 0:
 			Fail(w, http.StatusForbidden, fmt.Errorf("that takes the role %s, and you are a %s", role, person.Role))
-		case same(given, g.IngestToken) || same(given, g.GateToken):
+		case same(given, g.IngestToken) || same(given, g.GateToken) || same(given, g.MetricsToken):
 			Fail(w, http.StatusForbidden, errors.New("this token is not for this route"))
 		default:
 			g.askToSignIn(w, r)

@@ -203,6 +203,9 @@ type Cost struct {
 	Candidate float64 `json:"candidate"`
 }
 
+// MostSlices is how many rules, tools or agents a result breaks its metrics down by.
+const MostSlices = 50
+
 // Slice is the metrics of one rule, tool or agent.
 type Slice struct {
 	Name    string                      `json:"name"`

@@ -8,7 +8,7 @@ import (
 	"github.com/woulddeny/woulddeny/replay/internal/protection"
 )
 
-// inspection follows the stored calls for one run's inspector. Only the looks use it.
+// inspection follows the stored calls for one run's inspector. It belongs to one goroutine at a time.
 // It does not forget the calls that leave the window: a tool's name and arguments stay what they were.
 type inspection struct {
 	run       string

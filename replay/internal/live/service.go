@@ -9,6 +9,7 @@
 //	decisions.go  stores the decisions
 //	verdict.go    judges them
 //	covering.go   gives out a go only if it covers all that was acknowledged before the question
+//	agents.go     judges one agent's share of that
 //
 // Storing comes before deciding because a later record may add to a call, which must then be decided again.
 package live
@@ -56,6 +57,7 @@ type Service struct {
 	// tally counts for the verdict, and stageTally for the stage of a rollout.
 	tally, stageTally *evaluate.Running
 	inspection        inspection
+	agents            *agentViews
 
 	progress *progress
 	// commits counts the transactions that may have changed the verdict.
@@ -86,7 +88,7 @@ func Open(
 		options: options, folder: folder, bus: bus, log: log, spans: newHeldSpans(),
 		shipments: make(chan *shipment, mostWaiting), runChanged: make(chan struct{}, 1),
 		lookWanted: make(chan struct{}, 1), broken: make(chan string, 1),
-		tally: folder.NewRunning(), stageTally: folder.NewRunning(),
+		tally: folder.NewRunning(), stageTally: folder.NewRunning(), agents: newAgentViews(),
 	}
 	if _, err := s.plan(); err != nil {
 		return nil, err
@@ -143,6 +145,7 @@ func (s *Service) Run(ctx context.Context, ready func()) {
 	}
 	defer s.tally.Close()
 	defer s.stageTally.Close()
+	defer s.agents.close()
 	defer stopAnswering()
 	s.runStages(ctx, ready)
 	if err := s.closeRun(context.WithoutCancel(ctx)); err != nil {

@@ -72,6 +72,9 @@ ORDER BY rowid;
 -- name: last_arrival
 SELECT max(stored_at) FROM records WHERE source = 'live';
 
+-- name: heard_from
+SELECT (EXISTS (FROM records WHERE agent = $1 AND stored_at >= $2::TIMESTAMP AND source = 'live'))::BIGINT;
+
 -- name: save_spec
 UPDATE run_rows SET spec = $2, labels_seen = NULL WHERE run = $1;
 

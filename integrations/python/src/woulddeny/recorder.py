@@ -30,6 +30,7 @@ class Recorder:
     Args:
         to: A file to append to, or the http(s) URL of `woulddeny serve`.
         token: The bearer token for that URL.
+        ca: A PEM file of the authority that signed that URL's certificate, in place of the system's authorities.
         session: Names a call's session, given AG2's context. By default it is the id of the conversation's stream.
         max_pending: How many records may wait to be written. Further ones are dropped and counted.
         max_hold: How many seconds a running call may hold up later records before it is written without its result.
@@ -40,6 +41,7 @@ class Recorder:
         to: str | os.PathLike[str],
         *,
         token: str | None = None,
+        ca: str | os.PathLike[str] | None = None,
         session: Callable[[Any], object] = _stream_id,
         max_pending: int = 10_000,
         max_hold: float = 300.0,
@@ -47,7 +49,10 @@ class Recorder:
         if max_pending < 1 or not 0 <= max_hold <= 86_400:
             raise ValueError("max_pending must be at least 1, and max_hold between 0 and 86400 seconds")
         target = os.fspath(to)
-        self._sink = HTTPSink(target, token) if target.lower().startswith(("http://", "https://")) else FileSink(target)
+        if ca is not None and not target.lower().startswith("https://"):
+            raise ValueError("ca needs a URL that starts with https://")
+        is_url = target.lower().startswith(("http://", "https://"))
+        self._sink = HTTPSink(target, token, ca) if is_url else FileSink(target)
         self._writer = Writer(self._sink, max_pending, max_hold)
         self._session = session
 

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import ssl
 import urllib.error
 import urllib.request
 from typing import Protocol
@@ -49,10 +50,11 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class HTTPSink:
     """Posts to `woulddeny serve`."""
 
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, ca: str | os.PathLike[str] | None = None) -> None:
         self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        trust = ssl.create_default_context(cafile=ca) if ca is not None else None
+        self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=trust))
 
     def write(self, lines: bytes) -> None:
         self._post("/v1/calls", "application/x-ndjson", lines)

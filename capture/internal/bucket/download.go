@@ -1,0 +1,61 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// A Download is an object's content. It remembers a failure, so that no format can take that for the object's end.
+type Download struct {
+	object Object
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	body   io.ReadCloser
+	failed error
+}
+
+// Download starts at the first Read, and must be closed.
+func (o Object) Download(ctx context.Context) *Download {
+	ctx, cancel := context.WithCancelCause(ctx)
+	return &Download{object: o, ctx: ctx, cancel: cancel}
+}
+
+func (d *Download) Read(into []byte) (int, error) {
+	if d.failed != nil {
+		return 0, d.failed
+	}
+	silence := time.AfterFunc(patience, func() { d.cancel(errSilent) })
+	defer silence.Stop()
+	n, err := d.read(into)
+	if err != nil && (d.body == nil || !errors.Is(err, io.EOF)) {
+		d.failed = cmp.Or(context.Cause(d.ctx), err)
+		return n, d.failed
+	}
+	return n, err
+}
+
+func (d *Download) read(into []byte) (int, error) {
+	if d.body == nil {
+		body, err := d.object.bucket.NewReader(d.ctx, d.object.key, nil)
+		if err != nil {
+			return 0, err
+		}
+		d.body = body
+	}
+	return d.body.Read(into)
+}
+
+// Err is why the object could not be read, or nil.
+func (d *Download) Err() error { return d.failed }
+
+// Close ends the download.
+func (d *Download) Close() error {
+	defer d.cancel(nil)
+	if d.body == nil {
+		return nil
+	}
+	return d.body.Close()
+}
