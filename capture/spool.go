@@ -37,3 +37,6 @@ func (s *Spool) Append(lines []byte, lost int) (overflow int, err error) {
 func (s *Spool) Send(ctx context.Context, to Destination) error {
 	return s.folder.Send(ctx, spool.Receiver(to))
 }
+
+// Erase removes the records for which unwanted is true. It is for the module's own use.
+func (s *Spool) Erase(unwanted func(line []byte) bool) error { return s.folder.Erase(unwanted) }

@@ -32,3 +32,13 @@ func OpenLive(
 func Work(ctx context.Context, bus *stream.Bus, local run.Plan, log *slog.Logger) {
 	worker.Run(ctx, bus, local, log)
 }
+
+// Waiting reports whether the streams of a serve that has stopped hold anything that the data folder lacks.
+// It is for the module's own use.
+func Waiting(ctx context.Context, streams *stream.Live, folder *evaluate.Folder) (waiting bool, err error) {
+	err = folder.Ledger(ctx, func(db run.LiveLedger) error {
+		waiting, err = live.Waiting(ctx, streams, db)
+		return err
+	})
+	return waiting, err
+}

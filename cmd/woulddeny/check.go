@@ -35,6 +35,7 @@ func planFlags(cmd *cobra.Command, plan *run.Plan) {
 	flags.BoolVar(&plan.Drills, "drills", false, "also try synthetic attacks, made from this traffic")
 	flags.StringSliceVar(&plan.Accept, "accept", nil,
 		"the `id` of a suspect rule or a loosening that is intended (repeatable)")
+	keepPayloadsFlag(flags, &plan.WithoutPayloads)
 	flags.StringVar(&plan.Mode, "mode", "monitor", "monitor (with ENFORCE projected beside it) or enforce")
 }
 
@@ -100,6 +101,9 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 	}
 
 	return a.withData(cmd, len(args) > 0, func(folder *evaluate.Folder) error {
+		if r.WithoutPayloads {
+			folder.DropPayloads(0)
+		}
 		result, err := replay.NewPipeline(folder, a.nats).Check(cmd.Context(), r, traffic, labels, f.out.reveal)
 		a.meter.Clear()
 		if err != nil {

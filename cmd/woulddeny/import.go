@@ -11,6 +11,7 @@ import (
 
 func (a *app) importCommand() *cobra.Command {
 	var reading capture.Options
+	var withoutPayloads bool
 	cmd := &cobra.Command{
 		Use:    "import TRAFFIC…",
 		Short:  "Store traffic without judging it",
@@ -23,6 +24,9 @@ func (a *app) importCommand() *cobra.Command {
 				return err
 			}
 			return a.withData(cmd, true, func(folder *evaluate.Folder) error {
+				if withoutPayloads {
+					folder.DropPayloads(0)
+				}
 				added, stored, err := replay.NewPipeline(folder, a.nats).Import(cmd.Context(), traffic)
 				if err == nil {
 					a.say("%s added; %s stored in %s", human.Count(added, "new call"), human.Int(stored), a.data)
@@ -32,6 +36,7 @@ func (a *app) importCommand() *cobra.Command {
 		},
 	}
 	trafficFlags(cmd, &reading)
+	keepPayloadsFlag(cmd.Flags(), &withoutPayloads)
 	a.natsFlags(cmd.Flags())
 	return cmd
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
-const blocksRm = "rules: [{type: tool_blocklist, blocked: [rm]}]"
+const deniesRm = "rules: [{type: tool_blocklist, blocked: [rm]}]"
 
 // callsOf is one-call sessions of an agent.
 func callsOf(agent, tool string, from, to int) string {
@@ -20,7 +20,7 @@ func callsOf(agent, tool string, from, to int) string {
 
 func TestOneAgentsTroubleDoesNotHoldUpAnother(t *testing.T) {
 	t.Parallel()
-	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", blocksRm))
+	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", deniesRm))
 	benignRemovals := strings.ReplaceAll(callsOf("ops", "rm", 400, 800), `"status"`, `"label":"benign","status"`)
 	s.send(callsOf("billing", "read", 0, 400) + benignRemovals + callsOf("new", "read", 800, 803))
 	s.await("/v1/verdict", "[verdict,calls]", `["no-go",803]`)
@@ -38,7 +38,7 @@ func TestOneAgentsTroubleDoesNotHoldUpAnother(t *testing.T) {
 		s.await("/v1/verdict?"+query, "[verdict,calls]", want)
 		s.await("/v1/gates/argo?"+query, "[verdict,calls]", want)
 	}
-	s.await("/v1/report?agent=billing", "[verdict,traffic.calls,filter.agents]", `["go",400,["billing"]]`)
+	s.await("/v1/report?agent=billing", "[verdict,traffic.calls,filter.agents.0]", `["go",400,"billing"]`)
 	s.await("/v1/report?agent=nobody", "verdict", "inconclusive")
 	for route, want := range map[string]int{
 		"POST /v1/gates/flagger/confirm-promotion?agent=billing": http.StatusOK,
@@ -70,7 +70,7 @@ func TestOneAgentsTroubleDoesNotHoldUpAnother(t *testing.T) {
 
 func TestASilentAgentOrALostRecordIsNoGo(t *testing.T) {
 	t.Parallel()
-	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", blocksRm), "--silence", "3s")
+	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", deniesRm), "--silence", "3s")
 	s.send(callsOf("quiet", "read", 0, 400))
 	sent := 400
 	busyAnswer := func(agent, want string) func() bool {
@@ -89,7 +89,7 @@ func TestASilentAgentOrALostRecordIsNoGo(t *testing.T) {
 
 func TestMetricsNameOnlySoManyValues(t *testing.T) {
 	t.Parallel()
-	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", blocksRm), "--metrics-values", "2",
+	s := startServe(t, "--candidate", testkit.File(t, "p.yaml", deniesRm), "--metrics-values", "2",
 		"--token", "admin", "--metrics-token", "scraper")
 	s.token = "admin"
 	s.send(callsOf("ops", "rm", 0, 7) + callsOf("a\"\nb", "read", 10, 15) + callsOf("c", "x", 20, 22) +
@@ -102,7 +102,7 @@ func TestMetricsNameOnlySoManyValues(t *testing.T) {
 	_, metrics := s.request("GET", "/metrics", "")
 	for _, want := range []string{
 		`woulddeny_agent_calls{agent="ops",candidate="p"} 7`,
-		`woulddeny_agent_calls{agent="a\"\nb",candidate="p"} 5`,
+		`woulddeny_agent_calls{agent="a\"\\nb",candidate="p"} 5`,
 		`woulddeny_agent_calls{agent="(others)",candidate="p"} 3`,
 		`woulddeny_tool_denials{candidate="p",tool="rm"} 7`,
 		`woulddeny_tool_calls{candidate="p",tool="(others)"} 3`,

@@ -14,7 +14,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -66,9 +65,8 @@ func Attach(path, options string, settings map[string]string) (*Local, error) {
 	}
 	conn, err := local.Connect(context.Background())
 	if err == nil {
-		// ATTACH takes no argument for the path.
-		err = conn.Exec(fmt.Sprintf("ATTACH '%s' AS %s (TYPE duckdb, %s); SET enable_external_access = false",
-			strings.ReplaceAll(path, "'", "''"), fileCatalog, options))
+		err = conn.Exec(fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, %s); SET enable_external_access = false",
+			quoted(path), fileCatalog, options))
 		conn.Close()
 	}
 	if err != nil {

@@ -28,7 +28,7 @@ func (r *Record) isOf(call Record) bool {
 	if !r.Time.IsZero() && !call.Time.IsZero() && r.Time.Sub(call.Time).Abs() > sameCallWithin {
 		return false
 	}
-	return r.Key == call.Key || r.Arguments == "" || call.Arguments == ""
+	return r.Key == call.Key || !r.hadArguments() || !call.hadArguments()
 }
 
 // Corrects makes the record of a live span a later word on the call with this slot and key, whatever its own were.
@@ -39,12 +39,16 @@ func (r *Record) Corrects(slot, key int64) {
 
 func (r *Record) absorb(later Record) {
 	r.Session = later.Session // it can differ only for a span
+	if !r.hadArguments() {
+		r.Key = later.Key
+	}
 	if r.Arguments == "" {
-		r.Arguments, r.Key = later.Arguments, later.Key
+		r.takeArguments(&later)
 	}
 	if later.Source == LiveSource && strings.HasPrefix(string(later.Extra), SpanField) {
 		// It may come from an outer span of the call, which says these as the agent did. See [Record.Corrects].
-		r.ID, r.Tool, r.Arguments = later.ID, later.Tool, cmp.Or(later.Arguments, r.Arguments)
+		r.ID, r.Tool = later.ID, later.Tool
+		r.takeArguments(&later)
 	}
 	if later.Source == LiveSource {
 		r.Source, r.Line = later.Source, later.Line
@@ -57,7 +61,7 @@ func (r *Record) absorb(later Record) {
 	r.Principal = cmp.Or(later.Principal, r.Principal)
 	r.Cwd = cmp.Or(later.Cwd, r.Cwd)
 	r.Sampled = r.Sampled || later.Sampled
-	r.Result = cmp.Or(later.Result, r.Result)
+	r.takeResult(&later)
 	r.Status = cmp.Or(later.Status, r.Status)
 	r.Label = cmp.Or(later.Label, r.Label)
 	r.DurationMS = cmp.Or(later.DurationMS, r.DurationMS)

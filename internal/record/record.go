@@ -26,6 +26,8 @@ type Record struct {
 	Seq    int64
 	Source string
 	Line   int64
+	// Fingerprints is [NotKept] as one text, which is empty in most records.
+	Fingerprints string
 	// Repeat is known only while the source is read. A batch does not carry it.
 	Repeat Repeat
 }

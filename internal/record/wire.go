@@ -14,12 +14,13 @@ import (
 // A batch is records back to back. Each is fixed 8-byte numbers and texts
 // prefixed with their length, so that reading one copies nothing.
 
-// The flags above the four bits of TaskSuccess and Handoff. A record that has neither is written, and so digested,
+// The flags above the four bits of TaskSuccess and Handoff. A record that has none of them is written, and so digested,
 // as it was before they existed.
 const (
 	sampledFlag = 1 << 4
-	// cwdFlag says that one more text ends the record.
-	cwdFlag = 1 << 5
+	// Each of these says that one more text ends the record.
+	cwdFlag     = 1 << 5
+	notKeptFlag = 1 << 6
 )
 
 // Append adds the record to a batch.
@@ -39,12 +40,18 @@ func (r *Record) appendContent(out []byte) []byte {
 	if r.Cwd != "" {
 		flags |= cwdFlag
 	}
+	if r.Fingerprints != "" {
+		flags |= notKeptFlag
+	}
 	out = AppendInts(out, r.Key, micros, amountBits(r.DurationMS), amountBits(r.CostUSD), flags)
 	out = appendTexts(out,
 		r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool, string(r.Arguments), string(r.Result),
 		r.Status, r.Label, string(r.Extra), ToJSON(r.Protocol), ToJSON(r.Live))
 	if r.Cwd != "" {
 		out = AppendText(out, r.Cwd)
+	}
+	if r.Fingerprints != "" {
+		out = AppendText(out, r.Fingerprints)
 	}
 	return out
 }
@@ -76,6 +83,9 @@ func AppendDecoded(records []Record, batch []byte) ([]Record, error) {
 		r.Sampled = flags&sampledFlag != 0
 		if flags&cwdFlag != 0 {
 			r.Cwd = in.Text()
+		}
+		if flags&notKeptFlag != 0 {
+			r.Fingerprints = in.Text()
 		}
 	}
 	return records, in.Err()

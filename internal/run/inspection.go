@@ -22,6 +22,24 @@ type Inspection struct {
 	NoLoosenings string `json:"no_loosenings,omitempty"`
 }
 
+// DropPayloads removes what was taken from recorded calls. It copies what it changes, which may be shared.
+func (in *Inspection) DropPayloads() {
+	in.Loosenings = slices.Clone(in.Loosenings)
+	for i := range in.Loosenings {
+		in.Loosenings[i].Witness.Arguments = ""
+	}
+	if in.Drills == nil {
+		return
+	}
+	in.Drills = new(*in.Drills)
+	in.Drills.Groups = slices.Clone(in.Drills.Groups)
+	for i, group := range in.Drills.Groups {
+		if group.Example != "" {
+			in.Drills.Groups[i].Example, in.Drills.Groups[i].Call = "a call whose arguments are not kept", ""
+		}
+	}
+}
+
 // Suspect is a name in a rule that matches nothing in the traffic, and nearly matches something.
 type Suspect struct {
 	ID   string `json:"id"`

@@ -24,6 +24,8 @@ type Plan struct {
 	Command    string
 	Settings   policy.Settings
 	Drills     bool
+	// WithoutPayloads is as in Run.
+	WithoutPayloads bool
 	// Accept has ids of suspect rules and loosenings, besides those in the thresholds.
 	Accept []string
 	// EngineTimeout is how long an external engine may take over a batch.
@@ -60,7 +62,7 @@ func (p Plan) Run() (*Run, error) {
 		add(Deployed, p.Deployed)
 	}
 	r.Thresholds, err = r.loadThresholds(p.Thresholds)
-	r.Drills = p.Drills
+	r.Drills, r.WithoutPayloads = p.Drills, p.WithoutPayloads
 	if err == nil {
 		r.Thresholds.Accept = append(r.Thresholds.Accept, p.Accept...)
 	}

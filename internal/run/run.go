@@ -40,6 +40,8 @@ type Run struct {
 	Inspections map[int]*Inspection `json:"inspections,omitempty"`
 	// Mirror says that the calls are a new server's answers, with the old one's as the control group.
 	Mirror bool `json:"mirror,omitempty"`
+	// WithoutPayloads keeps arguments and results out of all that the run stores and reports.
+	WithoutPayloads bool `json:"without_payloads,omitempty"`
 	// Unlisted keeps the run's calls out of the stored traffic, as the demo's must be.
 	Unlisted bool `json:"-"`
 	// Live says that the run is judged again and again as traffic arrives.

@@ -57,7 +57,11 @@ func FillExamples(
 	for _, example := range examples {
 		if r := records[example.Record]; r != nil {
 			masking.Go(func() error {
-				*example = ExampleOf(r, example.Paths, masker)
+				shown := *r
+				if result.WithoutPayloads {
+					shown.Arguments = ""
+				}
+				*example = ExampleOf(&shown, example.Paths, masker)
 				return nil
 			})
 		}

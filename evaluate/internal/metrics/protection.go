@@ -116,7 +116,9 @@ func (p *pass) protection(passes []*pass) *report.Protection {
 		const longest = 200
 		w := l.Witness
 		w.Tool, w.Setting = masker.Name(w.Tool), masker.Text(w.Setting)
-		w.Arguments = masker.Excerpt(pytext.Parse(w.Arguments), longest)
+		if w.Arguments != "" {
+			w.Arguments = masker.Excerpt(pytext.Parse(w.Arguments), longest)
+		}
 		all.Loosenings = append(all.Loosenings, report.Finding{
 			ID:         l.ID,
 			Rule:       masker.Name(l.Rule),

@@ -36,6 +36,7 @@ func (t *Tally) Result() *report.Result {
 		Arrived:          r.Arrived,
 		Position:         r.Position,
 		Revealed:         t.options.Masker == nil,
+		WithoutPayloads:  r.WithoutPayloads,
 		Filter:           r.Filter,
 		Traffic:          t.traffic,
 		Baseline:         describeBaseline(baseline),

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/internal/store/vault"
+
 	"github.com/gofrs/flock"
 
 	"github.com/woulddeny/woulddeny/internal/duck"
@@ -35,6 +37,8 @@ type Folder struct {
 	keys       keys
 	reconciled reconciled
 	losses     losses
+	// payloads is nil unless they are not to be stored.
+	payloads *vault.Vault
 }
 
 // Exists reports whether dir holds a database.
@@ -122,14 +126,19 @@ const rowsPerGroup = 8192
 
 const memoryMB = 320
 
-func openFile(path string) (*duck.Local, error) {
-	// Python's DuckDB 1.5 refuses files in a later format.
-	options := fmt.Sprintf("STORAGE_VERSION 'v1.2.0', ROW_GROUP_SIZE %d", rowsPerGroup)
-	return duck.Attach(path, options, map[string]string{
+// fileOptions are for ATTACH. Python's DuckDB 1.5 refuses files in a later format.
+var fileOptions = fmt.Sprintf("STORAGE_VERSION 'v1.2.0', ROW_GROUP_SIZE %d", rowsPerGroup)
+
+func settings(threads int) map[string]string {
+	return map[string]string{
 		"memory_limit":                 fmt.Sprint(memoryMB, "MB"),
-		"threads":                      fmt.Sprint(threads()),
+		"threads":                      fmt.Sprint(threads),
 		"write_buffer_row_group_count": "1",
-	})
+	}
+}
+
+func openFile(path string) (*duck.Local, error) {
+	return duck.Attach(path, fileOptions, settings(threads()))
 }
 
 // prepareFile refuses a database that has lost its headers. A process that is killed while it makes one
@@ -180,12 +189,20 @@ func (f *Folder) openDatabase(ctx context.Context) error {
 func (f *Folder) Scratch() string { return filepath.Join(f.Dir, "woulddeny.scratch") }
 
 // Close lets go of the folder.
-func (f *Folder) Close() (err error) {
+func (f *Folder) Close() error {
+	if f.payloads != nil {
+		f.payloads.Close()
+	}
+	return errors.Join(f.closeDatabase(), f.keys.replace(nil, lastRecord{}, 0), f.lock.Close())
+}
+
+func (f *Folder) closeDatabase() (err error) {
 	if f.db != nil {
 		err = f.db.Close()
 	}
 	if f.file != nil {
 		err = errors.Join(err, f.file.Close())
 	}
-	return errors.Join(err, f.keys.replace(nil, lastRecord{}, 0), f.lock.Close())
+	f.file = nil
+	return err
 }

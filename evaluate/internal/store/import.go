@@ -62,12 +62,16 @@ func (i *Import) Add(r *record.Record) error {
 	if len(r.ID) > longestShortID && !r.Time.IsZero() && (i.forkableSince.IsZero() || r.Time.Before(i.forkableSince)) {
 		i.forkableSince = r.Time
 	}
+	r, err := i.store.asStored(r)
+	if err != nil {
+		return err
+	}
 	row := i.rows
 	row.Int(r.Seq, r.Digest, r.Slot, r.Key, r.Group(), r.Line).Time(i.now).Time(r.Time)
 	row.Text(r.Source, r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool, string(r.Arguments), string(r.Result))
 	row.Text(r.Status, r.Label, string(r.Extra), record.ToJSON(r.Protocol), record.ToJSON(r.Live))
 	row.Float(r.DurationMS).Float(r.CostUSD).Bool(r.TaskSuccess).Bool(r.Handoff)
-	row.Text(r.Cwd).Bool(&r.Sampled)
+	row.Text(r.Cwd).Bool(&r.Sampled).Text(r.Fingerprints)
 	return row.End()
 }
 
@@ -158,11 +162,26 @@ func (i *Import) dropRepeats(first int64) (repeats, error) {
 	if err != nil || count == 0 {
 		return repeats{}, err
 	}
+	if err := i.fillInPayloads(first); err != nil {
+		return repeats{}, err
+	}
 	adopted, err := conn.Int(i.near.in(sql("adopt_repeats")), first)
 	if err != nil {
 		return repeats{}, err
 	}
 	return repeats{found: true, adopted: adopted > 0}, conn.Exec(i.near.in(sql("drop_repeats")), first)
+}
+
+// fillInPayloads gives a record that was stored without its payloads those of a repeat that has them.
+func (i *Import) fillInPayloads(first int64) error {
+	if i.store.payloads != nil {
+		return nil
+	}
+	lacking, err := i.store.conn.Int(i.near.in(sql("has_not_kept")))
+	if err != nil || lacking == 0 {
+		return err
+	}
+	return i.store.conn.Exec(i.near.in(sql("fill_in_payloads")), first)
 }
 
 // merge replaces the records of one call by a record that has all that they say.

@@ -34,6 +34,7 @@ func scanRecord(row *duck.Row) (r record.Record) {
 	if sampled := row.MaybeBool(); sampled != nil {
 		r.Sampled = *sampled
 	}
+	r.Fingerprints = row.Text()
 	return r
 }
 
@@ -42,6 +43,7 @@ func (s *Store) eachRecord(each func(*record.Record) error, query string, args .
 	var r record.Record
 	return s.conn.Each(func(row *duck.Row) error {
 		r = scanRecord(row)
+		s.restorePayloads(&r)
 		return each(&r)
 	}, query, args...)
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/internal/store/vault"
+
 	"github.com/woulddeny/woulddeny/internal/duck"
 )
 
@@ -15,10 +17,11 @@ type Store struct {
 	conn *duck.Conn
 	// file is nil if the database is another process's.
 	file *os.File
-	// keys, reconciled and losses are the folder's.
+	// keys, reconciled, losses and payloads are the folder's.
 	keys       *keys
 	reconciled *reconciled
 	losses     *losses
+	payloads   *vault.Vault
 }
 
 // With lends do a connection whose statements end when ctx does.
@@ -28,7 +31,9 @@ func (f *Folder) With(ctx context.Context, do func(*Store) error) error {
 		return err
 	}
 	defer conn.Close()
-	return do(&Store{conn: conn, file: f.file, keys: &f.keys, reconciled: &f.reconciled, losses: &f.losses})
+	return do(&Store{
+		conn: conn, file: f.file, keys: &f.keys, reconciled: &f.reconciled, losses: &f.losses, payloads: f.payloads,
+	})
 }
 
 // Write makes all of do's changes or none, while nothing else writes.

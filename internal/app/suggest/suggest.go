@@ -96,6 +96,10 @@ func For(ctx context.Context, folder *evaluate.Folder, options Options) (*Result
 	if err != nil {
 		return nil, err
 	}
+	if needs := r.Subjects[subject].Policy.Needs(); r.WithoutPayloads && (needs.Arguments || needs.Result) {
+		return nil, fmt.Errorf("run %s was made with --keep-payloads=false, and trying edits needs the payloads; "+
+			"check the original files without that flag", r.ID)
+	}
 	read := func(ctx context.Context, each func(*run.Call)) error {
 		return folder.SessionsWithDenials(ctx, r, subject, each)
 	}

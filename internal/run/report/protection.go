@@ -126,7 +126,7 @@ func (p Parting) Turn() string {
 // Sentence describes a witness.
 func Sentence(w run.Witness) string {
 	past := map[toolcall.Action]string{toolcall.Allow: "allowed", toolcall.Ask: "asked about", toolcall.Deny: "denied"}
-	call := strings.TrimSpace(w.Tool + " " + w.Arguments + " " + w.Setting)
+	call := strings.TrimSpace(strings.TrimSpace(w.Tool+" "+w.Arguments) + " " + w.Setting)
 	return fmt.Sprintf("%s was %s and is now %s; no recorded call is like it", call, past[w.Was], past[w.Now])
 }
 

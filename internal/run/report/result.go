@@ -35,6 +35,8 @@ type Result struct {
 	// Stale says that the policies have changed since.
 	Stale    bool `json:"stale,omitempty"`
 	Revealed bool `json:"revealed,omitempty"`
+	// WithoutPayloads says that examples have only the paths of their arguments.
+	WithoutPayloads bool `json:"without_payloads,omitempty"`
 
 	Traffic          Traffic               `json:"traffic"`
 	Filter           run.Filter            `json:"filter,omitzero"`

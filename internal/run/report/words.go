@@ -84,7 +84,15 @@ func (c Change) Detail() string {
 }
 
 // Brief is the start of the arguments.
-func (e Example) Brief() string { return human.Clip(e.Arguments, 130) }
+func (e Example) Brief() string { return human.Clip(e.argumentsOrPaths(), 130) }
+
+// argumentsOrPaths says where a rule matched, if the arguments are not kept.
+func (e Example) argumentsOrPaths() string {
+	if e.Arguments == "" && len(e.Paths) > 0 {
+		return "at " + strings.Join(e.Paths, ", ")
+	}
+	return e.Arguments
+}
 
 // Short is what the rule matched, or else the arguments.
 func (e Example) Short() string {
@@ -93,7 +101,7 @@ func (e Example) Short() string {
 		parts = append(parts, strings.TrimPrefix(argument.Path+": ", ": ")+argument.Value)
 	}
 	if parts == nil {
-		return e.Arguments
+		return e.argumentsOrPaths()
 	}
 	return strings.Join(parts, "; ")
 }

@@ -14,13 +14,20 @@ import (
 // Decider decides calls for every subject of a run in one pass. It belongs to one goroutine.
 type Decider struct {
 	replayer *policy.Replayer
-	calls    []*toolcall.Call
-	out      encoder
+	// needs has an entry for each subject.
+	needs           []policy.Needs
+	withoutPayloads bool
+	calls           []*toolcall.Call
+	out             encoder
 }
 
 // New prepares the run's subjects.
 func New(r *run.Run) *Decider {
-	return &Decider{replayer: policy.NewReplayer(r.Mode, r.Policies()...)}
+	d := &Decider{replayer: policy.NewReplayer(r.Mode, r.Policies()...), withoutPayloads: r.WithoutPayloads}
+	for _, p := range r.Policies() {
+		d.needs = append(d.needs, p.Needs())
+	}
+	return d
 }
 
 // Decide decides records in order. The batch of decisions that it returns lasts until the next call.
@@ -31,7 +38,12 @@ func (d *Decider) Decide(ctx context.Context, records []record.Record, sessions 
 	}
 	d.out.reset()
 	err := d.replayer.Replay(ctx, d.calls, sessions, func(call, subject int, answer policy.Answer) {
-		d.out.add(&records[call], subject, answer)
+		r := &records[call]
+		if d.withoutPayloads || r.Fingerprints != "" {
+			answer.Monitor.Outcome = d.heedingPayloads(answer.Monitor.Outcome, r, d.needs[subject])
+			answer.Enforce.Outcome = d.heedingPayloads(answer.Enforce.Outcome, r, d.needs[subject])
+		}
+		d.out.add(r, subject, answer)
 	})
 	if err != nil {
 		return nil, err

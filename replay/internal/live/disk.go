@@ -36,7 +36,7 @@ func (s *Service) watchDisk(ctx context.Context) error {
 // databaseFailure says why DuckDB has given up for good, or is nil.
 func (s *Service) databaseFailure(ctx context.Context) error {
 	err := s.folder.Ledger(ctx, func(db run.LiveLedger) error {
-		_, err := db.Position(s.arrivalsPosition())
+		_, err := db.Position(arrivalsPosition(s.streams))
 		return err
 	})
 	if err != nil && strings.Contains(err.Error(), "database has been invalidated") {

@@ -32,7 +32,7 @@ type stored struct {
 	afterOthers bool
 }
 
-func (s *Service) arrivalsPosition() string { return s.streams.ArrivalsEpoch + "/arrivals" }
+func arrivalsPosition(streams *stream.Live) string { return streams.ArrivalsEpoch + "/arrivals" }
 
 func (s *Service) storeArrivals(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -46,7 +46,7 @@ func (in *intake) work(ctx context.Context) (err error) {
 	if err := in.db.IndexCalls(); err != nil {
 		return err
 	}
-	if in.position, err = in.db.Position(in.arrivalsPosition()); err != nil {
+	if in.position, err = in.db.Position(arrivalsPosition(in.streams)); err != nil {
 		return err
 	}
 	if in.lastSeq, err = in.db.LastSeq(); err != nil {
@@ -109,7 +109,7 @@ func (in *intake) commit(all []delivery) (news stored, err error) {
 		if lastSeq, err = in.db.LastSeq(); err != nil {
 			return err
 		}
-		return in.db.SavePosition(in.arrivalsPosition(), position)
+		return in.db.SavePosition(arrivalsPosition(in.streams), position)
 	})
 	if err != nil {
 		return stored{}, err

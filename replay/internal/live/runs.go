@@ -25,12 +25,12 @@ func (s *Service) plan() (*run.Run, error) {
 		return nil, err
 	}
 	r.Live, r.SessionIdle = true, s.options.SessionIdle
-	return r, nil
+	return r, refuseKeptHistory(r)
 }
 
 // question is equal for two runs that ask the same.
 func question(r *run.Run) string {
-	parts := []any{r.Mode, r.Thresholds, r.Drills}
+	parts := []any{r.Mode, r.Thresholds, r.Drills, r.WithoutPayloads}
 	for _, subject := range r.Subjects {
 		parts = append(parts, subject.Role, subject.Name, subject.Digest)
 	}

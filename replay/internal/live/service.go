@@ -93,6 +93,9 @@ func Open(
 	if _, err := s.plan(); err != nil {
 		return nil, err
 	}
+	if s.dropsPayloads() {
+		folder.DropPayloads(heldPayloadBytes)
+	}
 	if err := s.createStreams(ctx); err != nil {
 		return nil, err
 	}
@@ -188,4 +191,7 @@ func (s *Service) runStages(ctx context.Context, ready func()) {
 	every(2*time.Second, "watching the streams", s.watchStreams())
 	every(2*time.Second, "trimming the streams", s.trimPartitions())
 	every(time.Minute, "applying retention", s.retain())
+	if s.dropsPayloads() {
+		every(payloadAge, "forgetting payloads", s.agePayloads)
+	}
 }

@@ -156,6 +156,9 @@ func (s *Service) releaseSpans(ctx context.Context, all bool) error {
 
 func (s *Service) trimSpans(ctx context.Context) error {
 	memory := traceMemory
+	if s.dropsPayloads() {
+		memory = briefTraceMemory
+	}
 	if s.options.Retain > 0 {
 		memory = min(memory, s.options.Retain)
 	}
@@ -170,40 +173,49 @@ func (s *Service) trimSpans(ctx context.Context) error {
 
 // takeOverSpans remembers the traces that an earlier process did, and releases those that it left waiting.
 func (s *Service) takeOverSpans(ctx context.Context) error {
-	state, err := s.streams.State(ctx, s.streams.Spans)
+	gatherer, err := rememberedSpans(ctx, s.streams)
+	if err != nil || gatherer == nil {
+		return err
+	}
+	s.spans.mu.Lock()
+	s.spans.gatherer = gatherer
+	s.spans.mu.Unlock()
+	return s.flushSpans(ctx)
+}
+
+// rememberedSpans reads the stream of spans. It gives nil if that is empty.
+func rememberedSpans(ctx context.Context, streams *stream.Live) (*capture.SpanGatherer, error) {
+	state, err := streams.State(ctx, streams.Spans)
 	if err != nil || state.Msgs == 0 {
-		return err
+		return nil, err
 	}
-	consumer, err := s.streams.Spans.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})
+	consumer, err := streams.Spans.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	messages, err := s.streams.Pull(consumer)
+	messages, err := streams.Pull(consumer)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer messages.Stop()
 	gatherer := capture.NewSpanGatherer()
 	for position := uint64(0); position < state.LastSeq; {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		entry, err := s.streams.Batch(ctx, msg)
+		entry, err := streams.Batch(ctx, msg)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		position = meta.Sequence.Stream
 		if err := gatherer.Add(position, entry, meta.Timestamp); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	s.spans.mu.Lock()
-	s.spans.gatherer = gatherer
-	s.spans.mu.Unlock()
-	return s.flushSpans(ctx)
+	return gatherer, nil
 }

@@ -35,7 +35,7 @@ func (s *Service) watchStreams() func(context.Context) error {
 // countLostArrivals keeps later verdicts from passing over what was acknowledged and will never be stored.
 func (s *Service) countLostArrivals(db run.LiveLedger) error {
 	return db.Write(func() error {
-		stored, err := db.Position(s.arrivalsPosition())
+		stored, err := db.Position(arrivalsPosition(s.streams))
 		acknowledged := max(s.lastAcknowledged.Load(), s.waitingAtStart)
 		if err != nil || acknowledged <= stored {
 			return err

@@ -69,3 +69,13 @@ func (s *Service) adopt(ctx context.Context, raw *jetstream.RawStreamMsg) error 
 		return s.publishArrival(ctx, callsArrival, batch)
 	})
 }
+
+// Waiting reports whether the streams of a serve that has stopped hold anything that the data folder lacks.
+func Waiting(ctx context.Context, streams *stream.Live, db run.LiveLedger) (bool, error) {
+	stored, storedErr := db.Position(arrivalsPosition(streams))
+	arrivals, arrivalsErr := streams.State(ctx, streams.Arrivals)
+	inbox, inboxErr := streams.State(ctx, streams.Inbox)
+	spans, spansErr := rememberedSpans(ctx, streams)
+	waiting := arrivals.Msgs > 0 && arrivals.LastSeq > stored || inbox.Msgs > 0 || spans != nil && spans.Waiting()
+	return waiting, errors.Join(storedErr, arrivalsErr, inboxErr, spansErr)
+}

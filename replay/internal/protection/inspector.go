@@ -66,6 +66,9 @@ func (in *Inspector) Inspect(ctx context.Context, ledger run.Ledger) (map[int]*r
 		if err := errors.Join(errLoosenings, errDrills); err != nil {
 			return nil, err
 		}
+		if in.run.WithoutPayloads {
+			found.DropPayloads()
+		}
 	}
 	in.last, in.seen = all, now
 	return all, nil

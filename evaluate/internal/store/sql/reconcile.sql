@@ -1,3 +1,5 @@
+-- Where payloads are compared, the fingerprints in not_kept stand in for those that were not stored.
+
 -- name: count_other_sources
 SELECT count(*) FROM records WHERE seq < $1 AND source <> $2;
 
@@ -9,8 +11,9 @@ WITH named AS (
     SELECT seq, source, id, time, tool, session, session_key, slot, key FROM records
     WHERE {{near}} AND time >= $2::TIMESTAMP AND session IS NOT NULL
 ), told_again AS (
-    SELECT seq, source, key, first(named) OVER (PARTITION BY id, time, tool, hash(arguments) ORDER BY seq) AS original
-    FROM named JOIN (SELECT seq, arguments FROM records WHERE {{near}} AND time >= $2::TIMESTAMP) USING (seq)
+    SELECT seq, source, key, first(named) OVER (
+        PARTITION BY id, time, tool, coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), '')) ORDER BY seq) AS original
+    FROM named JOIN (SELECT seq, arguments, not_kept FROM records WHERE {{near}} AND time >= $2::TIMESTAMP) USING (seq)
     WHERE hash(id, time) IN (SELECT hash(id, time) FROM named GROUP BY ALL HAVING min(session_key) <> max(session_key))
 )
 SELECT seq, original FROM told_again
@@ -33,7 +36,8 @@ WITH named AS (
 ), said AS (
     SELECT seq, source, key, is_new, has_id, time IS NOT NULL AS timed, session IS NULL AS sessionless,
         session IS NOT NULL AND time IS NULL AND NOT has_id AS bare,
-        hash(concat_ws('/', hash(session), hash(tool), hash(time), hash(arguments), if(has_id, id, ''))) AS content
+        hash(concat_ws('/', hash(session), hash(tool), hash(time),
+            hash(coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), ''))), if(has_id, id, ''))) AS content
     FROM named WHERE source <> 'live' AND source IN (SELECT source FROM named WHERE session IS NULL OR time IS NULL AND NOT has_id)
 ), placed AS (
     SELECT *, min(seq) OVER file AS reading, dense_rank() OVER (file ORDER BY first_seq) AS position
@@ -126,7 +130,8 @@ SELECT count(DISTINCT format) FROM file_formats;
 -- Formats name sessions and calls differently, so only tools and arguments can be compared, and times where both have them.
 -- A handful of different calls, or less than half of the smaller side's, may be alike by chance.
 WITH kinds AS (
-    SELECT format, hash(tool, json(arguments)) AS kind, min(time) AS first, max(time) AS last,
+    SELECT format, hash(tool, coalesce(md5(json(arguments)), nullif(split_part(not_kept, ',', 2), ''))) AS kind,
+        min(time) AS first, max(time) AS last,
         max(seq) AS seq, arg_max(source, seq) AS source, list(DISTINCT key) AS keys
     FROM records JOIN file_formats USING (source) WHERE seq >= $2 GROUP BY format, kind
 ), sizes AS (
@@ -163,10 +168,13 @@ SELECT count(*) FROM misread;
 -- The path may hold another file by now, so a stored call needs a successor that is plainly the same call.
 CREATE OR REPLACE TEMP TABLE successors AS
 WITH calls AS (
-    SELECT seq, record, source, key, line, time, hash(session) AS session, tool, hash(result) AS result,
-        if(regexp_full_match(id, 'c[0-9a-f]{16}(-\d+)?'), NULL, id) AS id, hash(arguments) AS arguments,
+    SELECT seq, record, source, key, line, time, hash(session) AS session, tool,
+        hash(coalesce(md5(result), nullif(split_part(not_kept, ',', 3), ''))) AS result,
+        if(regexp_full_match(id, 'c[0-9a-f]{16}(-\d+)?'), NULL, id) AS id,
+        hash(coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), ''))) AS arguments,
         -- A better reader unwraps arguments or marks them unknown. Other values under the same names are another call's.
-        if(starts_with(arguments, '{'), hash(json_keys(arguments)), NULL) AS names,
+        -- Without the arguments, the names are taken to be the same.
+        CASE WHEN starts_with(arguments, '{') THEN hash(json_keys(arguments)) END AS names, not_kept IS NOT NULL AS nameless,
         row_number() OVER (PARTITION BY source, seq >= $1, line ORDER BY seq) AS place
     FROM records WHERE source IN (SELECT source FROM misread)
 ), old AS (
@@ -186,7 +194,7 @@ WITH calls AS (
 )
 SELECT o.record AS record, o.source AS source, o.key AS old_key,
     arg_min(n.key, (o.arguments <> n.arguments, abs(o.line - n.line), abs(o.place - n.place))) AS new_key
-FROM candidates WHERE o.arguments = n.arguments OR coalesce(o.names <> n.names, true) OR o.id = n.id AND o.time = n.time
+FROM candidates WHERE o.arguments = n.arguments OR coalesce(o.names <> n.names, NOT (o.nameless OR n.nameless)) OR o.id = n.id AND o.time = n.time
 GROUP BY o.record, o.source, o.key;
 
 -- A call without a successor was never there, if the file is as it was and most of its calls are found again.

@@ -23,6 +23,14 @@ UPDATE records SET source = arrived.source, line = arrived.line, stored_at = arr
 FROM (SELECT DISTINCT ON (record) record, source, line, stored_at FROM records WHERE seq >= $1 AND source = 'live') arrived
 WHERE {{near}} AND records.record = arrived.record AND records.source <> 'live';
 
+-- name: has_not_kept
+SELECT (EXISTS (FROM records WHERE {{near}} AND not_kept IS NOT NULL))::BIGINT;
+
+-- name: fill_in_payloads
+UPDATE records SET arguments = whole.arguments, result = whole.result, not_kept = NULL
+FROM (SELECT DISTINCT ON (record) record, arguments, result FROM records WHERE seq >= $1 AND not_kept IS NULL) whole
+WHERE {{near}} AND records.record = whole.record AND records.not_kept IS NOT NULL;
+
 -- name: drop_repeats
 DELETE FROM records WHERE seq >= $1 AND seq IN (
     SELECT later.seq FROM records later JOIN (FROM records WHERE {{near}}) earlier ON later.record = earlier.record AND earlier.seq < later.seq
