@@ -1,9 +1,10 @@
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -X github.com/woulddeny/woulddeny/internal/version.commit=$(COMMIT)
 # Tools that .ci/install puts in place come first.
-export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/deploy/bin:$(PATH)
 
-DIST := woulddeny-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
+VERSION ?= $(COMMIT)
+DIST := woulddeny-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 .PHONY: build demo test race fuzz interop lint api api-record bench dist
 
@@ -28,7 +29,7 @@ FUZZTIME ?= 10s
 fuzz:
 	.ci/fuzz $(FUZZTIME) $(FUZZ)
 
-# Needs Python, Node and Chromium; .ci/install provides them.
+# Needs Python, Node, Chromium and some servers; .ci/install provides them.
 interop: build
 	cd integrations/python && WOULDDENY_BINARY=$(CURDIR)/bin/woulddeny python -m pytest $(TESTFLAGS)
 	go test $(TESTFLAGS) -tags interop -run Interop -timeout 30m ./...
@@ -37,6 +38,8 @@ lint:
 	go vet -tags interop ./...
 	golangci-lint run
 	interop/node_modules/.bin/tsc -p internal/app/console
+	helm lint --strict integrations/helm/woulddeny -f integrations/helm/example-values.yaml
+	actionlint .github/workflows/release.yml integrations/github/workflow.yml
 	ruff check .
 	cd integrations/python && mypy
 
@@ -53,9 +56,11 @@ BENCH ?= .
 bench:
 	.ci/bench '$(BENCH)'
 
+SHIPPED := argo-rollouts flagger github gitlab helm monitoring
 dist:
 	rm -rf dist && mkdir -p dist/$(DIST)
 	go build -ldflags '-s -w $(LDFLAGS)' -o dist/$(DIST)/woulddeny ./cmd/woulddeny
-	cp -R README.md docs examples schemas dist/$(DIST)/
+	cp -R README.md data docs examples schemas dist/$(DIST)/
+	mkdir dist/$(DIST)/integrations && cp -R $(addprefix integrations/,$(SHIPPED)) dist/$(DIST)/integrations/
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && \
 		{ sha256sum $(DIST).tar.gz 2>/dev/null || shasum -a 256 $(DIST).tar.gz; } > $(DIST).tar.gz.sha256
