@@ -5,7 +5,7 @@ import "embed"
 
 //go:generate go run ../internal/app/synthetic/generate
 
-// Sample holds the traffic, labels and policies of this folder.
+// Sample holds the traffic, labels, policies and scripts of this folder.
 //
-//go:embed traffic.jsonl labels.csv *.yaml
+//go:embed traffic.jsonl labels.csv *.yaml *.sh
 var Sample embed.FS

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+
+	"github.com/woulddeny/woulddeny/data"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +16,7 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	var out output
+	var sampleDir string
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Judge three policies on the built-in synthetic sample",
@@ -21,6 +25,9 @@ func (a *app) demoCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		PreRun: collectLessOften,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if sampleDir != "" {
+				return a.writeSample(sampleDir)
+			}
 			if err := out.check(); err != nil {
 				return err
 			}
@@ -31,7 +38,20 @@ func (a *app) demoCommand() *cobra.Command {
 	}
 	out.flags(cmd)
 	a.natsFlags(cmd.Flags())
-	return cmd
+	cmd.Flags().StringVar(&sampleDir, "sample", "", "only write the sample's files into this new `folder`")
+	return ownSettings(cmd, "sample")
+}
+
+// writeSample is for those who have the binary and no checkout.
+func (a *app) writeSample(dir string) error {
+	if _, err := os.Lstat(dir); err == nil {
+		return fmt.Errorf("%s is there already; name a new folder", dir)
+	}
+	if err := os.CopyFS(dir, data.Sample); err != nil {
+		return err
+	}
+	a.say("Wrote the synthetic sample to %s", dir)
+	return nil
 }
 
 func (a *app) demo(ctx context.Context, pipeline replay.Pipeline, out *output) error {

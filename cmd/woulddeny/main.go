@@ -92,6 +92,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 		a.contractCommand(), a.mirrorCommand(), a.versionCommand(),
 	)
 	guardFlags(root)
+	addExamples(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
