@@ -150,7 +150,8 @@ func (c connection) readFiles(
 		files.sources, err = traffic.WithTempDir(c.folder.Scratch()).Records(ctx, emit)
 		return err
 	}
-	files.count, files.inspector, err = c.pass(ctx, &pass.Pass{Produce: produce, Calls: files.calls, Counter: counter}, r)
+	reading := &pass.Pass{Produce: produce, Calls: files.calls, Counter: counter}
+	files.count, files.inspector, err = c.pass(ctx, reading, r)
 	if err != nil {
 		return files, err
 	}

@@ -17,7 +17,7 @@ var examples = map[string][]string{
 	"report":    {"report -o report.html"},
 	"review":    {"review"},
 	"runs":      {"runs"},
-	"serve":     {"serve --baseline current.yaml --candidate new.yaml", "serve --candidate new.yaml --keep-payloads=false"},
+	"serve":     {"serve --baseline current.yaml --candidate new.yaml", "serve --keep-payloads=false"},
 	"version":   {"version"},
 	"worker":    {"worker --nats nats://127.0.0.1:4222"},
 

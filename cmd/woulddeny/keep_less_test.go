@@ -76,7 +76,7 @@ func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			data := t.TempDir()
 			check := append([]string{"check", "--candidate", policy, "--baseline", looser, "--drills"}, files...)
-			const outcome = "candidates.0.[verdict,metrics.denial_rate,metrics.unevaluated_rate,protection.drills.missed]"
+			const outcome = "candidates.0.[verdict,metrics.denial_rate,metrics.unevaluated_rate,stops]"
 			want := cliJSON(t, append(check, "--data", t.TempDir())...).Get(outcome).Raw
 			report := cliJSON(t, append(check, "--data", data, "--keep-payloads=false")...)
 			if got := report.Get(outcome).Raw; got != want || strings.Contains(report.Raw, "private-") {
@@ -147,8 +147,9 @@ func TestErasingLeavesNoByteOfASessionOrAPrincipal(t *testing.T) {
 	s.await("/v1/verdict", "calls", "403")
 	transcript := testkit.File(t, "gone-file.jsonl", call("gone-3", "gone-file", "", "gone-secret-3"))
 	others := testkit.File(t, "others.jsonl", sessionsOf("read", 400, 800))
-	judged := cliJSON(t, "check", transcript, others, "--candidate", policy, "--drills", "--data", s.data).Get("run").Str
-	untouched := cliJSON(t, "check", others, "--candidate", policy, "--data", s.data).Get("run").Str
+	check := []string{"check", others, "--candidate", policy, "--data", s.data}
+	judged := cliJSON(t, append(check, transcript, "--drills")...).Get("run").Str
+	untouched := cliJSON(t, check...).Get("run").Str
 	cli(t, "rollout", "start", policy, "--canary-tools", "read", "--high-risk", "rm", "--data", s.data)
 	spool, err := capture.OpenSpool(filepath.Join(s.data, "spool", "receiver"), 1<<20)
 	testkit.OK(t, err)

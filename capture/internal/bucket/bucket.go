@@ -56,7 +56,7 @@ func List(ctx context.Context, url string) ([]Object, error) {
 	}
 	objects, err := store{bucket: bucket, root: root}.find(ctx, key)
 	if err != nil {
-		return nil, fmt.Errorf("%s: cannot be listed; check the name, the region and the credentials: %w", location, err)
+		return nil, fmt.Errorf("%s: cannot be listed; check the name, region and credentials: %w", location, err)
 	}
 	if len(objects) == 0 {
 		return nil, fmt.Errorf("%s: no object with content has that name or lies below it", location)

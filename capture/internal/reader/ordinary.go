@@ -38,8 +38,8 @@ func hasOrdinaryFields(c *toolcall.Call) bool {
 			return false
 		}
 	}
-	timeOK := c.Time == time.Time{} ||
-		c.Time.Location() == time.UTC && c.Time.Year() >= firstYear && c.Time.Year() <= lastYear
+	timeOK := c.Time.Location() == time.UTC &&
+		(c.Time.IsZero() || c.Time.Year() >= firstYear && c.Time.Year() <= lastYear)
 	durationOK := c.DurationMS == nil || *c.DurationMS >= 0 && *c.DurationMS <= longestMillis
 	statusOK := c.Status == "" || c.Status == toolcall.StatusOK || c.Status == toolcall.StatusToolError
 	return size <= mostBytes && timeOK && durationOK && statusOK && strings.TrimSpace(c.Tool) != ""

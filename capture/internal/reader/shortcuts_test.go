@@ -36,12 +36,13 @@ func TestAsParsedAgreesWithWritingAndParsing(t *testing.T) {
 		for range 50 {
 			call := toolcall.Call{
 				ID: texts.Draw(t, "id"), Tool: texts.Draw(t, "tool"), Cwd: texts.Draw(t, "cwd"),
-				Arguments: toolcall.JSON(nearJSON.Draw(t, "arguments")), Result: toolcall.JSON(nearJSON.Draw(t, "result")),
-				Status: rapid.SampledFrom([]string{"", "ok", "OK", "tool_error", "odd"}).Draw(t, "status"),
+				Arguments: toolcall.JSON(nearJSON.Draw(t, "arguments")),
+				Result:    toolcall.JSON(nearJSON.Draw(t, "result")),
+				Status:    rapid.SampledFrom([]string{"", "ok", "OK", "tool_error", "odd"}).Draw(t, "status"),
 				Time: rapid.SampledFrom([]time.Time{
 					{}, time.Unix(1e9, 7).UTC(), time.Unix(-5, 0).UTC(), time.Unix(1e9, 0).In(time.FixedZone("", 3600)),
 				}).Draw(t, "time"),
-				DurationMS: rapid.SampledFrom([]*float64{nil, new(0.1), new(-1.0), new(math.NaN())}).Draw(t, "duration"),
+				DurationMS: rapid.SampledFrom([]*float64{nil, new(0.1), new(-1.0), new(math.NaN())}).Draw(t, "ms"),
 			}
 			got, ok := reader.AsParsed(call)
 			if !ok {

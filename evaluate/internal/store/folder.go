@@ -120,8 +120,8 @@ func makePrivate(dir string) error {
 // threads is few, since each one needs its share of the memory limit.
 func threads() int { return min(runtime.NumCPU(), 4) }
 
-// rowsPerGroup is far below DuckDB's own 122,880. A load writes each group to disk once it is full, so small groups keep
-// long arguments out of memory, and leave the commit little to do.
+// rowsPerGroup is far below DuckDB's own 122,880. A load writes each group to disk once it is full, so small groups
+// keep long arguments out of memory, and leave the commit little to do.
 const rowsPerGroup = 8192
 
 const memoryMB = 320
