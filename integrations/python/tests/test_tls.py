@@ -16,8 +16,9 @@ BINARY = os.environ.get("WOULDDENY_BINARY", "")
 @pytest.fixture
 def serve(tmp_path):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=serve -addext subjectAltName=IP:127.0.0.1".split()
-    subprocess.run([*make, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    make = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-out", cert, "-keyout", key]
+    make += ["-subj", "/CN=serve", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(make, check=True, capture_output=True)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     command = [BINARY, "serve", "--listen", address, "--tls-cert", cert, "--tls-key", key, "--data", tmp_path / "data"]
