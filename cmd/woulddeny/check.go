@@ -102,7 +102,9 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 
 	return a.withData(cmd, len(args) > 0, func(folder *evaluate.Folder) error {
 		if r.WithoutPayloads {
-			folder.DropPayloads(0)
+			if err := a.dropPayloads(cmd.Context(), folder); err != nil {
+				return err
+			}
 		}
 		result, err := replay.NewPipeline(folder, a.nats).Check(cmd.Context(), r, traffic, labels, f.out.reveal)
 		a.meter.Clear()

@@ -25,7 +25,9 @@ func (a *app) importCommand() *cobra.Command {
 			}
 			return a.withData(cmd, true, func(folder *evaluate.Folder) error {
 				if withoutPayloads {
-					folder.DropPayloads(0)
+					if err := a.dropPayloads(cmd.Context(), folder); err != nil {
+						return err
+					}
 				}
 				added, stored, err := replay.NewPipeline(folder, a.nats).Import(cmd.Context(), traffic)
 				if err == nil {

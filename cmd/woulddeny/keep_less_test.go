@@ -100,6 +100,11 @@ func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 			if got := cliJSON(t, append(stored, policy)...).Get(counts).Raw; got != "[300,[3,300]]" {
 				t.Errorf("once the files are imported whole: %s", got)
 			}
+			var notes strings.Builder
+			execute(t.Context(), append(stored, policy, "--keep-payloads=false"), nil, &notes, &notes)
+			if !strings.Contains(notes.String(), "still has the payloads") {
+				t.Errorf("no warning of the stored payloads: %s", &notes)
+			}
 		})
 	}
 }

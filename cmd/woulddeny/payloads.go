@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
 	"strconv"
+
+	"github.com/woulddeny/woulddeny/evaluate"
 
 	"github.com/spf13/pflag"
 )
@@ -10,6 +13,16 @@ import (
 func keepPayloadsFlag(flags *pflag.FlagSet, without *bool) {
 	usage := "store arguments and results; false decides on them and stores none"
 	flags.VarPF(negated{without}, "keep-payloads", "", usage).NoOptDefVal = "true"
+}
+
+// dropPayloads prepares the folder of a command that ends.
+func (a *app) dropPayloads(ctx context.Context, folder *evaluate.Folder) error {
+	folder.DropPayloads(0)
+	has, err := folder.HasPayloads(ctx)
+	if has {
+		a.note("%s still has the payloads that were stored earlier; name a new --data folder to keep none", a.data)
+	}
+	return err
 }
 
 type negated struct{ opposite *bool }

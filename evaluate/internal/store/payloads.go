@@ -15,6 +15,12 @@ func (f *Folder) DropPayloads(holdBytes int64) { f.payloads = vault.New(f.Scratc
 // AgePayloads forgets the payloads of the calls that were stored before it was last called.
 func (f *Folder) AgePayloads() { f.payloads.Age() }
 
+// HasPayloads reports whether any stored call has its arguments or its result.
+func (s *Store) HasPayloads() (bool, error) {
+	has, err := s.conn.Int(sql("has_payloads"))
+	return has != 0, err
+}
+
 // asStored gives the record that the database may have. The one given is shared, and stays whole.
 func (s *Store) asStored(whole *record.Record) (_ *record.Record, err error) {
 	if s.payloads == nil {

@@ -38,7 +38,7 @@ func (p Progress) String() string {
 func (p Progress) shortfall(stage string) error {
 	counted := "calls made since the stage began"
 	if stage == Canary {
-		counted = "calls that the policy was enforced on, so see that --canary-tools match the traffic"
+		counted = "calls that a proxy has enforced the policy on, so see that --canary-tools match the traffic"
 	}
 	return fmt.Errorf("the %s stage has %s.\nIt counts only %s. Wait for more, or override with --force REASON",
 		stage, p, counted)

@@ -105,3 +105,6 @@ WHERE sources.path = again.path AND again.calls >= (summary ->> 'calls')::BIGINT
 
 -- name: read_sources
 SELECT summary FROM sources WHERE $1::TIMESTAMP IS NULL OR coalesce(last_call, stored_at) >= $1::TIMESTAMP ORDER BY rowid;
+
+-- name: has_payloads
+SELECT (EXISTS (FROM records WHERE arguments IS NOT NULL OR result IS NOT NULL))::BIGINT;
