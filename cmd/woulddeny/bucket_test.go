@@ -30,6 +30,7 @@ func startS3(t *testing.T) (address string, bucket *blob.Bucket) {
 	for name, value := range map[string]string{
 		"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password, "MINIO_BROWSER": "off", "MINIO_UPDATE": "off",
 		"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password, "AWS_REGION": "us-east-1",
+		"AWS_MAX_ATTEMPTS":          "1",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	} {
 		t.Setenv(name, value)
@@ -41,8 +42,7 @@ func startS3(t *testing.T) (address string, bucket *blob.Bucket) {
 	var client *s3.Client
 	bucket.As(&client)
 	eventually(t, "the bucket is made", func() bool {
-		once := func(o *s3.Options) { o.RetryMaxAttempts = 1 }
-		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("logs")}, once)
+		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("logs")})
 		return err == nil
 	})
 	return address, bucket
@@ -64,7 +64,12 @@ func faultyWay(t *testing.T, address string, fault *atomic.Value) string {
 		}
 		return nil
 	}
-	server := httptest.NewServer(proxy)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if fault.Load() == "hang up on the second page" && r.URL.Query().Has("continuation-token") {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
 	t.Cleanup(server.Close)
 	return "?use_path_style=true&endpoint=" + server.URL
 }
@@ -117,12 +122,16 @@ func TestInteropTrafficIsReadFromABucket(t *testing.T) {
 		want(name+", once read again", verdictOn(data), `["go",800]`)
 	}
 
-	fault.Store("second page")
-	for path, cause := range map[string]string{"all/": "cannot be listed", "nothing": "no object"} {
+	for _, c := range []struct{ fault, path, cause string }{
+		{"second page", "all/", "cannot be listed"},
+		{"hang up on the second page", "all/", "cannot be listed"},
+		{"", "nothing", "no object"},
+	} {
+		fault.Store(c.fault)
 		var out strings.Builder
-		code := execute(t.Context(), []string{"convert", "s3://logs/" + path + options}, nil, &out, &out)
-		if code != exitError || !strings.Contains(out.String(), cause) {
-			t.Errorf("%s: exit %d, %.300s", path, code, &out)
+		code := execute(t.Context(), []string{"convert", "s3://logs/" + c.path + options}, nil, &out, &out)
+		if code != exitError || !strings.Contains(out.String(), c.cause) {
+			t.Errorf("%v: exit %d, %.300s", c, code, &out)
 		}
 	}
 }

@@ -4,9 +4,7 @@ package bucket
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -90,22 +88,24 @@ func (s store) find(ctx context.Context, key string) ([]Object, error) {
 	return nil, err
 }
 
+// below goes by the pages' tokens. The library's iterator ends with io.EOF, and so does a connection that is cut.
 func (s store) below(ctx context.Context, prefix string) (objects []Object, _ error) {
-	pages := s.bucket.List(&blob.ListOptions{Prefix: prefix})
-	for {
+	const pageSize = 1000
+	for token := blob.FirstPageToken; len(token) > 0; {
 		asking, cancel := context.WithTimeout(ctx, patience)
-		entry, err := pages.Next(asking)
+		entries, next, err := s.bucket.ListPage(asking, token, pageSize, &blob.ListOptions{Prefix: prefix})
 		cancel()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		}
 		if err != nil {
 			return nil, err
 		}
-		if entry.Size > 0 {
-			object := s.object(entry.Key, entry.Size)
-			object.InFolder = true
-			objects = append(objects, object)
+		for _, entry := range entries {
+			if entry.Size > 0 {
+				object := s.object(entry.Key, entry.Size)
+				object.InFolder = true
+				objects = append(objects, object)
+			}
 		}
+		token = next
 	}
+	return objects, nil
 }

@@ -3,7 +3,6 @@ package bucket
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"time"
 )
@@ -29,23 +28,24 @@ func (d *Download) Read(into []byte) (int, error) {
 	}
 	silence := time.AfterFunc(patience, func() { d.cancel(errSilent) })
 	defer silence.Stop()
-	n, err := d.read(into)
-	if err != nil && (d.body == nil || !errors.Is(err, io.EOF)) {
-		d.failed = cmp.Or(context.Cause(d.ctx), err)
-		return n, d.failed
+	if d.body == nil {
+		body, err := d.object.bucket.NewReader(d.ctx, d.object.key, nil)
+		if err != nil {
+			return 0, d.fail(err)
+		}
+		d.body = body
+	}
+	n, err := d.body.Read(into)
+	// Only io.EOF itself is the object's end. An error that wraps it is a connection that was cut.
+	if err != nil && err != io.EOF {
+		return n, d.fail(err)
 	}
 	return n, err
 }
 
-func (d *Download) read(into []byte) (int, error) {
-	if d.body == nil {
-		body, err := d.object.bucket.NewReader(d.ctx, d.object.key, nil)
-		if err != nil {
-			return 0, err
-		}
-		d.body = body
-	}
-	return d.body.Read(into)
+func (d *Download) fail(err error) error {
+	d.failed = cmp.Or(context.Cause(d.ctx), err)
+	return d.failed
 }
 
 // Err is why the object could not be read, or nil.
