@@ -209,3 +209,31 @@ func TestErasingNeverLosesWaitingCalls(t *testing.T) {
 			cliJSON(t, "query", "SELECT count(*) AS n FROM calls", "--data", s.data).Get("0.n").Int() == 1
 	})
 }
+
+func TestErasingASessionMendsNoGap(t *testing.T) {
+	t.Parallel()
+	for _, gap := range []string{`{"id":"no tool"}`, `{"dropped":5}`, `{"doubt":"it may be cut"}`} {
+		data := t.TempDir()
+		cli(t, "import", testkit.File(t, "others.jsonl", sessionsOf("read", 0, 400)), "--data", data)
+		cli(t, "import", testkit.File(t, "gone-file.jsonl", sessionsOf("read", 400, 401)+gap), "--data", data)
+		cli(t, "prune", "--session", "s400", "--data", data)
+		requireGone(t, data, "gone-file")
+		out, code := cli(t, "check", "--candidate", testkit.File(t, "p.yaml", deniesRm), "--data", data)
+		if code != exitInconclusive {
+			t.Errorf("with %s: exit %d\n%s", gap, code, out)
+		}
+	}
+}
+
+func TestAnExternalEngineDoesNotPassCallsWhoseArgumentsWereNotKept(t *testing.T) {
+	t.Parallel()
+	const allowsAll = `exec:while read -r line; do echo '{"decisions":[{"id":"c0","action":"ALLOW"}]}'; done`
+	calls, data := testkit.File(t, "calls.jsonl", sessionsOf("read", 0, 1)), t.TempDir()
+	unevaluated := func(args ...string) int64 {
+		args = append(args, "--candidate", allowsAll, "--data", data, "--keep-payloads=false")
+		return cliJSON(t, args...).Get("candidates.0.metrics.unevaluated_rate.count").Int()
+	}
+	if whole, stored := unevaluated("check", calls), unevaluated("check"); whole != 0 || stored != 1 {
+		t.Errorf("%d unevaluated in the file, and %d as stored", whole, stored)
+	}
+}

@@ -14,8 +14,8 @@ import (
 // Decider decides calls for every subject of a run in one pass. It belongs to one goroutine.
 type Decider struct {
 	replayer *policy.Replayer
-	// needs has an entry for each subject.
-	needs           []policy.Needs
+	// readers has an entry for each subject.
+	readers         []payloadReader
 	withoutPayloads bool
 	calls           []*toolcall.Call
 	out             encoder
@@ -24,8 +24,8 @@ type Decider struct {
 // New prepares the run's subjects.
 func New(r *run.Run) *Decider {
 	d := &Decider{replayer: policy.NewReplayer(r.Mode, r.Policies()...), withoutPayloads: r.WithoutPayloads}
-	for _, p := range r.Policies() {
-		d.needs = append(d.needs, p.Needs())
+	for _, s := range r.Subjects {
+		d.readers = append(d.readers, payloadReader{Needs: s.Policy.Needs(), external: s.Clock == run.ExternalClock})
 	}
 	return d
 }
@@ -40,8 +40,8 @@ func (d *Decider) Decide(ctx context.Context, records []record.Record, sessions 
 	err := d.replayer.Replay(ctx, d.calls, sessions, func(call, subject int, answer policy.Answer) {
 		r := &records[call]
 		if d.withoutPayloads || r.Fingerprints != "" {
-			answer.Monitor.Outcome = d.heedingPayloads(answer.Monitor.Outcome, r, d.needs[subject])
-			answer.Enforce.Outcome = d.heedingPayloads(answer.Enforce.Outcome, r, d.needs[subject])
+			answer.Monitor.Outcome = d.heedingPayloads(answer.Monitor.Outcome, r, d.readers[subject])
+			answer.Enforce.Outcome = d.heedingPayloads(answer.Enforce.Outcome, r, d.readers[subject])
 		}
 		d.out.add(r, subject, answer)
 	})

@@ -13,16 +13,24 @@ var (
 		"`woulddeny policy explain` gives it")
 )
 
+// A payloadReader is what a subject reads of a call.
+type payloadReader struct {
+	policy.Needs
+	// external says that it is another program, which may take missing arguments for none and allow the call.
+	// The other engines answer UNKNOWN where they need them.
+	external bool
+}
+
 // heedingPayloads corrects an outcome for the payloads that a record lacks, or that the run may not keep.
-func (d *Decider) heedingPayloads(o *policy.Outcome, r *record.Record, needs policy.Needs) *policy.Outcome {
+func (d *Decider) heedingPayloads(o *policy.Outcome, r *record.Record, reads payloadReader) *policy.Outcome {
 	lacks := r.NotKept()
 	switch {
-	case lacks.Arguments != "" && needs.Arguments && !o.Evaluated():
+	case lacks.Arguments != "" && reads.Arguments && (reads.external || !o.Evaluated()):
 		return notKept
-	// A policy takes a call without a result for one that returned nothing, and would let it pass.
-	case lacks.Result != "" && (needs.Result || needs.History) && o.Action != toolcall.Deny:
+	// A missing result may also bear on the calls that follow, so only a denial stands without it.
+	case lacks.Result != "" && (reads.Result || reads.History) && o.Action != toolcall.Deny:
 		return notKept
-	case d.withoutPayloads && !o.Evaluated() && (needs.Arguments || needs.Result || needs.History):
+	case d.withoutPayloads && !o.Evaluated() && (reads.Arguments || reads.Result || reads.History):
 		return reasonNotKept
 	}
 	return o

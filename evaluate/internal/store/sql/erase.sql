@@ -41,5 +41,9 @@ DELETE FROM selections WHERE record IN (SELECT record FROM erased);
 DELETE FROM label_rows WHERE key IN (SELECT key FROM erased);
 DELETE FROM sample_rows WHERE key IN (SELECT key FROM erased);
 DELETE FROM records WHERE record IN (SELECT record FROM erased);
-DELETE FROM sources WHERE path IN (FROM erased_files);
+-- What was rejected, dropped or doubted in a file may be anybody's calls, and goes on counting against go.
+DELETE FROM sources WHERE path IN (FROM erased_files)
+    AND (summary ->> 'rejected') = '0' AND (summary ->> 'dropped') IS NULL AND (summary ->> 'doubts') IS NULL;
+UPDATE sources SET path = '(erased)', summary = json_merge_patch(summary, '{"name": "(erased)", "rejects": null, "note": null}')
+WHERE path IN (FROM erased_files);
 DELETE FROM outcomes WHERE outcome NOT IN (SELECT monitor FROM decision_rows UNION SELECT enforce FROM decision_rows);
