@@ -21,7 +21,8 @@ func (a *app) convertCommand() *cobra.Command {
 Records that were rejected are counted in a last line, {"dropped": N},
 and each doubt about a file is a line {"doubt": "…"},
 so that the output cannot earn a GO that the input would not.`,
-		Args: cobra.MinimumNArgs(1),
+		Example: "  woulddeny convert traces.json > calls.jsonl",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			out := bufio.NewWriter(a.stdout)
 			records := capture.NewWriter(out)

@@ -19,9 +19,10 @@ func (a *app) decisionsCommand() *cobra.Command {
 		path, mode string
 	)
 	cmd := &cobra.Command{
-		Use:   "decisions [RUN]",
-		Short: "Print a run's decisions, one per call and candidate",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "decisions [RUN]",
+		Short:   "Print a run's decisions, one per call and candidate",
+		Example: "  woulddeny decisions --denied --format csv",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			format := cmp.Or(options.Format, strings.TrimPrefix(filepath.Ext(path), "."), "jsonl")
 			if options.Format, err = hint.OneOf("format", format, "jsonl", "csv", "parquet"); err != nil {

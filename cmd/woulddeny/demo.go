@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/woulddeny/woulddeny/data"
-
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/data"
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/app/demo"
 	"github.com/woulddeny/woulddeny/replay"
@@ -22,6 +21,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Judge three policies on the built-in synthetic sample",
 		Long: "Judge three policies on the built-in synthetic sample: one that breaks too much, one that " +
 			"stops nothing, and a good one. The runs are stored; the sample is kept apart from your traffic.",
+		Example: `  woulddeny demo
+  woulddeny demo --sample data`,
 		Args:   cobra.NoArgs,
 		PreRun: collectLessOften,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -13,9 +13,11 @@ func (a *app) importCommand() *cobra.Command {
 	var reading capture.Options
 	var withoutPayloads bool
 	cmd := &cobra.Command{
-		Use:    "import TRAFFIC…",
-		Short:  "Store traffic without judging it",
-		Long:   "Store traffic without judging it. Importing a file again, or after it has grown, adds each call once.",
+		Use:   "import TRAFFIC…",
+		Short: "Store traffic without judging it",
+		Long:  "Store traffic without judging it. Importing a file again, or after it has grown, adds each call once.",
+		Example: `  woulddeny import logs/
+  woulddeny import s3://agent-logs/2026/12/ --keep-payloads=false`,
 		Args:   cobra.MinimumNArgs(1),
 		PreRun: collectLessOften,
 		RunE: func(cmd *cobra.Command, args []string) error {

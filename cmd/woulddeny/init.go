@@ -20,9 +20,10 @@ func (a *app) initCommand() *cobra.Command {
 		force   bool
 	)
 	cmd := &cobra.Command{
-		Use:   "init TRAFFIC…",
-		Short: "Write a starter policy.yaml and thresholds.yaml from traffic",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "init TRAFFIC…",
+		Short:   "Write a starter policy.yaml and thresholds.yaml from traffic",
+		Example: "  woulddeny init calls.jsonl",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			policyFile, thresholdsFile := filepath.Join(dir, "policy.yaml"), filepath.Join(dir, "thresholds.yaml")
 			for _, path := range []string{policyFile, thresholdsFile} {

@@ -65,7 +65,7 @@ const (
 func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 	t.Parallel()
 	policy := testkit.File(t, "p.yaml", readsPayloads)
-	looser := testkit.File(t, "strict.yaml", "rules: [{type: arg_range, tool: pay, argument: amount, max: 99}]")
+	stricter := testkit.File(t, "strict.yaml", "rules: [{type: arg_range, tool: pay, argument: amount, max: 99}]")
 	for name, files := range map[string][]string{
 		"whole calls": {testkit.File(t, "whole.jsonl", payments(paymentWhole))},
 		"calls in two files": {
@@ -75,7 +75,7 @@ func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := t.TempDir()
-			check := append([]string{"check", "--candidate", policy, "--baseline", looser, "--drills"}, files...)
+			check := append([]string{"check", "--candidate", policy, "--baseline", stricter, "--drills"}, files...)
 			const outcome = "candidates.0.[verdict,metrics.denial_rate,metrics.unevaluated_rate,stops]"
 			want := cliJSON(t, append(check, "--data", t.TempDir())...).Get(outcome).Raw
 			report := cliJSON(t, append(check, "--data", data, "--keep-payloads=false")...)
@@ -85,7 +85,7 @@ func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 			requireGone(t, data, "private-memo", "private-result")
 
 			stored := []string{"check", "--data", data, "--candidate"}
-			for _, needy := range []string{looser, testkit.File(t, "scan.yaml", "rules: [{type: output_scan}]")} {
+			for _, needy := range []string{stricter, testkit.File(t, "scan.yaml", "rules: [{type: output_scan}]")} {
 				out, code := cli(t, append(stored, needy)...)
 				if code != exitInconclusive || !strings.Contains(out, "--keep-payloads=false did not store") {
 					t.Errorf("%s on the stored calls: exit %d\n%s", needy, code, out)

@@ -77,6 +77,8 @@ Start with "woulddeny demo".
 
 Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.
 Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
+		Example: `  woulddeny demo
+  woulddeny check calls.jsonl --baseline current.yaml --candidate new.yaml`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },
@@ -92,7 +94,6 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 		a.contractCommand(), a.mirrorCommand(), a.versionCommand(),
 	)
 	guardFlags(root)
-	addExamples(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

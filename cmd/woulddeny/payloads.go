@@ -4,9 +4,9 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/woulddeny/woulddeny/evaluate"
-
 	"github.com/spf13/pflag"
+
+	"github.com/woulddeny/woulddeny/evaluate"
 )
 
 // keepPayloadsFlag sets without to the opposite of the flag, so that its zero value is the default.

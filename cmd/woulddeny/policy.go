@@ -27,6 +27,7 @@ func (a *app) policyCommand() *cobra.Command {
 		agentFlags(cmd, settings)
 	}
 	cmd := group("policy", "Lint, test, explain or export a policy", append(readers, a.exportCommand(settings))...)
+	cmd.Example = "  woulddeny policy lint policy.yaml"
 	cmd.Long = `Lint, test, explain or export a policy.
 
 A POLICY is woulddeny's own rules, Claude Code's settings, Codex's .rules, Gemini CLI's .toml, Rego or Cedar.
@@ -59,9 +60,10 @@ func onPolicy(
 func (a *app) lintCommand(settings *policy.Settings) *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
-		Use:   "lint POLICY",
-		Short: "Find mistakes and surprises in a policy",
-		Args:  cobra.ExactArgs(1),
+		Use:     "lint POLICY",
+		Short:   "Find mistakes and surprises in a policy",
+		Example: "  woulddeny policy lint .claude/settings.json",
+		Args:    cobra.ExactArgs(1),
 		RunE: onPolicy(settings, func(_ *cobra.Command, p *policy.Policy, _ []string) error {
 			problems := p.Lint()
 			for _, problem := range problems {
@@ -91,9 +93,10 @@ func extentOf(p *policy.Policy) string {
 func (a *app) exportCommand(settings *policy.Settings) *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
-		Use:   "export POLICY --to ag2",
-		Short: "Print the Python that enforces a policy with AG2's TealTiger",
-		Args:  cobra.ExactArgs(1),
+		Use:     "export POLICY --to ag2",
+		Short:   "Print the Python that enforces a policy with AG2's TealTiger",
+		Example: "  woulddeny policy export policy.yaml --to ag2",
+		Args:    cobra.ExactArgs(1),
 		RunE: onPolicy(settings, func(_ *cobra.Command, p *policy.Policy, _ []string) error {
 			code, err := p.Export(to)
 			if err != nil {

@@ -16,9 +16,10 @@ import (
 func (a *app) testCommand(settings *policy.Settings) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use:   "test POLICY CASES",
-		Short: "Run test cases against a policy; exit 1 if one fails",
-		Args:  cobra.ExactArgs(2),
+		Use:     "test POLICY CASES",
+		Short:   "Run test cases against a policy; exit 1 if one fails",
+		Example: "  woulddeny policy test policy.yaml cases.yaml",
+		Args:    cobra.ExactArgs(2),
 		RunE: onPolicy(settings, func(_ *cobra.Command, p *policy.Policy, rest []string) error {
 			results, casesErr := p.Test(rest[0])
 			format, formatErr := hint.OneOf("format", format, "text", "junit")

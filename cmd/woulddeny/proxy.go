@@ -122,7 +122,7 @@ func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err
 		return err
 	}
 	f.to.NATS = a.nats
-	f.to.SpoolDir = cmp.Or(f.to.SpoolDir, filepath.Join(a.data, "spool"))
+	f.to.SpoolDir = cmp.Or(f.to.SpoolDir, filepath.Join(a.data, proxy.SpoolDirName))
 	route := proxy.Route{
 		Command: command, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Upstream: f.upstream, Listen: f.listen,
 	}

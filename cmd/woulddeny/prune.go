@@ -4,12 +4,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/woulddeny/woulddeny/internal/app/erase"
-	"github.com/woulddeny/woulddeny/internal/run"
-
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/internal/app/erase"
+	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/when"
 )

@@ -13,7 +13,8 @@ func (a *app) reportCommand() *cobra.Command {
 		Short: "Render a stored run again",
 		Long: "Render a stored run, by default the latest, with today's labels. " +
 			"The exit code is its verdict's, as with check.",
-		Args: cobra.MaximumNArgs(1),
+		Example: "  woulddeny report -o report.html",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := out.check(); err != nil {
 				return err

@@ -33,9 +33,10 @@ type reviewFlags struct {
 func (a *app) reviewCommand() *cobra.Command {
 	var f reviewFlags
 	cmd := &cobra.Command{
-		Use:   "review [RUN]",
-		Short: "Open the console on a run, to label its denials",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "review [RUN]",
+		Short:   "Open the console on a run, to label its denials",
+		Example: "  woulddeny review",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withData(cmd, false, func(folder *evaluate.Folder) error {
 				return a.review(cmd.Context(), folder, runName(args), &f)

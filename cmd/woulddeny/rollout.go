@@ -25,6 +25,7 @@ func (a *app) rolloutCommand() *cobra.Command {
 		f.agentCommand("unfreeze AGENT", "Let a frozen agent work again", (*rollout.State).Unfreeze),
 		f.heldCommand("approve CALL", "Approve a held call; status lists them", true),
 		f.heldCommand("refuse CALL", "Refuse a held call; status lists them", false))
+	cmd.Example = "  woulddeny rollout status"
 	flags := cmd.PersistentFlags()
 	a.natsFlags(flags)
 	flags.Lookup("nats").Usage = "`URL` of the NATS server (default: that of the serve on --data)"
@@ -75,9 +76,10 @@ func (f *rolloutFlags) change(cmd *cobra.Command, transition rollout.Transition)
 func (f *rolloutFlags) startCommand() *cobra.Command {
 	proposal := rollout.Proposal{HoldTimeout: 2 * time.Minute}
 	cmd := &cobra.Command{
-		Use:   "start POLICY --canary-tools PATTERNS --high-risk PATTERNS",
-		Short: "Begin a rollout, in observe",
-		Args:  cobra.ExactArgs(1),
+		Use:     "start POLICY --canary-tools PATTERNS --high-risk PATTERNS",
+		Short:   "Begin a rollout, in observe",
+		Example: "  woulddeny rollout start new.yaml --canary-tools 'get_*' --high-risk 'issue_refund,delete_*'",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			proposal.Policy = args[0]
 			start, err := f.operator(cmd).Start(cmd.Context(), proposal)
@@ -106,9 +108,10 @@ func (f *rolloutFlags) startCommand() *cobra.Command {
 func (f *rolloutFlags) statusCommand() *cobra.Command {
 	var formatName string
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show the stage, its health, held calls and the history",
-		Args:  cobra.NoArgs,
+		Use:     "status",
+		Short:   "Show the stage, its health, held calls and the history",
+		Example: "  woulddeny rollout status --format json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			chosen, err := hint.OneOf("format", formatName, "text", "json")
 			if err != nil {
@@ -135,9 +138,10 @@ func (f *rolloutFlags) statusCommand() *cobra.Command {
 
 func (f *rolloutFlags) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "promote",
-		Short: "Move to the next stage, on a current GO and enough traffic in this one",
-		Args:  cobra.NoArgs,
+		Use:     "promote",
+		Short:   "Move to the next stage, on a current GO and enough traffic in this one",
+		Example: `  woulddeny rollout promote --why "a week of GO"`,
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return f.withStore(cmd, func(store *rollout.Store) error {
 				state, err := f.operator(cmd).Promote(cmd.Context(), store)
@@ -155,27 +159,30 @@ func (f *rolloutFlags) promoteCommand() *cobra.Command {
 
 func (f *rolloutFlags) rollbackCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "rollback",
-		Short: "Return to the approved policy and hold high-risk calls",
-		Args:  cobra.ExactArgs(0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).RollBack) },
+		Use:     "rollback",
+		Short:   "Return to the approved policy and hold high-risk calls",
+		Example: `  woulddeny rollout rollback --why "refunds are failing"`,
+		Args:    cobra.ExactArgs(0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).RollBack) },
 	}
 }
 
 func (f *rolloutFlags) confirmCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "confirm",
-		Short: "Accept an automatic rollback, and stop holding the calls that the policy would deny",
-		Args:  cobra.ExactArgs(0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).Confirm) },
+		Use:     "confirm",
+		Short:   "Accept an automatic rollback, and stop holding the calls that the policy would deny",
+		Example: `  woulddeny rollout confirm --why "the denials were wrong"`,
+		Args:    cobra.ExactArgs(0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).Confirm) },
 	}
 }
 
 func (f *rolloutFlags) agentCommand(use, short string, change func(*rollout.State, string) error) *cobra.Command {
 	return &cobra.Command{
-		Use:   use,
-		Short: short,
-		Args:  cobra.ExactArgs(1),
+		Use:     use,
+		Short:   short,
+		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.change(cmd, func(s *rollout.State) error { return change(s, args[0]) })
 		},
@@ -184,9 +191,10 @@ func (f *rolloutFlags) agentCommand(use, short string, change func(*rollout.Stat
 
 func (f *rolloutFlags) heldCommand(use, short string, approve bool) *cobra.Command {
 	return &cobra.Command{
-		Use:   use,
-		Short: short,
-		Args:  cobra.ExactArgs(1),
+		Use:     use,
+		Short:   short,
+		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.withStore(cmd, func(store *rollout.Store) error {
 				return store.Decide(cmd.Context(), args[0], approve, f.author)

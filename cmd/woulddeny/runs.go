@@ -16,9 +16,10 @@ import (
 func (a *app) runsCommand() *cobra.Command {
 	var as string
 	cmd := &cobra.Command{
-		Use:   "runs",
-		Short: "List the stored runs, latest first",
-		Args:  cobra.NoArgs,
+		Use:     "runs",
+		Short:   "List the stored runs, latest first",
+		Example: "  woulddeny runs",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if as, err = hint.OneOf("format", as, "text", "json"); err != nil {
 				return err

@@ -23,6 +23,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Take live traffic and keep a verdict current",
 		Long: "Take live traffic from proxies, NATS, HTTP and OTLP, replay it, and keep a verdict current. " +
 			"Without a candidate it only records.",
+		Example: `  woulddeny serve --baseline current.yaml --candidate new.yaml
+  woulddeny serve --keep-payloads=false`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.NATS = a.nats

@@ -8,9 +8,10 @@ import (
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version and commit",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { a.say("woulddeny %s", version.String()) },
+		Use:     "version",
+		Short:   "Print the version and commit",
+		Example: "  woulddeny version",
+		Args:    cobra.NoArgs,
+		Run:     func(*cobra.Command, []string) { a.say("woulddeny %s", version.String()) },
 	}
 }

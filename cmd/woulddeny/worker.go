@@ -20,7 +20,8 @@ func (a *app) workerCommand() *cobra.Command {
 		Short: "Share the replay of serve's live traffic",
 		Long: "Share the replay of serve's live traffic. " +
 			"A worker needs no files: policies and session state are in NATS.",
-		Args: cobra.NoArgs,
+		Example: "  woulddeny worker --nats nats://127.0.0.1:4222",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if a.nats.URL == "" {
 				return errors.New("name the NATS server that serve uses with --nats URL")

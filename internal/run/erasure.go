@@ -1,5 +1,11 @@
 package run
 
+import (
+	"slices"
+
+	"github.com/woulddeny/woulddeny/internal/record"
+)
+
 // Whose names the sessions to erase: these, and every one in which one of these principals made a call.
 type Whose struct{ Sessions, Principals []string }
 
@@ -8,4 +14,13 @@ type Erased struct {
 	Calls int64
 	// Sessions has each one's Record.Group.
 	Sessions []int64
+}
+
+// SessionKeys adds the named sessions to those found. One without a stored call may still wait in a spool.
+func (w Whose) SessionKeys(found Erased) []int64 {
+	keys := slices.Clone(found.Sessions)
+	for _, name := range w.Sessions {
+		keys = append(keys, record.SessionGroup(name))
+	}
+	return keys
 }

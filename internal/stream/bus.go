@@ -16,6 +16,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// DirName is the folder, within a data folder, in which serve's embedded server keeps its streams.
+const DirName = "nats"
+
 // Config says which NATS server to use.
 type Config struct {
 	// URL names outside servers, separated by commas. Without it a server runs in this process.

@@ -40,10 +40,7 @@ func (s *Store) Erase(whose run.Whose) error {
 		if err := s.resetErasedRuns(); err != nil {
 			return err
 		}
-		for _, name := range whose.Sessions { // a session may have an outcome and no call
-			found.Sessions = append(found.Sessions, record.SessionGroup(name))
-		}
-		return s.conn.Exec(sql("delete_erased"), toJSON(found.Sessions))
+		return s.conn.Exec(sql("delete_erased"), toJSON(whose.SessionKeys(found)))
 	})
 }
 

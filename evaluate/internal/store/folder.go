@@ -12,10 +12,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/vault"
-
 	"github.com/gofrs/flock"
 
+	"github.com/woulddeny/woulddeny/evaluate/internal/store/vault"
 	"github.com/woulddeny/woulddeny/internal/duck"
 )
 

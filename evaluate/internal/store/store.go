@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/store/vault"
-
 	"github.com/woulddeny/woulddeny/internal/duck"
 )
 

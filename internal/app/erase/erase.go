@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/internal/app/proxy"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/run"
@@ -32,16 +33,13 @@ func Sessions(ctx context.Context, folder *evaluate.Folder, whose run.Whose, dry
 		return found, errors.New("erasing rewrites the data folder's files; stop serve or review first")
 	}
 	sessions := map[int64]bool{}
-	for _, session := range found.Sessions {
+	for _, session := range whose.SessionKeys(found) {
 		sessions[session] = true
-	}
-	for _, name := range whose.Sessions {
-		sessions[record.SessionGroup(name)] = true
 	}
 	if err := inStreams(ctx, folder, sessions); err != nil {
 		return found, err
 	}
-	if err := inSpools(filepath.Join(folder.Dir(), "spool"), sessions, whose.Principals); err != nil {
+	if err := inSpools(filepath.Join(folder.Dir(), proxy.SpoolDirName), sessions, whose.Principals); err != nil {
 		return found, err
 	}
 	return found, folder.Erase(ctx, whose)

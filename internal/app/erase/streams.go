@@ -22,8 +22,8 @@ const anyBacklog = 64 << 20
 // inStreams replaces the embedded NATS server's folder with one that has only the bucket. Deleting messages would not
 // do, since NATS leaves their bytes in its files. All else in the streams is stored, or is made again from what is.
 func inStreams(ctx context.Context, folder *evaluate.Folder, sessions map[int64]bool) error {
-	dir := filepath.Join(folder.Dir(), "nats")
-	fresh, old := filepath.Join(folder.Scratch(), "nats"), dir+".old"
+	dir := filepath.Join(folder.Dir(), stream.DirName)
+	fresh, old := filepath.Join(folder.Scratch(), stream.DirName), dir+".old"
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/woulddeny/woulddeny/internal/stream"
 )
 
+// SpoolDirName is the default SpoolDir within a data folder.
+const SpoolDirName = "spool"
+
 const mostSpoolMiB = 1 << 30
 
 // Destinations say where records go. Errors name the flags of `woulddeny proxy`.

@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/woulddeny/woulddeny/internal/run/report"
-
 	"golang.org/x/sync/semaphore"
 
 	"github.com/woulddeny/woulddeny/evaluate"
@@ -22,6 +20,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/app/rollout"
 	"github.com/woulddeny/woulddeny/internal/app/webguard"
 	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/replay"
 )
@@ -111,7 +110,7 @@ func (s *server) serveUntilBroken(ctx context.Context, listener net.Listener) er
 
 // connect reaches or embeds a NATS server, and tells the other commands on the data folder where it is.
 func connect(config stream.Config, dataDir string) (*stream.Bus, error) {
-	config.Dir = filepath.Join(dataDir, "nats")
+	config.Dir = filepath.Join(dataDir, stream.DirName)
 	config.Patient = true
 	bus, err := stream.Connect(config)
 	if err != nil {

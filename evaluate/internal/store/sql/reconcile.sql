@@ -1,5 +1,3 @@
--- Where payloads are compared, the fingerprints in not_kept stand in for those that were not stored.
-
 -- name: count_other_sources
 SELECT count(*) FROM records WHERE seq < $1 AND source <> $2;
 
@@ -12,7 +10,7 @@ WITH named AS (
     WHERE {{near}} AND time >= $2::TIMESTAMP AND session IS NOT NULL
 ), told_again AS (
     SELECT seq, source, key, first(named) OVER (
-        PARTITION BY id, time, tool, coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), '')) ORDER BY seq) AS original
+        PARTITION BY id, time, tool, fingerprint(arguments, not_kept, 1) ORDER BY seq) AS original
     FROM named JOIN (SELECT seq, arguments, not_kept FROM records WHERE {{near}} AND time >= $2::TIMESTAMP) USING (seq)
     WHERE hash(id, time) IN (SELECT hash(id, time) FROM named GROUP BY ALL HAVING min(session_key) <> max(session_key))
 )
@@ -37,7 +35,7 @@ WITH named AS (
     SELECT seq, source, key, is_new, has_id, time IS NOT NULL AS timed, session IS NULL AS sessionless,
         session IS NOT NULL AND time IS NULL AND NOT has_id AS bare,
         hash(concat_ws('/', hash(session), hash(tool), hash(time),
-            hash(coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), ''))), if(has_id, id, ''))) AS content
+            hash(fingerprint(arguments, not_kept, 1)), if(has_id, id, ''))) AS content
     FROM named WHERE source <> 'live' AND source IN (SELECT source FROM named WHERE session IS NULL OR time IS NULL AND NOT has_id)
 ), placed AS (
     SELECT *, min(seq) OVER file AS reading, dense_rank() OVER (file ORDER BY first_seq) AS position
@@ -130,7 +128,7 @@ SELECT count(DISTINCT format) FROM file_formats;
 -- Formats name sessions and calls differently, so only tools and arguments can be compared, and times where both have them.
 -- A handful of different calls, or less than half of the smaller side's, may be alike by chance.
 WITH kinds AS (
-    SELECT format, hash(tool, coalesce(md5(json(arguments)), nullif(split_part(not_kept, ',', 2), ''))) AS kind,
+    SELECT format, hash(tool, fingerprint(json(arguments), not_kept, 2)) AS kind,
         min(time) AS first, max(time) AS last,
         max(seq) AS seq, arg_max(source, seq) AS source, list(DISTINCT key) AS keys
     FROM records JOIN file_formats USING (source) WHERE seq >= $2 GROUP BY format, kind
@@ -169,9 +167,9 @@ SELECT count(*) FROM misread;
 CREATE OR REPLACE TEMP TABLE successors AS
 WITH calls AS (
     SELECT seq, record, source, key, line, time, hash(session) AS session, tool,
-        hash(coalesce(md5(result), nullif(split_part(not_kept, ',', 3), ''))) AS result,
+        hash(fingerprint(result, not_kept, 3)) AS result,
         if(regexp_full_match(id, 'c[0-9a-f]{16}(-\d+)?'), NULL, id) AS id,
-        hash(coalesce(md5(arguments), nullif(split_part(not_kept, ',', 1), ''))) AS arguments,
+        hash(fingerprint(arguments, not_kept, 1)) AS arguments,
         -- A better reader unwraps arguments or marks them unknown. Other values under the same names are another call's.
         -- Without the arguments, the names are taken to be the same.
         CASE WHEN starts_with(arguments, '{') THEN hash(json_keys(arguments)) END AS names, not_kept IS NOT NULL AS nameless,
