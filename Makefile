@@ -19,7 +19,7 @@ test:
 	go test $(TESTFLAGS) ./...
 
 CONCURRENT := ./replay/... ./capture/... ./evaluate/... ./contract/... ./policy ./policy/internal/external \
-	./internal/app/... ./internal/child ./internal/duck ./internal/mcp/... ./internal/stream
+	./enforce/... ./draft/... ./server/... ./internal/child ./internal/duck ./internal/mcp/... ./internal/stream
 race:
 	go test $(TESTFLAGS) -race -timeout 30m $(CONCURRENT)
 
@@ -37,7 +37,7 @@ interop: build
 lint:
 	go vet -tags interop ./...
 	golangci-lint run
-	interop/node_modules/.bin/tsc -p internal/app/console
+	interop/node_modules/.bin/tsc -p server/console
 	helm lint --strict integrations/helm/woulddeny -f integrations/helm/example-values.yaml
 	actionlint .github/workflows/release.yml integrations/github/workflow.yml
 	ruff check .

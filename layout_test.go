@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,29 +15,16 @@ import (
 
 const module = "github.com/woulddeny/woulddeny/"
 
-// layers is the import order: a folder imports only its own layer and those before it.
-var layers = [][]string{
-	{
-		"data", "internal/child", "internal/duck", "internal/mask", "internal/metricname", "internal/python",
-		"internal/stats", "internal/testkit", "internal/text", "internal/version",
-	},
-	{"toolcall"},
-	{"internal/mcp", "internal/record", "internal/stream"},
-	{"thresholds"},
-	{"policy"},
-	{"internal/run"},
-	{"capture"},
-	{"evaluate"},
-	{"replay"},
-	{"contract"},
-	{"internal/app"},
-	{"cmd"},
+// layers is the import order: a folder imports only itself and those before it.
+var layers = []string{
+	"internal", "toolcall", "data", "thresholds", "policy", "capture", "evaluate", "replay", "contract",
+	"enforce", "draft", "server", "cmd",
 }
 
 // layerOf is the index in layers of a path within the module, or -1.
 func layerOf(path string) int {
-	holdsPath := func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
-	return slices.IndexFunc(layers, func(folders []string) bool { return slices.ContainsFunc(folders, holdsPath) })
+	folder, _, _ := strings.Cut(path, "/")
+	return slices.Index(layers, folder)
 }
 
 // sourceFiles lists the module's Go files. It leaves out tests, which may use a later stage to set their scene.
@@ -92,15 +78,5 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	}
 	if checked == 0 {
 		t.Errorf("no file imports a package of %s", module)
-	}
-}
-
-func TestInternalHasFewFolders(t *testing.T) {
-	const most = 15
-	folders, err := filepath.Glob("internal/*")
-	testkit.OK(t, err)
-	if len(folders) > most {
-		t.Errorf("internal/ has %d folders, more than %d; move what one stage uses into that stage: %v",
-			len(folders), most, folders)
 	}
 }

@@ -9,8 +9,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/woulddeny/woulddeny/capture/internal/files"
-	"github.com/woulddeny/woulddeny/capture/internal/spool"
+	"github.com/woulddeny/woulddeny/capture/files"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -35,10 +34,6 @@ func (w *Writer) Write(call toolcall.Call) error {
 	_, err = w.out.Write(append(format.PrintableJSON(line), '\n'))
 	return err
 }
-
-// DroppedLine is the line that stands among call records for n calls that could not be recorded.
-// Traffic with such a line cannot earn a GO.
-func DroppedLine(n int) []byte { return spool.Dropped(n) }
 
 // Read hands each call of a file, in any supported format, to each.
 // If records were rejected it still reads the rest, and then returns an error that names the first.

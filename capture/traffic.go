@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,16 +9,16 @@ import (
 	"os"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/capture/internal/files"
-	"github.com/woulddeny/woulddeny/capture/internal/formats"
-	"github.com/woulddeny/woulddeny/capture/internal/formats/traces"
-	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/capture/files"
+	"github.com/woulddeny/woulddeny/capture/formats"
+	"github.com/woulddeny/woulddeny/capture/formats/traces"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Options say how traffic is read. The zero value suits most files.
 type Options struct {
-	// Format is one of [Formats]. If it is empty, each file's content tells its format.
+	// Format is one of [formats.Names]. If it is empty, each file's content tells its format.
 	Format string
 	// Map says which column of a table, or which path in unknown JSON, holds each field of a call.
 	Map map[string]string
@@ -25,16 +26,15 @@ type Options struct {
 	Stdin io.Reader
 	// TempDir is where formats that must be regrouped keep their temporary files. If it is empty, the system chooses.
 	TempDir string
+	// Context, if set, stops the listing of a bucket when it ends. Reading objects may need it to last.
+	Context context.Context
 }
-
-// Formats lists the names that [Options.Format] takes.
-func Formats() []string { return formats.Names() }
 
 // Traffic is recorded calls in a list of files. The zero value has no files.
 type Traffic struct {
 	// Progress, if set, is written the bytes of the files as they are read.
 	Progress io.Writer
-	// OnSource, if set, is told about each file once it is read. It is for the module's own use.
+	// OnSource, if set, is told about each file once it is read.
 	OnSource func(record.Source)
 
 	files   []files.File
@@ -46,12 +46,7 @@ type Traffic struct {
 // and "-" for [Options.Stdin]. A path that starts with s3://, gs:// or azblob:// names an object, or all below
 // a prefix. A file that is named twice is read once. Nothing needs closing.
 func Open(paths []string, options Options) (*Traffic, error) {
-	return OpenContext(context.Background(), paths, options)
-}
-
-// OpenContext is [Open] that stops listing a bucket when ctx ends. Reading objects may need ctx to last.
-func OpenContext(ctx context.Context, paths []string, options Options) (*Traffic, error) {
-	found, size, pathsErr := files.List(ctx, paths)
+	found, size, pathsErr := files.List(cmp.Or(options.Context, context.Background()), paths)
 	format, optionsErr := formats.Check(options.Format, options.Map)
 	if err := errors.Join(pathsErr, optionsErr); err != nil {
 		return nil, err
@@ -73,7 +68,7 @@ func (t Traffic) WithTempDir(dir string) *Traffic {
 }
 
 // WithPipesDrained hands use the same traffic, once the standard input and any other pipe have been read to their end,
-// into dir. Reading it then waits for no other program. It is for the module's own use.
+// into dir. Reading it then waits for no other program.
 func (t Traffic) WithPipesDrained(ctx context.Context, dir string, use func(*Traffic) error) error {
 	t.files = slices.Clone(t.files)
 	for i, file := range t.files {
@@ -123,7 +118,7 @@ func (t *Traffic) Read(ctx context.Context, each func(toolcall.Call) error) erro
 	return nil
 }
 
-// Records is Read for the module's own use. It gives each call with its key, in a record that is reused, and returns
+// Records is Read that gives each call with its key, in a record that is reused, and returns
 // what was found in each file. Rejected records are counted there; an error means that the work must stop.
 func (t *Traffic) Records(ctx context.Context, each func(*record.Record) error) ([]record.Source, error) {
 	options := t.options.forReading()
@@ -145,7 +140,7 @@ func (t *Traffic) Records(ctx context.Context, each func(*record.Record) error) 
 }
 
 // ReadRequest reads one of a live sender's many requests, which is in memory and not compressed.
-// It is for the module's own use, and otherwise like [Traffic.Records].
+// It is otherwise like [Traffic.Records].
 func ReadRequest(
 	ctx context.Context, body io.Reader, options Options, each func(*record.Record) error,
 ) (record.Source, error) {
@@ -165,9 +160,6 @@ func doubtRepeats(source *record.Source) {
 			source.MaybeRepeats+source.LookAlikes, source.Calls))
 	}
 }
-
-// Summary says in sentences what was found in a file, and what is missing from it. It is for the module's own use.
-func Summary(source record.Source) []string { return formats.Summary(source) }
 
 func (o Options) forReading() files.Options {
 	if o.Stdin == nil {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 func TestARepeatIsOneCallOrADoubt(t *testing.T) {

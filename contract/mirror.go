@@ -10,11 +10,13 @@ import (
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/contract/internal/mirror"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // Server is a Streamable HTTP endpoint, with the headers for each request to it, or a command that speaks stdio.
@@ -46,7 +48,7 @@ type MirrorOptions struct {
 	// Traffic is the recorded calls. If it is nil, they are the data folder's stored traffic.
 	Traffic *capture.Traffic
 	// Labels keep the calls that they call harmful from being sent.
-	Labels  evaluate.Labels
+	Labels  []labels.Entry
 	Handles Handles
 
 	// New gets each call once. Old gets it twice, to tell noise from change; without it, the recording is compared.
@@ -68,7 +70,7 @@ type MirrorOptions struct {
 
 // DefaultMirrorOptions has the pace of `woulddeny mirror` and AG2's handles. It names no tool and no server.
 func DefaultMirrorOptions() MirrorOptions {
-	return MirrorOptions{Handles: Handles(mcpwire.AG2), Rate: 10, Concurrency: 4, Timeout: 30 * time.Second}
+	return MirrorOptions{Handles: Handles(mcpcall.AG2), Rate: 10, Concurrency: 4, Timeout: 30 * time.Second}
 }
 
 // Validate finds a rate, concurrency or timeout that makes no sense. Servers are not needed until calls are sent.
@@ -97,10 +99,11 @@ func PlanMirror(ctx context.Context, folder *evaluate.Folder, o MirrorOptions) (
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	harm := o.Labels.Harm()
-	planner := mirror.NewPlanner(o.Tools, harm, mcpwire.Handles(o.Handles))
+	harm := labels.NewHarm(o.Labels)
+	planner := mirror.NewPlanner(o.Tools, harm, mcpcall.Handles(o.Handles))
 	if folder != nil {
-		if err := folder.Suspects(ctx, harm, planner.Heed); err != nil {
+		err := folder.With(ctx, func(s *store.Store) error { return harm.Suspects(s, planner.Heed) })
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +112,9 @@ func PlanMirror(ctx context.Context, folder *evaluate.Folder, o MirrorOptions) (
 	if o.Traffic != nil {
 		err = m.readFiles(ctx, planner)
 	} else if folder != nil {
-		err = folder.Traffic(ctx, planner.Add)
+		err = folder.With(ctx, func(s *store.Store) error {
+			return s.Calls(store.Reading{Selection: store.Traffic}, planner.Add)
+		})
 	}
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/contract"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
@@ -78,7 +79,7 @@ func ExampleMirror_Run() {
 }
 
 func TestAMirrorWithNothingToSendSaysWhy(t *testing.T) {
-	harmful, err := evaluate.ParseLabels("labels.csv", "id,label\na,harmful\n")
+	harmful, err := labels.Parse("labels.csv", "id,label\na,harmful\n")
 	testkit.OK(t, err)
 	for want, change := range map[string]func(*contract.MirrorOptions){
 		"the traffic has get_order": func(o *contract.MirrorOptions) { o.Tools = nil },

@@ -3,7 +3,7 @@ package data
 
 import "embed"
 
-//go:generate go run ../internal/app/synthetic/generate
+//go:generate go run ./synthetic/generate
 
 // Sample holds the traffic, labels, policies and scripts of this folder.
 //

@@ -5,16 +5,18 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Compare stores two servers' answers as a run, apart from the stored traffic, and reports on it.
-// Nothing is replayed, since no policy has a part in it. It is for the module's own use.
-func (f *Folder) Compare(ctx context.Context, c *run.Comparison, reveal bool) (*report.Result, error) {
+// Nothing is replayed, since no policy has a part in it.
+func (f *Folder) Compare(ctx context.Context, c *Comparison, reveal bool) (*report.Result, error) {
 	r := run.New()
 	r.Mirror, r.Command, r.Thresholds = true, c.Command, c.Thresholds
 	r.Warnings, r.Blockers = c.Warnings, c.Blockers
@@ -34,11 +36,11 @@ func (f *Folder) Compare(ctx context.Context, c *run.Comparison, reveal bool) (*
 	source.Sessions = int64(len(sessions))
 	r.Sources, r.Read = []record.Source{source}, int64(len(records))
 
-	return read(ctx, f, func(s *store.Store) (*report.Result, error) {
+	return store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) {
 		if err := s.AddComparison(r, records); err != nil {
 			return nil, err
 		}
-		return resultOf(s, r, nil, reveal)
+		return resultOf(s, r, reveal)
 	})
 }
 
@@ -53,4 +55,17 @@ func serverSubject(role, name string) *run.Subject {
 		subject.Digest = fmt.Sprintf("mirror-%.12x", sha256.Sum256([]byte(name)))
 	}
 	return subject
+}
+
+// Comparison is the answers of two servers to the same calls. No policy has a part in it.
+type Comparison struct {
+	Command string
+	// Old and New name the two sides in the report.
+	Old, New   string
+	Thresholds *thresholds.Thresholds
+	// Warnings are shown in every report format. So are Blockers, which also rule out go.
+	Warnings, Blockers []string
+	// Calls are in order. Live.Cohort is Canary on an answer of the new server, and Control on the old server's,
+	// which follows the new one's answer to the same call.
+	Calls []toolcall.Call
 }

@@ -2,9 +2,6 @@
 // thresholds judge them, and writes reports. It starts no replay.
 //
 // [Load] reads the verdict of a stored run. For anything more, [Open] a [Folder].
-//
-// A function that takes or returns a type of the module's internal packages serves woulddeny's own commands.
-// It says so, and is no promise to other programs.
 package evaluate
 
 import (

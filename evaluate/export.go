@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/export"
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -33,19 +33,19 @@ type DecisionsOptions struct {
 
 // WriteDecisions writes a row for each call and candidate of the named run, in traffic order.
 func (f *Folder) WriteDecisions(ctx context.Context, w io.Writer, run string, options DecisionsOptions) error {
-	return f.with(ctx, func(s *store.Store) error {
+	return f.With(ctx, func(s *store.Store) error {
 		r, decisions, err := options.choose(s, run)
 		if err != nil {
 			return err
 		}
-		return decisions.Write(ctx, w, f.folder, s, r)
+		return decisions.Write(ctx, w, f.Folder, s, r)
 	})
 }
 
 // SaveDecisions is WriteDecisions into a file, which a mistake in the run's name or the options leaves as it was.
 // A new file that is unmasked is for its owner alone.
 func (f *Folder) SaveDecisions(ctx context.Context, path, run string, options DecisionsOptions) error {
-	return f.with(ctx, func(s *store.Store) error {
+	return f.With(ctx, func(s *store.Store) error {
 		r, decisions, err := options.choose(s, run)
 		if err != nil {
 			return err
@@ -58,7 +58,7 @@ func (f *Folder) SaveDecisions(ctx context.Context, path, run string, options De
 		if err != nil {
 			return err
 		}
-		return errors.Join(decisions.Write(ctx, file, f.folder, s, r), file.Close())
+		return errors.Join(decisions.Write(ctx, file, f.Folder, s, r), file.Close())
 	})
 }
 
@@ -92,5 +92,5 @@ func (f *Folder) Query(ctx context.Context, w io.Writer, sql string, options Que
 	if err != nil {
 		return err
 	}
-	return f.with(ctx, func(s *store.Store) error { return export.Query(w, s, sql, format, options.Reveal) })
+	return f.With(ctx, func(s *store.Store) error { return export.Query(w, s, sql, format, options.Reveal) })
 }

@@ -5,17 +5,13 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/metrics"
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
-
-// ErrNoRun says that no stored run has the name that was asked for. A run's name is its id, the start of the id or
-// its last part. The empty name and "latest" stand for the latest run.
-var ErrNoRun = store.ErrNoRun
 
 // Summary is a run in a list. Its verdict is the one last reported.
 type Summary struct {
@@ -31,7 +27,7 @@ type Summary struct {
 
 // Runs lists the stored runs, latest first.
 func (f *Folder) Runs(ctx context.Context) ([]Summary, error) {
-	runs, err := read(ctx, f, (*store.Store).Runs)
+	runs, err := store.Get(ctx, f.Folder, (*store.Store).Runs)
 	if err != nil {
 		return nil, err
 	}
@@ -58,15 +54,14 @@ func (f *Folder) Runs(ctx context.Context) ([]Summary, error) {
 }
 
 // PolicyRun finds the named run for work on a policy's denials, of which a mirror has none.
-// It is for the module's own use.
 func (f *Folder) PolicyRun(ctx context.Context, name string) (*run.Run, error) {
-	return read(ctx, f, func(s *store.Store) (*run.Run, error) { return s.PolicyRun(name) })
+	return store.Get(ctx, f.Folder, func(s *store.Store) (*run.Run, error) { return s.PolicyRun(name) })
 }
 
 // RunsWithCandidate lists, latest first, the runs in which the policy with this digest is a candidate.
-// Their policies are not parsed. It is for the module's own use.
+// Their policies are not parsed.
 func (f *Folder) RunsWithCandidate(ctx context.Context, digest string) ([]*run.Run, error) {
-	runs, err := read(ctx, f, (*store.Store).Runs)
+	runs, err := store.Get(ctx, f.Folder, (*store.Store).Runs)
 	var found []*run.Run
 	for _, r := range runs {
 		if r.Judges(digest) {
@@ -74,13 +69,6 @@ func (f *Folder) RunsWithCandidate(ctx context.Context, digest string) ([]*run.R
 		}
 	}
 	return found, err
-}
-
-// SessionsWithDenials reads, one after the other, the sessions in which a subject's policy objected to a call:
-// loosening it changes no others. For a global policy it reads all calls in traffic order. The value is reused.
-// It is for the module's own use.
-func (f *Folder) SessionsWithDenials(ctx context.Context, r *run.Run, subject int, each func(*run.Call)) error {
-	return f.with(ctx, func(s *store.Store) error { return s.SessionsWithDenials(r, subject, each) })
 }
 
 // PruneOptions say what to delete.
@@ -100,19 +88,19 @@ type Pruned struct {
 
 // Prune deletes old runs, and old sessions whole. Calls that a remaining run judged stay, and so do labels.
 func (f *Folder) Prune(ctx context.Context, options PruneOptions) (Pruned, error) {
-	return read(ctx, f, func(s *store.Store) (Pruned, error) {
+	return store.Get(ctx, f.Folder, func(s *store.Store) (Pruned, error) {
 		runs, calls, err := s.Prune(options.Before, options.KeepRuns, options.DryRun)
 		return Pruned{Runs: runs, Calls: calls}, err
 	})
 }
 
-// LatestCalls shows, masked, the last few live calls of some sessions. It is for the module's own use.
+// LatestCalls shows, masked, the last few live calls of some sessions.
 func (f *Folder) LatestCalls(ctx context.Context, sessions []int64, most int) (map[int64]report.Lead, error) {
 	if len(sessions) == 0 {
 		return nil, nil
 	}
 	latest, total := map[int64][]record.Record{}, map[int64]int{}
-	err := f.with(ctx, func(s *store.Store) error {
+	err := f.With(ctx, func(s *store.Store) error {
 		return s.LiveSessions(sessions, func(r *record.Record) error {
 			kept := latest[r.Group()]
 			latest[r.Group()] = append(kept[max(0, len(kept)+1-most):], *r)

@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
 // The saved verdict of a run that serve is judging lacks the calls that still wait in the stream, and only serve knows
@@ -24,9 +24,9 @@ type servedVerdict struct {
 }
 
 // AnswerForLiveRun has verdict answer whoever asks this data folder for the result of the run that is being served,
-// until stop is called. It is for the module's own use.
+// until stop is called.
 func (f *Folder) AnswerForLiveRun(verdict func(context.Context) (*run.Run, *report.Result)) (stop func(), err error) {
-	return f.folder.Answer(func(ctx context.Context, asker io.Writer) {
+	return f.Answer(func(ctx context.Context, asker io.Writer) {
 		r, result := verdict(ctx)
 		_ = json.NewEncoder(asker).Encode(servedVerdict{Run: r, Result: result}) // without an answer there is no go
 	})
@@ -52,6 +52,16 @@ func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, r
 func (f *Folder) askServe(ctx context.Context) (answer servedVerdict, err error) {
 	ctx, cancel := context.WithTimeout(ctx, serveTimeout)
 	defer cancel()
-	err = f.folder.Ask(ctx, func(serve io.Reader) error { return json.NewDecoder(serve).Decode(&answer) })
+	err = f.Ask(ctx, func(serve io.Reader) error { return json.NewDecoder(serve).Decode(&answer) })
 	return answer, err
+}
+
+// SaveLive keeps a live run's description with its masked result, which was made with the labels of that mark.
+func (f *Folder) SaveLive(ctx context.Context, r *run.Run, result *report.Result, labelsMark int64) error {
+	return f.With(ctx, func(s *store.Store) error {
+		if err := s.Write(func() error { return s.UpdateRun(r) }); err != nil {
+			return err
+		}
+		return s.SaveReport(r, result.Verdict, result, labelsMark)
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // A convention is how a language's files are named and laid out.
@@ -47,7 +49,7 @@ var conventions = []convention{
 	},
 }
 
-// LanguageOfFile names the language that a file's extension belongs to, or is empty. It is for the module's own use.
+// LanguageOfFile names the language that a file's extension belongs to, or is empty.
 func LanguageOfFile(file string) string {
 	for _, c := range conventions {
 		if c.extension != "" && strings.EqualFold(filepath.Ext(file), c.extension) {
@@ -58,8 +60,8 @@ func LanguageOfFile(file string) string {
 }
 
 // refuseMixed stops files of two languages from being taken for one policy.
-func refuseMixed(sources []Source) error {
-	var first Source
+func refuseMixed(sources []engine.Source) error {
+	var first engine.Source
 	for _, source := range sources {
 		language := LanguageOfFile(source.File)
 		switch {

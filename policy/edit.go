@@ -3,21 +3,17 @@ package policy
 import (
 	"fmt"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
-// Edit is one loosening change to one rule. It is for the module's own use.
-type Edit = engine.Edit
-
-// Editor proposes edits, and is nil if the policy's language has none. It is for the module's own use.
+// Editor proposes edits, and is nil if the policy's language has none.
 func (p *Policy) Editor() engine.Editor {
 	editor, _ := p.engine.(engine.Editor)
 	return editor
 }
 
 // Edited makes the edits in the policy's text and loads that, so that what is replayed is what can be written.
-// It is for the module's own use.
-func (p *Policy) Edited(edits ...Edit) (*Policy, error) {
+func (p *Policy) Edited(edits ...engine.Edit) (*Policy, error) {
 	if p.Editor() == nil {
 		return nil, fmt.Errorf("%s cannot be edited", p.Name())
 	}
@@ -25,5 +21,5 @@ func (p *Policy) Edited(edits ...Edit) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseWith(p.settings, sources...)
+	return Restore(p.settings, sources...)
 }

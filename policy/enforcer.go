@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -70,14 +70,14 @@ func (e *Enforcer) decide(call *toolcall.Call) toolcall.Decision {
 	s := e.state
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var decision Decision
+	var decision engine.Decision
 	var took time.Duration
 	usable := e.withState(call, func(state engine.State) {
 		decision, took = s.decider.Before(e.mode, state)
 		decision.Outcome, _ = s.decider.After(e.mode, state, decision.Outcome)
 	})
 	if !usable {
-		decision = Decision{Outcome: stateUnusable}
+		decision = engine.Decision{Outcome: stateUnusable}
 	}
 	row := decision.Row(call, e.mode, max(took, 0))
 	row.Policy, row.PolicyDigest = s.policy.Name(), s.policy.Digest()
@@ -86,28 +86,28 @@ func (e *Enforcer) decide(call *toolcall.Call) toolcall.Decision {
 
 // Before decides a call that is about to run, books it unless it is blocked, and says how long deciding took.
 // The call must be a valid record, as [toolcall.Parse] gives.
-func (e *Enforcer) Before(call *toolcall.Call) (Decision, time.Duration) {
+func (e *Enforcer) Before(call *toolcall.Call) (engine.Decision, time.Duration) {
 	s := e.state
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var decision Decision
+	var decision engine.Decision
 	var took time.Duration
 	if !e.withState(call, func(state engine.State) { decision, took = s.decider.Before(e.mode, state) }) {
-		return Decision{Outcome: stateUnusable}, took
+		return engine.Decision{Outcome: stateUnusable}, took
 	}
 	return decision, took
 }
 
 // After folds the call's result into the outcome that Before gave. The redaction is nil if the result stays as it is.
-func (e *Enforcer) After(call *toolcall.Call, before *Outcome) (*Outcome, Redaction) {
+func (e *Enforcer) After(call *toolcall.Call, before *engine.Outcome) (*engine.Outcome, engine.Redaction) {
 	s := e.state
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if needs := s.policy.Needs(); s.saved != nil && !needs.Result && !needs.History {
 		return before, nil // nothing to read in the result, so nothing to save
 	}
-	var outcome *Outcome
-	var redaction Redaction
+	var outcome *engine.Outcome
+	var redaction engine.Redaction
 	if !e.withState(call, func(state engine.State) { outcome, redaction = s.decider.After(e.mode, state, before) }) {
 		if before.Denied() {
 			return before, nil

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/cases"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // The limits of one policy, whose texts are stored with each run and sent to workers and proxies.
@@ -19,7 +20,7 @@ const (
 )
 
 // Paths splits what names a policy into its files and folders. Commas separate them, unless the whole is a path that
-// exists. It is for the module's own use.
+// exists.
 func Paths(list string) []string {
 	if _, err := os.Stat(list); err == nil {
 		return []string{list}
@@ -41,8 +42,8 @@ func expandHome(path string) string {
 }
 
 // readSources reads the files of a list in its order, each once.
-func readSources(list string) ([]Source, error) {
-	var sources []Source
+func readSources(list string) ([]engine.Source, error) {
+	var sources []engine.Source
 	size := 0
 	for _, path := range Paths(list) {
 		if path == "" {
@@ -54,7 +55,7 @@ func readSources(list string) ([]Source, error) {
 			return nil, err
 		}
 		for _, file := range files {
-			isFile := func(s Source) bool { return filepath.Clean(s.File) == filepath.Clean(file) }
+			isFile := func(s engine.Source) bool { return filepath.Clean(s.File) == filepath.Clean(file) }
 			if slices.ContainsFunc(sources, isFile) {
 				continue
 			}
@@ -87,12 +88,12 @@ func filesAt(path string) ([]string, error) {
 }
 
 // readSource reads a file that the user has named by path, which may be a folder above it.
-func readSource(file, path string) (Source, error) {
+func readSource(file, path string) (engine.Source, error) {
 	text, err := textfile.Read(file, textfile.Limit)
 	if err != nil {
-		return Source{}, err
+		return engine.Source{}, err
 	}
-	source := Source{File: file, Text: text}
+	source := engine.Source{File: file, Text: text}
 	if file != path && isRegoData(file) {
 		return underItsFolder(source, path)
 	}

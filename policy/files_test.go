@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // inFolderWith makes the current folder, which is also the home folder, one that holds the files.
@@ -91,7 +92,8 @@ func TestMistakesInNamingAPolicySayWhatToDo(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", list, err, want)
 		}
 	}
-	if _, err := LoadWith(Settings{Home: "mei"}, "a.rego"); err == nil || !strings.Contains(err.Error(), "absolute") {
+	if _, err := Load("a.rego", WithSettings(engine.Settings{Home: "mei"})); err == nil ||
+		!strings.Contains(err.Error(), "absolute") {
 		t.Errorf("a relative home gives %v", err)
 	}
 }

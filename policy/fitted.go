@@ -8,7 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -16,13 +16,13 @@ import (
 // with short hashes of the calls that it would not allow had it been made without their session. A replay marks the
 // outcomes of those calls, and the metrics count them as the note says.
 
-// Fit gathers such a note. The zero value has no calls. It is for the module's own use.
+// Fit gathers such a note. The zero value has no calls.
 type Fit struct {
 	// met is a sample of all the calls, by which the traffic is known again.
 	met, fragile []Mark
 }
 
-// Mark stands for a call, whatever file or format it comes from. It is for the module's own use.
+// Mark stands for a call, whatever file or format it comes from.
 type Mark uint64
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 // MarkOf hashes a call's session (or else its id), its tool and the ASCII letters and digits of its arguments, which
-// do not change with spacing, escapes or the order of keys. It is for the module's own use.
+// do not change with spacing, escapes or the order of keys.
 func MarkOf(call *toolcall.Call) Mark {
 	owner := call.Session
 	if owner == "" {
@@ -88,7 +88,7 @@ type fitted map[Mark]toolcall.Action
 
 var fitNote = regexp.MustCompile(`woulddeny-fit-1:(DENY|ASK|UNKNOWN):([\w-]*):([\w-]*)`)
 
-func readFitted(sources []Source) fitted {
+func readFitted(sources []engine.Source) fitted {
 	all := fitted{}
 	add := func(encoded string, action toolcall.Action) {
 		packed, _ := base64.RawURLEncoding.DecodeString(encoded) // a cut note still gives its first marks
@@ -112,12 +112,12 @@ func readFitted(sources []Source) fitted {
 }
 
 // mark sets Fitted in the answer's outcomes, if the notes have the call.
-func (f fitted) mark(call *toolcall.Call, answer *Answer, outcomes *engine.Outcomes) {
+func (f fitted) mark(call *toolcall.Call, answer *engine.Answer, outcomes *engine.Outcomes) {
 	action := f[MarkOf(call)]
 	if action == "" {
 		return
 	}
-	for _, decision := range []*Decision{&answer.Monitor, &answer.Enforce} {
+	for _, decision := range []*engine.Decision{&answer.Monitor, &answer.Enforce} {
 		marked := *decision.Outcome
 		marked.Fitted = action
 		decision.Outcome = outcomes.Intern(&marked)

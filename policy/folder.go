@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -117,13 +118,13 @@ func regoTree(folder string) ([]string, error) {
 func isRegoData(file string) bool { return fits(filepath.Base(file), regoFiles.data...) }
 
 // underItsFolder nests a data file as OPA does, so that limits/data.json is data.limits. Its lines stay where they are.
-func underItsFolder(source Source, root string) (Source, error) {
+func underItsFolder(source engine.Source, root string) (engine.Source, error) {
 	within, err := filepath.Rel(root, filepath.Dir(source.File))
 	if err != nil || within == "." {
 		return source, err
 	}
 	if !json.Valid([]byte(source.Text)) {
-		return Source{}, fmt.Errorf("%s: data in a subfolder must be valid JSON; "+
+		return engine.Source{}, fmt.Errorf("%s: data in a subfolder must be valid JSON; "+
 			"or move it to the top folder's data file, under the key %s", source.File, within)
 	}
 	for _, key := range slices.Backward(strings.Split(within, string(filepath.Separator))) {

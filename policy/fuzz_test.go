@@ -5,6 +5,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -22,7 +23,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := policy.ParseSources(p.Sources()...)
+		again, err := policy.Restore(engine.Settings{}, p.Sources()...)
 		testkit.OK(t, err)
 		if differences := policy.Compare(p, again); again.Digest() != p.Digest() || differences != nil {
 			t.Errorf("loaded again, digest %s became %s: %v", p.Digest(), again.Digest(), differences)

@@ -3,15 +3,12 @@ package policy
 import (
 	"fmt"
 
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
 )
 
-// Difference is one way in which a policy departs from another: the Rule, the Kind of change, and a Detail.
-type Difference = engine.Difference
-
 // Compare lists what changed from before to after. It lists nothing for policies of different languages.
-func Compare(before, after *Policy) []Difference {
+func Compare(before, after *Policy) []engine.Difference {
 	if comparer, ok := after.engine.(engine.Comparer); ok {
 		return comparer.Since(before.engine)
 	}
@@ -26,19 +23,15 @@ func (p *Policy) Warnings() []string {
 	return nil
 }
 
-// Problem is something valid in a policy that is probably not meant: a Message, with its File, Line and Rule.
-// A problem of the whole policy has no line and no rule.
-type Problem = engine.Problem
-
 // Lint lists the policy's [Policy.Warnings], and then the problems of single rules.
-func (p *Policy) Lint() []Problem {
+func (p *Policy) Lint() []engine.Problem {
 	linter, ok := p.engine.(engine.Linter)
 	if !ok {
 		return nil
 	}
-	var all []Problem
+	var all []engine.Problem
 	for _, warning := range linter.Warnings() {
-		all = append(all, Problem{File: p.sources[0].File, Message: warning})
+		all = append(all, engine.Problem{File: p.sources[0].File, Message: warning})
 	}
 	return append(all, linter.Lint()...)
 }

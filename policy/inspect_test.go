@@ -8,6 +8,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -76,7 +77,7 @@ func TestExport(t *testing.T) {
 }
 
 func TestRulesStateWhatTheyNeed(t *testing.T) {
-	for text, want := range map[string]policy.Needs{
+	for text, want := range map[string]engine.Needs{
 		"rules: [{type: tool_blocklist, blocked: a}]":      {},
 		"rules: [{type: pii_block}]":                       {Arguments: true},
 		"rules: [{type: output_scan}]":                     {Result: true},

@@ -1,11 +1,11 @@
 package policy
 
 import (
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
 	"github.com/woulddeny/woulddeny/policy/internal/cedar"
 	"github.com/woulddeny/woulddeny/policy/internal/claude"
 	"github.com/woulddeny/woulddeny/policy/internal/codex"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/gemini"
 	"github.com/woulddeny/woulddeny/policy/internal/rego"
 )

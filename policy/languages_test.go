@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -19,32 +19,32 @@ type oneTool struct {
 	workspace *engine.Workspace
 }
 
-func (o oneTool) Name() string   { return o.tool }
-func (o oneTool) Digest() string { return o.tool }
-func (oneTool) Needs() Needs     { return Needs{} }
-func (oneTool) Terms() Terms     { return Terms{} }
+func (o oneTool) Name() string      { return o.tool }
+func (o oneTool) Digest() string    { return o.tool }
+func (oneTool) Needs() engine.Needs { return engine.Needs{} }
+func (oneTool) Terms() engine.Terms { return engine.Terms{} }
 
 func (o oneTool) Start(w *engine.Workspace) engine.Decider {
 	o.workspace = w
 	return o
 }
 
-func (o oneTool) Before(toolcall.Mode, engine.State) (Decision, time.Duration) {
+func (o oneTool) Before(toolcall.Mode, engine.State) (engine.Decision, time.Duration) {
 	if o.workspace.Call().Tool != o.tool {
-		return Decision{Outcome: Allowed}, 0
+		return engine.Decision{Outcome: engine.Allowed}, 0
 	}
-	return Decision{Outcome: OutcomeOf(&toolcall.Live{Action: toolcall.Deny, ReasonCodes: []string{"NO"}}, "")}, 0
+	return engine.Decision{Outcome: engine.OutcomeOf(&toolcall.Live{Action: toolcall.Deny, ReasonCodes: []string{"NO"}}, "")}, 0
 }
 
-func (oneTool) After(_ toolcall.Mode, _ engine.State, before *Outcome) (*Outcome, Redaction) {
+func (oneTool) After(_ toolcall.Mode, _ engine.State, before *engine.Outcome) (*engine.Outcome, engine.Redaction) {
 	return before, nil
 }
 
 func TestALanguageNeedsOnlyAnEngineAndALine(t *testing.T) {
 	defer func(known []language) { languages = known }(languages)
 	languages = slices.Concat([]language{{
-		recognises: func(sources []Source) bool { return strings.HasSuffix(sources[0].File, ".deny") },
-		parse: func(sources []Source, _ engine.Settings) (engine.Engine, error) {
+		recognises: func(sources []engine.Source) bool { return strings.HasSuffix(sources[0].File, ".deny") },
+		parse: func(sources []engine.Source, _ engine.Settings) (engine.Engine, error) {
 			return oneTool{tool: sources[0].Text}, nil
 		},
 	}}, languages)

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/external"
 	"github.com/woulddeny/woulddeny/policy/internal/recorded"
 )
@@ -30,35 +30,25 @@ type Policy struct{ *loaded }
 // loaded stands behind a pointer so that a Policy stays comparable.
 type loaded struct {
 	engine   engine.Engine
-	sources  []Source
-	settings Settings
+	sources  []engine.Source
+	settings engine.Settings
 }
 
-type (
-	// Source is the name (File) and the Text of one of a policy's files.
-	Source = engine.Source
+// An Option says how a policy's files are to be read.
+type Option func(*engine.Settings)
 
-	// Settings are what a coding agent knows beside its policy's files: the Home that ~ stands for where a call's cwd
-	// is in no home folder, and Codex's ApprovalPolicy.
-	Settings = engine.Settings
-
-	// Needs says what a policy reads: a call's Arguments, Result or Time, its whole Session in order,
-	// or all calls in one Order.
-	Needs = engine.Needs
-
-	// Terms are a policy's price (CostPerCall), and whether all sessions spend from one budget (GlobalBudget).
-	Terms = engine.Terms
-
-	// Rule describes a rule: its ID in decisions, its File and Line, and the Tools that it mentions.
-	Rule = engine.Rule
-)
+// WithSettings gives what an engine knows beside its policy's files. Home is the user's own if it is empty.
+func WithSettings(settings engine.Settings) Option {
+	return func(s *engine.Settings) { *s = settings }
+}
 
 // Load reads a policy in any of the languages: a file, a folder, or several of them with commas between.
 // A mistake is reported with file, line and fix.
-func Load(path string) (*Policy, error) { return LoadWith(Settings{}, path) }
-
-// LoadWith is like [Load], for a coding agent with these settings. Home is the user's own if it is empty.
-func LoadWith(settings Settings, path string) (*Policy, error) {
+func Load(path string, options ...Option) (*Policy, error) {
+	var settings engine.Settings
+	for _, option := range options {
+		option(&settings)
+	}
 	if settings.Home == "" {
 		settings.Home, _ = os.UserHomeDir() // without one, a call that depends on it is UNKNOWN
 	} else if settings.Home = expandHome(settings.Home); !filepath.IsAbs(settings.Home) {
@@ -71,17 +61,16 @@ func LoadWith(settings Settings, path string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseWith(settings, sources...)
+	return Restore(settings, sources...)
 }
 
 // Parse reads the text of a policy. The name appears in errors.
-func Parse(name, text string) (*Policy, error) { return ParseSources(Source{File: name, Text: text}) }
+func Parse(name, text string) (*Policy, error) {
+	return Restore(engine.Settings{}, engine.Source{File: name, Text: text})
+}
 
-// ParseSources reads the files that make one policy.
-func ParseSources(sources ...Source) (*Policy, error) { return ParseWith(Settings{}, sources...) }
-
-// ParseWith gives a policy again, on any machine, from its [Policy.Settings] and [Policy.Sources].
-func ParseWith(settings Settings, sources ...Source) (*Policy, error) {
+// Restore gives a policy again, on any machine, from its [Policy.Settings] and [Policy.Sources].
+func Restore(settings engine.Settings, sources ...engine.Source) (*Policy, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("a policy needs at least one file")
 	}
@@ -105,7 +94,7 @@ func ParseWith(settings Settings, sources ...Source) (*Policy, error) {
 }
 
 // parseMisnamed goes by the text of a file that no language recognises. The reason is why it is not woulddeny's own.
-func parseMisnamed(settings Settings, sources []Source, reason error) (*Policy, error) {
+func parseMisnamed(settings engine.Settings, sources []engine.Source, reason error) (*Policy, error) {
 	source := sources[0]
 	c, known := conventionOfText(source.Text)
 	if len(sources) > 1 || !known || LanguageOfFile(source.File) != "" {
@@ -116,7 +105,7 @@ func parseMisnamed(settings Settings, sources []Source, reason error) (*Policy, 
 			reason, c.language, c.extension)
 	}
 	source.File += c.extension
-	return ParseWith(settings, source)
+	return Restore(settings, source)
 }
 
 // AllowAll is the policy without rules.
@@ -149,26 +138,26 @@ func (p *Policy) LiveDigest() string {
 }
 
 // Sources are the files that the policy was read from. [External] and [Recorded] have none.
-func (p *Policy) Sources() []Source { return slices.Clone(p.sources) }
+func (p *Policy) Sources() []engine.Source { return slices.Clone(p.sources) }
 
 // Settings are those that the policy was read with. A policy of woulddeny's own rules has none.
-func (p *Policy) Settings() Settings { return p.settings }
+func (p *Policy) Settings() engine.Settings { return p.settings }
 
 // Needs says what the policy reads of the traffic.
-func (p *Policy) Needs() Needs { return p.engine.Needs() }
+func (p *Policy) Needs() engine.Needs { return p.engine.Needs() }
 
 // Terms are the policy's price and the reach of its budget. An external one states them as it decides.
-func (p *Policy) Terms() Terms { return p.engine.Terms() }
+func (p *Policy) Terms() engine.Terms { return p.engine.Terms() }
 
 // Rules lists the rules in their order. It is empty for a policy whose rules cannot be seen.
-func (p *Policy) Rules() []Rule {
+func (p *Policy) Rules() []engine.Rule {
 	if lister, ok := p.engine.(engine.Lister); ok {
 		return lister.Rules()
 	}
 	return nil
 }
 
-// Detectors are the policy's patterns for personal data and secrets. It is for the module's own use.
+// Detectors are the policy's patterns for personal data and secrets.
 func (p *Policy) Detectors() detect.Tables {
 	if detecting, ok := p.engine.(engine.Detecting); ok {
 		return detecting.DetectorTables()

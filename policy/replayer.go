@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -22,7 +22,7 @@ type Replayer struct {
 	workspace engine.Workspace
 	policies  []replayed
 	// needs is what the policies need together.
-	needs Needs
+	needs engine.Needs
 	// alone is the memory of a call without a session.
 	alone []engine.Memory
 	// marked has the outcomes of the calls that a policy was made from.
@@ -36,7 +36,7 @@ type replayed struct {
 	ordered bool
 	fitted  fitted
 	// batch has the answers of a decider that takes all calls at once.
-	batch []Answer
+	batch []engine.Answer
 }
 
 // NewReplayer prepares the policies. If mode is ENFORCE, an external policy is not asked about MONITOR,
@@ -99,7 +99,7 @@ func (r *Replayer) memoriesOf(call *toolcall.Call, sessions *Sessions) []engine.
 }
 
 // answer decides the workspace's call, which is the nth of its batch. The policy's memories start at first.
-func (p *replayed) answer(n, first int, own, shared []engine.Memory) (Answer, error) {
+func (p *replayed) answer(n, first int, own, shared []engine.Memory) (engine.Answer, error) {
 	if p.batch != nil {
 		return p.batch[n], nil
 	}
@@ -111,7 +111,7 @@ func (p *replayed) answer(n, first int, own, shared []engine.Memory) (Answer, er
 		states[mode] = engine.State{Own: &own[first+mode], Shared: &shared[first+mode]}
 		for _, memory := range [...]*engine.Memory{states[mode].Own, states[mode].Shared} {
 			if err := memory.Wake(p.engine); err != nil {
-				return Answer{}, fmt.Errorf("restoring a session of %s: %w", p.engine.Name(), err)
+				return engine.Answer{}, fmt.Errorf("restoring a session of %s: %w", p.engine.Name(), err)
 			}
 		}
 	}
@@ -126,3 +126,6 @@ func (r *Replayer) Close() {
 		}
 	}
 }
+
+// Answer is a policy's decision on a recorded call in MONITOR and in ENFORCE. The supported API shows it by this name.
+type Answer = engine.Answer

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Sessions is what one list of policies remembers of earlier calls: budgets, rate limits and history.

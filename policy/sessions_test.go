@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -75,7 +76,7 @@ func TestConcurrentCallsInAnyModeSpendOneBudget(t *testing.T) {
 	}
 }
 
-func describe(d policy.Decision) string { return fmt.Sprint(d.Action, d.ReasonCodes, d.Wait, d.Cost) }
+func describe(d engine.Decision) string { return fmt.Sprint(d.Action, d.ReasonCodes, d.Wait, d.Cost) }
 
 // The proxy uses an Enforcer and check a Replayer, and a worker restores sessions at any point.
 func TestAReplayThatIsSavedAndRestoredDecidesAsEnforcersDo(t *testing.T) {

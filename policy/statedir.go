@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/statedir"
 	"github.com/woulddeny/woulddeny/toolcall"
 )

@@ -4,53 +4,49 @@ import (
 	"context"
 
 	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/progress"
 	"github.com/woulddeny/woulddeny/replay/internal/pass"
-	"github.com/woulddeny/woulddeny/replay/internal/protection"
+	"github.com/woulddeny/woulddeny/replay/protection"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // A check is one run on traffic that ends.
 type check struct {
 	connection
 	run    *run.Run
-	labels evaluate.Labels
-	// counter has followed the last pass. It may be nil.
-	counter run.Counter
+	labels []labels.Entry
 }
 
 func (c *check) replay(ctx context.Context, traffic *capture.Traffic) error {
 	if traffic == nil || len(traffic.Files()) == 0 {
-		return c.ledger.Write(func() error { return c.replayStored(ctx) })
+		return c.db.Write(func() error { return c.replayStored(ctx) })
 	}
 	var overlap bool
-	err := c.ledger.Write(func() (err error) {
+	err := c.db.Write(func() (err error) {
 		overlap, err = c.replayFiles(ctx, traffic)
 		return err
 	})
 	if err != nil || !overlap {
 		return err
 	}
-	return c.ledger.Write(func() error {
+	return c.db.Write(func() error {
 		if err := c.replaySelection(ctx, c.run.Number); err != nil {
 			return err
 		}
-		return c.ledger.Unselect(c.run.Number)
+		return c.db.Unselect(c.run.Number)
 	})
 }
 
 // replayFiles stores and decides in one pass. Where files overlap, a call is only known whole once all are read.
 // It then leaves the run's own selection to be replayed.
 func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (overlap bool, err error) {
-	if err := c.ledger.NumberRun(c.run); err != nil {
+	if err := c.db.NumberRun(c.run); err != nil {
 		return false, err
 	}
-	if c.counter, err = c.labels.NewCounter(c.ledger, c.run); err != nil {
-		return false, err
-	}
-	files, err := c.readFiles(ctx, traffic, c.run, c.counter)
+	files, err := c.readFiles(ctx, traffic, c.run)
 	if err != nil {
 		return false, err
 	}
@@ -59,10 +55,10 @@ func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (over
 	var selections []int64
 	var listed []record.Source
 	if !c.run.Unlisted {
-		selections, listed = []int64{run.StoredTraffic}, files.sources
+		selections, listed = []int64{store.Traffic}, files.sources
 	}
 	if files.overlap {
-		if err := c.ledger.DropDecisions(c.run); err != nil {
+		if err := c.db.DropDecisions(c.run); err != nil {
 			return false, err
 		}
 		return true, files.calls.Finish(listed, append(selections, c.run.Number)...)
@@ -74,26 +70,23 @@ func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (over
 }
 
 func (c *check) replayStored(ctx context.Context) (err error) {
-	c.run.Sources, err = c.ledger.Sources(c.run.Filter.Since)
+	c.run.Sources, err = c.db.Sources(c.run.Filter.Since)
 	if err != nil {
 		return err
 	}
-	if err := c.ledger.NumberRun(c.run); err != nil {
+	if err := c.db.NumberRun(c.run); err != nil {
 		return err
 	}
-	return c.replaySelection(ctx, run.StoredTraffic)
+	return c.replaySelection(ctx, store.Traffic)
 }
 
 func (c *check) replaySelection(ctx context.Context, selection int64) (err error) {
-	if c.counter, err = c.labels.NewCounter(c.ledger, c.run); err != nil {
-		return err
-	}
-	total, err := c.ledger.Count(selection)
+	total, err := c.db.Count(selection)
 	if err != nil {
 		return err
 	}
 	needs := c.run.Needs()
-	reading := run.Reading{
+	reading := store.Reading{
 		Selection: selection, AnyOrder: !needs.Order, WithoutResults: !needs.Result && !needs.History,
 	}
 	if !needs.Order { // otherwise, sessions outside the period spent from the same budget
@@ -101,7 +94,7 @@ func (c *check) replaySelection(ctx context.Context, selection int64) (err error
 	}
 	produce := func(ctx context.Context, emit func(*record.Record) error) error {
 		meter, read := progress.Of(ctx), int64(0)
-		return c.folder.Ledger(ctx, func(reader run.LiveLedger) error {
+		return c.folder.With(ctx, func(reader *store.Store) error {
 			return reader.Calls(reading, func(r *record.Record) error {
 				meter.Step("replaying", read, total)
 				read++
@@ -109,7 +102,7 @@ func (c *check) replaySelection(ctx context.Context, selection int64) (err error
 			})
 		})
 	}
-	count, inspector, err := c.pass(ctx, &pass.Pass{Produce: produce, Counter: c.counter}, c.run)
+	count, inspector, err := c.pass(ctx, &pass.Pass{Produce: produce}, c.run)
 	if err != nil {
 		return err
 	}
@@ -124,11 +117,11 @@ func (c *check) finish(ctx context.Context, read int64, inspector *protection.In
 			s.Terms = s.Policy.Terms()
 		}
 	}
-	if c.run.Inspections, err = inspector.Inspect(ctx, c.ledger); err != nil {
+	if c.run.Inspections, err = inspector.Inspect(ctx, c.db.DecidedSessions); err != nil {
 		return err
 	}
-	if err := c.labels.AddTo(c.ledger, c.run); err != nil {
+	if err := labels.AddTo(c.db, c.run, c.labels); err != nil {
 		return err
 	}
-	return c.ledger.AddRun(c.run)
+	return c.db.AddRun(c.run)
 }

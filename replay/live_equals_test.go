@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/replay/live"
+	"github.com/woulddeny/woulddeny/replay/plan"
 )
 
 // recordsOfCall tells one call in up to three records, each of which may lack what another has.
@@ -69,7 +70,7 @@ func judgement(result *report.Result) []string {
 }
 
 // wantCheck compares with check the first answer that claims to leave nothing out.
-func (s served) wantCheck(t *testing.T, plan run.Plan, files []string) {
+func (s served) wantCheck(t *testing.T, plan plan.Plan, files []string) {
 	t.Helper()
 	isBehind := func(blocker string) bool {
 		return strings.Contains(blocker, "waiting to be judged") || strings.Contains(blocker, "still replaying")
@@ -100,8 +101,8 @@ func TestLiveEqualsCheck(t *testing.T) {
 			t.Run(fmt.Sprint(policy.name, seed), func(t *testing.T) {
 				t.Parallel()
 				random := rand.New(rand.NewPCG(seed, uint64(i)))
-				plan := run.Plan{Candidates: []string{testkit.File(t, "policy.yaml", policy.text)}}
-				options, dir := run.LiveOptions{Plan: plan, Replay: true}, t.TempDir()
+				plan := plan.Plan{Candidates: []string{testkit.File(t, "policy.yaml", policy.text)}}
+				options, dir := live.Options{Plan: plan, Replay: true}, t.TempDir()
 				s := serve(t, dir, options)
 				// Requests share a commit or do not, and are cut off by a restart at any stage.
 				disturb := func() {

@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/replay/live"
+	"github.com/woulddeny/woulddeny/replay/plan"
 )
 
 // splitTraces has one span in each request. Six traces share two sessions, which only their roots name, and each of
@@ -32,11 +33,11 @@ func splitTraces() (requests []string) {
 
 func TestSplitTracesGiveChecksVerdictAcrossRestarts(t *testing.T) {
 	t.Parallel()
-	plan := run.Plan{Candidates: []string{testkit.File(t, "policy.yaml", budgetPolicy)}}
+	plan := plan.Plan{Candidates: []string{testkit.File(t, "policy.yaml", budgetPolicy)}}
 	traffic, dir := splitTraces(), t.TempDir()
 	want := counts(check(t, plan, []string{strings.Join(traffic, "")}))
 
-	options := run.LiveOptions{Plan: plan, Replay: true}
+	options := live.Options{Plan: plan, Replay: true}
 	s := serve(t, dir, options)
 	for sent, i := range rand.New(rand.NewPCG(1, 14)).Perm(len(traffic)) {
 		_, err := s.AcceptSpans(t.Context(), strings.NewReader(traffic[i]), "otlp")

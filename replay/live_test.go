@@ -12,11 +12,12 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/replay"
+	"github.com/woulddeny/woulddeny/replay/live"
+	"github.com/woulddeny/woulddeny/replay/plan"
 )
 
 const (
@@ -27,11 +28,11 @@ const (
 
 // served is a live service on a data folder and an embedded NATS server.
 type served struct {
-	*replay.Live
+	*live.Service
 	stop func()
 }
 
-func serve(t testing.TB, dir string, options run.LiveOptions) served {
+func serve(t testing.TB, dir string, options live.Options) served {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	folder, err := evaluate.Open(ctx, dir, "test")
@@ -39,12 +40,12 @@ func serve(t testing.TB, dir string, options run.LiveOptions) served {
 	bus, err := stream.Connect(stream.Config{Dir: filepath.Join(dir, "nats")})
 	testkit.OK(t, err)
 	options.Window, options.MaxBacklog = 24*time.Hour, 256<<20
-	live, err := replay.OpenLive(ctx, options, folder, bus, slog.New(slog.DiscardHandler))
+	service, err := live.Open(ctx, options, folder, bus, slog.New(slog.DiscardHandler))
 	testkit.OK(t, err)
 
 	var running sync.WaitGroup
 	ready := make(chan struct{})
-	running.Go(func() { live.Run(ctx, func() { close(ready) }) })
+	running.Go(func() { service.Run(ctx, func() { close(ready) }) })
 	<-ready
 	stop := sync.OnceFunc(func() {
 		cancel()
@@ -53,7 +54,7 @@ func serve(t testing.TB, dir string, options run.LiveOptions) served {
 		testkit.OK(t, folder.Close())
 	})
 	t.Cleanup(stop)
-	return served{Live: live, stop: stop}
+	return served{Service: service, stop: stop}
 }
 
 // counts is all of a result that does not depend on timing, or on the method of the bounds.
@@ -70,7 +71,7 @@ func counts(result *report.Result) string {
 	return text
 }
 
-func check(t *testing.T, plan run.Plan, files []string) *report.Result {
+func check(t *testing.T, plan plan.Plan, files []string) *report.Result {
 	t.Helper()
 	dir := t.TempDir()
 	for i, text := range files {
@@ -84,7 +85,7 @@ func check(t *testing.T, plan run.Plan, files []string) *report.Result {
 	folder, err := evaluate.Open(t.Context(), t.TempDir(), "test")
 	testkit.OK(t, err)
 	defer folder.Close()
-	result, err := replay.NewPipeline(folder, stream.Config{}).Check(t.Context(), r, traffic, evaluate.Labels{}, false)
+	result, err := replay.NewPipeline(folder, stream.Config{}).Check(t.Context(), r, traffic, nil, false)
 	testkit.OK(t, err)
 	return result
 }

@@ -6,21 +6,23 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/replay/internal/pass"
-	"github.com/woulddeny/woulddeny/replay/internal/protection"
+	"github.com/woulddeny/woulddeny/replay/protection"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// Pipeline takes traffic that ends through the stream and into a data folder. It is for the module's own use.
+// Pipeline takes traffic that ends through the stream and into a data folder.
 type Pipeline struct {
 	folder *evaluate.Folder
 	nats   stream.Config
 }
 
-// NewPipeline works on a folder, with the NATS server of the configuration. It is for the module's own use.
+// NewPipeline works on a folder, with the NATS server of the configuration.
 func NewPipeline(folder *evaluate.Folder, nats stream.Config) Pipeline {
 	return Pipeline{folder: folder, nats: nats}
 }
@@ -28,19 +30,19 @@ func NewPipeline(folder *evaluate.Folder, nats stream.Config) Pipeline {
 // Import stores traffic, all of it or none, and says how many calls are new and how many are stored.
 func (p Pipeline) Import(ctx context.Context, traffic *capture.Traffic) (added, stored int64, err error) {
 	err = p.connectFor(ctx, traffic, func(c connection, traffic *capture.Traffic) error {
-		return c.ledger.Write(func() error {
-			before, err := c.ledger.Count(run.StoredTraffic)
+		return c.db.Write(func() error {
+			before, err := c.db.Count(store.Traffic)
 			if err != nil {
 				return err
 			}
-			files, err := c.readFiles(ctx, traffic, nil, nil)
+			files, err := c.readFiles(ctx, traffic, nil)
 			if err != nil {
 				return err
 			}
-			if err := files.calls.Finish(files.sources, run.StoredTraffic); err != nil {
+			if err := files.calls.Finish(files.sources, store.Traffic); err != nil {
 				return err
 			}
-			stored, err = c.ledger.Count(run.StoredTraffic)
+			stored, err = c.db.Count(store.Traffic)
 			added = stored - before
 			return err
 		})
@@ -51,9 +53,9 @@ func (p Pipeline) Import(ctx context.Context, traffic *capture.Traffic) (added, 
 // Check replays the traffic, or the stored traffic if it has no files, and gives the run's result.
 // The run and its decisions are stored whole or not at all.
 func (p Pipeline) Check(
-	ctx context.Context, r *run.Run, traffic *capture.Traffic, labels evaluate.Labels, reveal bool,
+	ctx context.Context, r *run.Run, traffic *capture.Traffic, entries []labels.Entry, reveal bool,
 ) (*report.Result, error) {
-	one := &check{run: r, labels: labels}
+	one := &check{run: r, labels: entries}
 	err := p.connectFor(ctx, traffic, func(c connection, traffic *capture.Traffic) error {
 		one.connection = c
 		return one.replay(ctx, traffic)
@@ -61,13 +63,13 @@ func (p Pipeline) Check(
 	if err != nil {
 		return nil, err
 	}
-	return p.folder.ResultOf(ctx, r, one.counter, reveal)
+	return p.folder.Result(ctx, r.ID, reveal)
 }
 
 // A connection is a data folder and a NATS server, ready for passes.
 type connection struct {
 	folder *evaluate.Folder
-	ledger run.Ledger
+	db     *store.Store
 	bus    *stream.Bus
 }
 
@@ -101,8 +103,8 @@ func (p Pipeline) connect(ctx context.Context, do func(connection) error) error 
 		return err
 	}
 	defer bus.Close()
-	return p.folder.Ledger(ctx, func(ledger run.LiveLedger) error {
-		return do(connection{folder: p.folder, ledger: ledger, bus: bus})
+	return p.folder.With(ctx, func(db *store.Store) error {
+		return do(connection{folder: p.folder, db: db, bus: bus})
 	})
 }
 
@@ -114,11 +116,11 @@ func (c connection) pass(
 	p.Bus = c.bus
 	if r != nil {
 		inspector = protection.New(r)
-		p.Run, p.Decisions, p.See = r, c.ledger.NewDecisions(r), inspector.Add
+		p.Run, p.Decisions, p.See = r, c.db.NewDecisions(r), inspector.Add
 	}
-	loading := c.ledger.Loading
+	loading := c.db.Loading
 	if p.Calls != nil {
-		loading = c.ledger.LoadingFiles
+		loading = c.db.LoadingFiles
 	}
 	err = loading(func() error {
 		calls, err = p.Do(ctx)
@@ -129,7 +131,7 @@ func (c connection) pass(
 
 // readFiles is what a pass over files leaves to be finished.
 type readFiles struct {
-	calls     run.CallWriter
+	calls     *store.Import
 	sources   []record.Source
 	count     int64
 	inspector *protection.Inspector
@@ -138,11 +140,10 @@ type readFiles struct {
 }
 
 // readFiles adds the records of some files. If r is set, its subjects decide them in the same pass.
-// The counter may be nil.
 func (c connection) readFiles(
-	ctx context.Context, traffic *capture.Traffic, r *run.Run, counter run.Counter,
+	ctx context.Context, traffic *capture.Traffic, r *run.Run,
 ) (files readFiles, err error) {
-	files.calls, err = c.ledger.NewCalls()
+	files.calls, err = c.db.Import()
 	if err != nil {
 		return files, err
 	}
@@ -150,23 +151,11 @@ func (c connection) readFiles(
 		files.sources, err = traffic.WithTempDir(c.folder.Scratch()).Records(ctx, emit)
 		return err
 	}
-	reading := &pass.Pass{Produce: produce, Calls: files.calls, Counter: counter}
+	reading := &pass.Pass{Produce: produce, Calls: files.calls}
 	files.count, files.inspector, err = c.pass(ctx, reading, r)
 	if err != nil {
 		return files, err
 	}
 	files.overlap, err = files.calls.Reconcile(files.sources)
 	return files, err
-}
-
-// DrillSet is a stored run's drills, to try other policies on. It is for the module's own use.
-type DrillSet = protection.DrillSet
-
-// DrillsOf makes the drills that a check of the run's calls would. It is for the module's own use.
-func DrillsOf(ctx context.Context, folder *evaluate.Folder, r *run.Run) (drills DrillSet, err error) {
-	err = folder.Ledger(ctx, func(ledger run.LiveLedger) error {
-		drills, err = protection.DrillsOf(ledger, r)
-		return err
-	})
-	return drills, err
 }

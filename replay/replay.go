@@ -12,8 +12,9 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
 	"github.com/woulddeny/woulddeny/internal/stream"
+	"github.com/woulddeny/woulddeny/replay/plan"
 )
 
 // Options are check's arguments. Only Candidates is required.
@@ -32,13 +33,13 @@ type Options struct {
 
 // Check replays the traffic on an embedded NATS server, stores the run and returns its report.
 func Check(ctx context.Context, o Options) (_ *evaluate.Report, err error) {
-	plan := run.Plan{
+	plan := plan.Plan{
 		Candidates: o.Candidates, Baseline: o.Baseline, Thresholds: o.Thresholds, Mode: o.Mode,
 		Drills: o.Drills, Accept: o.Accept,
 	}
 	r, planErr := plan.Run()
-	traffic, trafficErr := capture.OpenContext(ctx, o.Traffic, capture.Options{})
-	labels, labelsErr := evaluate.LoadLabels(o.Labels...)
+	traffic, trafficErr := capture.Open(o.Traffic, capture.Options{Context: ctx})
+	entries, labelsErr := labels.Load(o.Labels...)
 	if err := errors.Join(planErr, trafficErr, labelsErr); err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func Check(ctx context.Context, o Options) (_ *evaluate.Report, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, folder.Close()) }()
-	if _, err := NewPipeline(folder, stream.Config{}).Check(ctx, r, traffic, labels, false); err != nil {
+	if _, err := NewPipeline(folder, stream.Config{}).Check(ctx, r, traffic, entries, false); err != nil {
 		return nil, err
 	}
 	return folder.Report(ctx, r.ID)

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // Status is the outcome of one check.
@@ -85,10 +85,9 @@ func (t *Thresholds) judgeValue(check Check, v *Value, samples int) Result {
 	return result
 }
 
-// failsRegardless reports whether an unsettled value is already beyond the max. Only a check with Otherwise fails on
-// that, since earlier thresholds files must keep their verdicts.
+// failsRegardless reports whether an unsettled value is already beyond the max.
 func (c Check) failsRegardless(v *Value) bool {
-	return c.Otherwise != "" && v.CanOnlyRise && c.Max != nil && v.Low > *c.Max+slack
+	return v.CanOnlyRise && c.Max != nil && v.Low > *c.Max+slack
 }
 
 // A limit is a check's max or its min.

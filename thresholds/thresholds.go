@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 //go:embed presets/*.yaml

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // Verdict is the answer to "may this policy be enforced?".

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 )
 
 // A field is one key of a record's JSON and the way to set it from its raw value.
@@ -59,7 +59,7 @@ func (s *splitter) split(text string) error {
 		if err != nil {
 			return err
 		}
-		s.members = append(s.members, member{name: pytext.Unquote(rawName), rawName: rawName, raw: raw})
+		s.members = append(s.members, member{name: jsontree.Unquote(rawName), rawName: rawName, raw: raw})
 	}
 	if _, err := s.decoder.ReadToken(); err != nil {
 		return syntaxError(err)

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/text/when"
 )
 
@@ -21,7 +21,7 @@ func Parse(record string) (call Call, err error) {
 		return call, fmt.Errorf("larger than the limit of %d MiB per call", MaxSize>>20)
 	case !utf8.ValidString(record):
 		return call, errors.New("not UTF-8; save the file as UTF-8")
-	case pytext.Deeper(record, MaxDepth):
+	case jsontree.Deeper(record, MaxDepth):
 		return call, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 	}
 	call.Extra, err = readObject(record, &call, callFields)
@@ -68,7 +68,7 @@ var callFields = []field[Call]{
 	{"task_success", func(c *Call, raw string) error { return setFlag(&c.TaskSuccess, raw) }},
 	{"handoff", func(c *Call, raw string) error { return setFlag(&c.Handoff, raw) }},
 	{"cwd", func(c *Call, raw string) error {
-		if raw[0] != '"' || !utf8.ValidString(pytext.Unquote(raw)) {
+		if raw[0] != '"' || !utf8.ValidString(jsontree.Unquote(raw)) {
 			return errOtherField
 		}
 		return setText(&c.Cwd, raw)
@@ -129,7 +129,7 @@ var liveFields = []field[Live]{
 // scalar is the text of a string or number, without space around it.
 func scalar(raw string) string {
 	if raw[0] == '"' {
-		return strings.TrimSpace(pytext.Unquote(raw))
+		return strings.TrimSpace(jsontree.Unquote(raw))
 	}
 	return raw
 }
@@ -150,7 +150,7 @@ func setTime(into *time.Time, raw string) (err error) {
 func setText(into *string, raw string) error {
 	switch c := raw[0]; {
 	case c == '"':
-		*into = pytext.Unquote(raw)
+		*into = jsontree.Unquote(raw)
 		if !utf8.ValidString(*into) {
 			return errors.New("holds half of a surrogate pair")
 		}
@@ -167,7 +167,7 @@ func setTexts(into *[]string, raw string) error {
 		return errors.New("must be a list")
 	}
 	*into = []string{}
-	for item := range pytext.Parse(raw).Items() {
+	for item := range jsontree.Parse(raw).Items() {
 		var text string
 		if err := setText(&text, item.Raw()); err != nil {
 			return err

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/woulddeny/woulddeny/internal/app/webguard"
+	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
 // accessFlags are those of TLS and of signing in, which serve and review share.

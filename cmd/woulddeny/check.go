@@ -12,14 +12,17 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/evidence"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/when"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/replay"
+	"github.com/woulddeny/woulddeny/replay/plan"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-func planFlags(cmd *cobra.Command, plan *run.Plan) {
+func planFlags(cmd *cobra.Command, plan *plan.Plan) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&plan.Candidates, "candidate", nil,
 		"a `policy` to judge: a file, a folder, several joined by commas, or exec:COMMAND (repeat for more candidates)")
@@ -40,7 +43,7 @@ func planFlags(cmd *cobra.Command, plan *run.Plan) {
 }
 
 type checkFlags struct {
-	plan             run.Plan
+	plan             plan.Plan
 	reading          capture.Options
 	out              output
 	labels, evidence []string
@@ -90,7 +93,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 		inputs = append(inputs, r.PolicyFiles()...)
 	}
 	traffic, trafficErr := a.openTraffic(cmd, args, f.reading)
-	labels, labelsErr := evaluate.LoadLabels(f.labels...)
+	entries, labelsErr := labels.Load(f.labels...)
 	err := errors.Join(planErr, refusePolicyAsTraffic(args), trafficErr, f.out.check(inputs...),
 		refuseLabelsAsTraffic(f.labels, args, f.reading), labelsErr)
 	if err != nil {
@@ -106,7 +109,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 				return err
 			}
 		}
-		result, err := replay.NewPipeline(folder, a.nats).Check(cmd.Context(), r, traffic, labels, f.out.reveal)
+		result, err := replay.NewPipeline(folder, a.nats).Check(cmd.Context(), r, traffic, entries, f.out.reveal)
 		a.meter.Clear()
 		if err != nil {
 			return err
@@ -123,11 +126,11 @@ func (f *checkFlags) loadRun() (*run.Run, error) {
 	f.plan.Filter.Since, sinceErr = when.Ago(f.since, time.Now())
 	f.plan.Filter.Until, untilErr = when.Ago(f.until, time.Now())
 	r, planErr := f.plan.Run()
-	evidence, evidenceErr := evaluate.LoadEvidence(f.evidence...)
+	outcomes, evidenceErr := evidence.Load(f.evidence)
 	if err := errors.Join(sinceErr, untilErr, planErr, evidenceErr); err != nil {
 		return nil, err
 	}
-	r.Evidence = evidence
+	r.Evidence = outcomes
 	return r, nil
 }
 
@@ -151,7 +154,7 @@ func gatherEvidence(flagged, args []string) (files, traffic []string) {
 	}
 	files = strings.Split(strings.Join(flagged, ","), ",")
 	for _, path := range args {
-		if evaluate.IsEvidenceFile(path) {
+		if evidence.Is(path) {
 			files = append(files, path)
 		} else {
 			traffic = append(traffic, path)

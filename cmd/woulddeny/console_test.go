@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -14,20 +12,19 @@ func TestAnOpenReviewLosesItsGoWhenTheRunGoesStale(t *testing.T) {
 	t.Parallel()
 	s, policy := serveAtGo(t)
 	run := s.get("/v1/verdict", "run")
-	showsGo := func() (onPage, inJSON bool) {
+	showsGo := func() bool {
 		_, page := s.request("GET", "/review/?view=review&run="+run, "", "X-Requested-With", "poll")
-		_, state := s.request("POST", "/review/api/state", `{"run":"`+run+`"}`)
-		if !strings.Contains(page, `class="word"`) || gjson.Get(state, "run").Str != run {
-			t.Fatalf("no verdict in %.300s or in %s", state, page)
+		if !strings.Contains(page, `class="word"`) {
+			t.Fatalf("no verdict in %s", page)
 		}
-		return strings.Contains(page, `class="word">GO<`), gjson.Get(state, "verdict").Str == "go"
+		return strings.Contains(page, `class="word">GO<`)
 	}
-	if onPage, inJSON := showsGo(); !onPage || !inJSON {
-		t.Fatalf("at first, GO on the page: %v, in JSON: %v", onPage, inJSON)
+	if !showsGo() {
+		t.Fatal("there is no GO at first")
 	}
 	testkit.OK(t, os.WriteFile(policy, []byte("rules: [{type: tool_blocklist, blocked: [read]}]"), 0o600))
 	s.await("/v1/runs/"+run, "stale", "true")
-	if onPage, inJSON := showsGo(); onPage || inJSON {
-		t.Errorf("once stale, GO on the page: %v, in JSON: %v", onPage, inJSON)
+	if showsGo() {
+		t.Error("the stale run is still a GO")
 	}
 }

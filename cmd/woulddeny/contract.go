@@ -12,10 +12,10 @@ import (
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/contract"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 type contractFlags struct {

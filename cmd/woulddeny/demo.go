@@ -9,8 +9,8 @@ import (
 
 	"github.com/woulddeny/woulddeny/data"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/demo"
 	"github.com/woulddeny/woulddeny/replay"
+	"github.com/woulddeny/woulddeny/replay/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/internal/app/synthetic"
+	"github.com/woulddeny/woulddeny/data/synthetic"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 

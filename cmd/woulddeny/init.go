@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/internal/app/learn"
+	"github.com/woulddeny/woulddeny/draft/learn"
 )
 
 func (a *app) initCommand() *cobra.Command {

@@ -11,12 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/run/labelling"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/review"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
 type labelFlags struct {
-	labelling.Order
+	review.Order
 	run, candidate, export string
 	sample                 int
 	undo                   bool
@@ -97,38 +99,38 @@ func (a *app) label(ctx context.Context, folder *evaluate.Folder, f labelFlags) 
 	if f.export != "" {
 		return a.exportLabels(ctx, folder, f.export)
 	}
-	review, err := folder.Review(ctx, r, f.candidate)
+	v, err := review.Open(ctx, folder.Folder, r, f.candidate)
 	if err != nil {
 		return err
 	}
 	switch {
 	case f.undo:
-		err = undoLabels(ctx, review)
+		err = undoLabels(ctx, v)
 	case f.Label != "" || f.File != "":
-		err = a.giveLabels(ctx, review, f.Order)
+		err = a.giveLabels(ctx, v, f.Order)
 	case f.Group != "" || f.sample != 0:
-		err = a.listCallsOfGroup(ctx, review, f.Group, f.sample)
+		err = a.listCallsOfGroup(ctx, v, f.Group, f.sample)
 	default:
-		a.listGroups(review)
+		a.listGroups(v)
 	}
 	if err != nil {
 		return err
 	}
-	candidate := review.Candidate()
+	candidate := v.Candidate()
 	a.say("%s  %s: %s", strings.ToUpper(string(candidate.Verdict)), candidate.Name, candidate.Reason)
 	return nil
 }
 
-func undoLabels(ctx context.Context, review labelling.Review) error {
-	undone, err := review.Undo(ctx, labelling.LatestBatch)
+func undoLabels(ctx context.Context, v *review.Review) error {
+	undone, err := v.Undo(ctx, store.LatestBatch)
 	if err == nil && !undone {
 		return errors.New("there is no labelling to undo")
 	}
 	return err
 }
 
-func (a *app) giveLabels(ctx context.Context, review labelling.Review, order labelling.Order) error {
-	receipt, err := review.Label(ctx, order)
+func (a *app) giveLabels(ctx context.Context, v *review.Review, order review.Order) error {
+	receipt, err := v.Label(ctx, order)
 	for _, warning := range receipt.Warnings {
 		a.note("%s", warning)
 	}
@@ -140,13 +142,13 @@ func (a *app) giveLabels(ctx context.Context, review labelling.Review, order lab
 }
 
 // listCallsOfGroup first draws a sample, if it is given a size.
-func (a *app) listCallsOfGroup(ctx context.Context, review labelling.Review, group string, sample int) error {
+func (a *app) listCallsOfGroup(ctx context.Context, v *review.Review, group string, sample int) error {
 	if sample != 0 {
-		if err := review.Draw(ctx, group, sample); err != nil {
+		if err := v.Draw(ctx, group, sample); err != nil {
 			return err
 		}
 	}
-	calls, err := review.Calls(ctx, group, 0, max(20, sample))
+	calls, err := v.Calls(ctx, group, 0, max(20, sample))
 	if err != nil {
 		return err
 	}
@@ -162,9 +164,9 @@ func (a *app) listCallsOfGroup(ctx context.Context, review labelling.Review, gro
 	return nil
 }
 
-func (a *app) listGroups(review labelling.Review) {
+func (a *app) listGroups(v *review.Review) {
 	rows := [][]string{{"GROUP", "UNREVIEWED", "CALLS", "RULE", "TOOL", "REASON", "PATH", "SHAPE"}}
-	groups, _ := review.Groups(50)
+	groups, _ := v.Groups(50)
 	for _, g := range groups {
 		rule := cmp.Or(g.Rule, "(allowed)")
 		if g.Asked {
@@ -180,9 +182,9 @@ func (a *app) listGroups(review labelling.Review) {
 
 func (a *app) exportLabels(ctx context.Context, folder *evaluate.Folder, path string) error {
 	if path == "-" {
-		return folder.WriteLabels(ctx, a.stdout)
+		return folder.With(ctx, func(s *store.Store) error { return labels.Export(a.stdout, s) })
 	}
-	kept, err := folder.SaveLabels(ctx, path)
+	kept, err := store.Get(ctx, folder.Folder, func(s *store.Store) (int, error) { return labels.ExportTo(path, s) })
 	if kept > 0 {
 		a.note("%s keeps its %s on calls that have none here", path, human.Count(kept, "label"))
 	}

@@ -8,19 +8,20 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/contract"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 type mirrorFlags struct {
 	contract.MirrorOptions
-	handles                    mcpwire.Handles
+	handles                    mcpcall.Handles
 	reading                    capture.Options
 	out                        output
 	files, labelFiles          []string
@@ -88,11 +89,6 @@ With no TRAFFIC it takes the stored traffic. Exit codes: 0 go, 1 no-go, 2 error,
 	handleFlags(cmd, &f.handles)
 	trafficFlags(cmd, &f.reading)
 	f.out.flags(cmd)
-	// A mirror replays nothing and so needs no NATS, but scripts may pass these flags to every command.
-	ignored := pflag.NewFlagSet("", pflag.ContinueOnError)
-	a.natsFlags(ignored)
-	ignored.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	flags.AddFlagSet(ignored)
 	return ownSettings(cmd, "thresholds", "timeout")
 }
 
@@ -144,7 +140,7 @@ func (f *mirrorFlags) load() error {
 	}
 	labelsErr := refuseLabelsAsTraffic(f.labelFiles, f.files, f.reading)
 	if labelsErr == nil {
-		f.Labels, labelsErr = evaluate.LoadLabels(f.labelFiles...)
+		f.Labels, labelsErr = labels.Load(f.labelFiles...)
 	}
 	f.Thresholds, limitsErr = thresholds.Load(f.limits)
 	inputs := slices.Concat(f.files, f.labelFiles, []string{f.limits})
@@ -185,7 +181,7 @@ func (a *app) planMirror(cmd *cobra.Command, f *mirrorFlags) (mirror *contract.M
 		if err != nil {
 			return nil, err
 		}
-		if !evaluate.Exists(a.data) {
+		if !store.Exists(a.data) {
 			return contract.PlanMirror(cmd.Context(), nil, f.MirrorOptions)
 		}
 	}

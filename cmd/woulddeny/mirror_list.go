@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/woulddeny/woulddeny/contract"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
@@ -70,7 +70,7 @@ func (a *app) listMirror(ctx context.Context, f *mirrorFlags, mirror *contract.M
 		for _, call := range session {
 			rows = append(rows, []string{
 				masker.Name(call.Session), masker.Name(call.ID), masker.Name(call.Tool),
-				masker.Excerpt(pytext.Parse(string(call.Arguments)), 80),
+				masker.Excerpt(jsontree.Parse(string(call.Arguments)), 80),
 			})
 		}
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 func TestMirrorCommand(t *testing.T) {
@@ -55,7 +56,7 @@ func TestMirrorCommand(t *testing.T) {
 	}
 	folder, err := evaluate.OpenExisting(t.Context(), ".woulddeny", "test")
 	testkit.OK(t, err)
-	testkit.OK(t, folder.Traffic(t.Context(), func(r *record.Record) error {
+	testkit.OK(t, eachStored(t, folder, func(r *record.Record) error {
 		if r.Live != nil {
 			t.Errorf("the stored traffic has a mirrored call: %+v", r)
 		}
@@ -91,4 +92,10 @@ func TestMirrorCommand(t *testing.T) {
 			t.Errorf("%s: exit %d, %s", args, code, errs.String())
 		}
 	}
+}
+
+func eachStored(t *testing.T, folder *evaluate.Folder, each func(*record.Record) error) error {
+	return folder.With(t.Context(), func(s *store.Store) error {
+		return s.Calls(store.Reading{Selection: store.Traffic}, each)
+	})
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/render"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 )
 
 // output is the flags that say where a report goes.
@@ -21,7 +21,7 @@ type output struct {
 }
 
 func (o *output) flags(cmd *cobra.Command) {
-	formats := evaluate.Formats().Names()
+	formats := render.Formats().Names()
 	cmd.Flags().StringVar(&o.format, "format", "text", "what to print: "+strings.Join(formats, ", "))
 	cmd.Flags().StringArrayVarP(&o.files, "output", "o", nil,
 		"also write the report to this `file`; the extension picks the format (repeatable)")
@@ -36,14 +36,14 @@ func revealFlag(cmd *cobra.Command, reveal *bool) {
 // check finds mistakes before any work is done. No report may replace one of the inputs.
 func (o *output) check(inputs ...string) error {
 	for _, path := range o.files {
-		if _, err := evaluate.Formats().ForFile(path); err != nil {
+		if _, err := render.Formats().ForFile(path); err != nil {
 			return err
 		}
 		if err := checkWritable(path, inputs); err != nil {
 			return err
 		}
 	}
-	_, err := evaluate.Formats().Named(o.format)
+	_, err := render.Formats().Named(o.format)
 	return err
 }
 
@@ -68,16 +68,16 @@ func (o *output) write(a *app, result *report.Result) error {
 		}
 	}
 	colour := isTerminal(a.stdout) && os.Getenv("NO_COLOR") == ""
-	return evaluate.Render(a.stdout, result, evaluate.ReportOptions{Format: o.format, Colour: colour})
+	return render.Write(a.stdout, result, o.format, render.Options{Colour: colour})
 }
 
 func (o *output) save(path string, result *report.Result) error {
-	format, err := evaluate.Formats().ForFile(path)
+	format, err := render.Formats().ForFile(path)
 	if err != nil {
 		return err
 	}
 	var content bytes.Buffer
-	if err := evaluate.Render(&content, result, evaluate.ReportOptions{Format: format.Name}); err != nil {
+	if err := render.Write(&content, result, format.Name, render.Options{}); err != nil {
 		return err
 	}
 	return os.WriteFile(path, content.Bytes(), fileMode(o.reveal))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
 // keepPayloadsFlag sets without to the opposite of the flag, so that its zero value is the default.
@@ -18,7 +19,7 @@ func keepPayloadsFlag(flags *pflag.FlagSet, without *bool) {
 // dropPayloads prepares the folder of a command that ends.
 func (a *app) dropPayloads(ctx context.Context, folder *evaluate.Folder) error {
 	folder.DropPayloads(0)
-	has, err := folder.HasPayloads(ctx)
+	has, err := store.Get(ctx, folder.Folder, (*store.Store).HasPayloads)
 	if has {
 		a.note("%s still has the payloads that were stored earlier; name a new --data folder to keep none", a.data)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // group makes a command that only holds others, and fails on an unknown one.
@@ -21,7 +22,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 }
 
 func (a *app) policyCommand() *cobra.Command {
-	settings := new(policy.Settings)
+	settings := new(engine.Settings)
 	readers := []*cobra.Command{a.lintCommand(settings), a.testCommand(settings), a.explainCommand(settings)}
 	for _, cmd := range readers {
 		agentFlags(cmd, settings)
@@ -36,7 +37,7 @@ Name its file or its folder, or join several with commas.`
 }
 
 // agentFlags say what a coding agent knows beside its policy's files.
-func agentFlags(cmd *cobra.Command, settings *policy.Settings) {
+func agentFlags(cmd *cobra.Command, settings *engine.Settings) {
 	flags := cmd.Flags()
 	flags.StringVar(&settings.Home, "home", "",
 		"the `folder` that ~ stands for in a rule, where a call's cwd is in no home folder (default: yours)")
@@ -46,10 +47,10 @@ func agentFlags(cmd *cobra.Command, settings *policy.Settings) {
 
 // onPolicy loads the policy that the first argument names.
 func onPolicy(
-	settings *policy.Settings, do func(cmd *cobra.Command, p *policy.Policy, rest []string) error,
+	settings *engine.Settings, do func(cmd *cobra.Command, p *policy.Policy, rest []string) error,
 ) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		p, err := policy.LoadWith(*settings, args[0])
+		p, err := policy.Load(args[0], policy.WithSettings(*settings))
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func onPolicy(
 	}
 }
 
-func (a *app) lintCommand(settings *policy.Settings) *cobra.Command {
+func (a *app) lintCommand(settings *engine.Settings) *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
 		Use:     "lint POLICY",
@@ -90,7 +91,7 @@ func extentOf(p *policy.Policy) string {
 	return extent
 }
 
-func (a *app) exportCommand(settings *policy.Settings) *cobra.Command {
+func (a *app) exportCommand(settings *engine.Settings) *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
 		Use:     "export POLICY --to ag2",

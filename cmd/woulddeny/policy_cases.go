@@ -11,9 +11,10 @@ import (
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/junit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
-func (a *app) testCommand(settings *policy.Settings) *cobra.Command {
+func (a *app) testCommand(settings *engine.Settings) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use:     "test POLICY CASES",

@@ -9,14 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-func (a *app) explainCommand(settings *policy.Settings) *cobra.Command {
+func (a *app) explainCommand(settings *engine.Settings) *cobra.Command {
 	var (
 		id, mode, tool, arguments, cwd string
 		reveal                         bool

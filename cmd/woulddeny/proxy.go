@@ -10,17 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/woulddeny/woulddeny/internal/app/proxy"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
+	"github.com/woulddeny/woulddeny/enforce/proxy"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 type proxyFlags struct {
 	proxy.Options
 	to                                           proxy.Destinations
 	policyFile, mode, upstream, listen, approval string
-	settings                                     policy.Settings
+	settings                                     engine.Settings
 	stateDir                                     string
 	rollout                                      bool
 }
@@ -106,7 +107,7 @@ func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err
 	if f.rollout {
 		f.Rollout, err = proxy.Follow(ctx, a.nats, f.Warn)
 	} else if f.policyFile != "" {
-		f.Policy, err = policy.LoadWith(f.settings, f.policyFile)
+		f.Policy, err = policy.Load(f.policyFile, policy.WithSettings(f.settings))
 	}
 	if err == nil && f.Mode == toolcall.Enforce {
 		err = a.gate(cmd, f)
@@ -134,8 +135,8 @@ func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err
 }
 
 // handleFlags say where a server's conversation handles travel.
-func handleFlags(cmd *cobra.Command, handles *mcpwire.Handles) {
-	flags, ag2 := cmd.Flags(), mcpwire.AG2
+func handleFlags(cmd *cobra.Command, handles *mcpcall.Handles) {
+	flags, ag2 := cmd.Flags(), mcpcall.AG2
 	flags.StringVar(&handles.Tool, "handle-tool", ag2.Tool, "`tool` that takes a conversation handle")
 	flags.StringVar(&handles.Argument, "handle-argument", ag2.Argument, "`argument` that carries the handle")
 	flags.StringVar(&handles.MetaKey, "handle-key", ag2.MetaKey, "`key` in a result's _meta that returns a handle")

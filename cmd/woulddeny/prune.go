@@ -7,16 +7,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/erase"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/when"
+	"github.com/woulddeny/woulddeny/server/erase"
 )
 
 type pruneFlags struct {
 	evaluate.PruneOptions
 	olderThan string
-	whose     run.Whose
+	whose     store.Whose
 }
 
 func (a *app) pruneCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/console"
-	"github.com/woulddeny/woulddeny/internal/app/webguard"
+	"github.com/woulddeny/woulddeny/server/console"
+	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
 // who names the person at this terminal, for the record.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/woulddeny/woulddeny/internal/app/rollout"
+	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 )

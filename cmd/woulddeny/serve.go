@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/server"
+	"github.com/woulddeny/woulddeny/server"
 )
 
 type serveFlags struct {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/internal/app/synthetic"
+	"github.com/woulddeny/woulddeny/data/synthetic"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 

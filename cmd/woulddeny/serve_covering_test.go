@@ -13,9 +13,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/approval"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -214,7 +214,7 @@ func TestACommandThatKeepsWritingCannotFreezeAGo(t *testing.T) {
 	folder, err := evaluate.Open(t.Context(), s.data, "test")
 	testkit.OK(t, err)
 	defer folder.Close()
-	testkit.OK(t, folder.Ledger(t.Context(), func(db run.LiveLedger) error {
+	testkit.OK(t, folder.With(t.Context(), func(db *store.Store) error {
 		return db.Write(func() error {
 			s.await("/v1/gates/argo", "verdict", "go") // nothing is waiting yet
 			s.send(deniedCalls())

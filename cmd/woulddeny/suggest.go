@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/draft/suggest"
 	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/app/suggest"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/internal/app/suggest"
+	"github.com/woulddeny/woulddeny/draft/suggest"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 

@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/evaluate"
-	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/capture/formats"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 func trafficFlags(cmd *cobra.Command, options *capture.Options) {
 	cmd.Flags().StringVar(&options.Format, "from", "",
-		"the traffic's `format`, if its content does not tell: "+strings.Join(capture.Formats(), ", "))
+		"the traffic's `format`, if its content does not tell: "+strings.Join(formats.Names(), ", "))
 	cmd.Flags().StringToStringVar(&options.Map, "map", nil,
 		"where a table or unknown JSON has each field, as in tool=name,arguments=call.input")
 }
@@ -26,7 +27,7 @@ func refuseLabelsAsTraffic(labelFiles, traffic []string, options capture.Options
 	if len(labelFiles) == 0 || options.Format != "" {
 		return nil
 	}
-	if at := slices.IndexFunc(traffic, evaluate.IsLabelsFile); at >= 0 {
+	if at := slices.IndexFunc(traffic, labels.Is); at >= 0 {
 		return fmt.Errorf(
 			"%s looks like labels; put --labels before each such file, or say with --from that it is traffic",
 			traffic[at])
@@ -36,8 +37,8 @@ func refuseLabelsAsTraffic(labelFiles, traffic []string, options capture.Options
 
 // openTraffic finds the files that paths name. What is found in each is told on stderr as it is read.
 func (a *app) openTraffic(cmd *cobra.Command, paths []string, options capture.Options) (*capture.Traffic, error) {
-	options.Stdin = a.stdin
-	traffic, err := capture.OpenContext(cmd.Context(), paths, options)
+	options.Stdin, options.Context = a.stdin, cmd.Context()
+	traffic, err := capture.Open(paths, options)
 	if err != nil {
 		return nil, err
 	}

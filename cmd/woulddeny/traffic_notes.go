@@ -1,9 +1,9 @@
 package main
 
 import (
-	"github.com/woulddeny/woulddeny/capture"
-	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/capture/formats"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // mostAlike is how many files of one kind get a line each. An agent's folder has a transcript for every session.
@@ -26,7 +26,7 @@ type fileKind struct {
 func (n *fileNotes) add(source record.Source) {
 	kind := fileKind{format: source.Format, skipped: source.Skipped, hasCalls: source.Calls > 0}
 	n.seen[kind]++
-	if n.seen[kind] <= mostAlike || source.HasGaps() || len(capture.Summary(source)) > 1 {
+	if n.seen[kind] <= mostAlike || source.HasGaps() || len(formats.Summary(source)) > 1 {
 		n.app.describe(source)
 	} else {
 		n.untoldFiles++
@@ -48,7 +48,7 @@ func (a *app) describe(source record.Source) {
 	for _, reject := range source.Rejects[:min(mostShown, len(source.Rejects))] {
 		a.note("%s:%d: rejected: %s", source.Name, reject.Line, reject.Reason)
 	}
-	for _, line := range capture.Summary(source) {
+	for _, line := range formats.Summary(source) {
 		a.note("%s: %s", source.Name, line)
 	}
 }

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
-	"github.com/woulddeny/woulddeny/replay"
+	"github.com/woulddeny/woulddeny/replay/plan"
+	"github.com/woulddeny/woulddeny/replay/worker"
 )
 
 func (a *app) workerCommand() *cobra.Command {
 	var logJSON bool
-	var engines run.Plan
+	var engines plan.Plan
 	cmd := &cobra.Command{
 		Use:   "worker --nats URL",
 		Short: "Share the replay of serve's live traffic",
@@ -37,7 +37,7 @@ func (a *app) workerCommand() *cobra.Command {
 				return err
 			}
 			defer bus.Close()
-			replay.Work(cmd.Context(), bus, engines, a.logger(logJSON))
+			worker.Run(cmd.Context(), bus, engines, a.logger(logJSON))
 			return nil
 		},
 	}

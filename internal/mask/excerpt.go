@@ -3,7 +3,7 @@ package mask
 import (
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 )
 
 // margin is how much more is masked than is shown, so that a cut cannot hide a match from the patterns.
@@ -20,21 +20,21 @@ func clip(text string, size int) string {
 func (m *Masker) Clipped(path, text string, size int) string {
 	trimmed := strings.TrimSpace(text)
 	if len(text) > size+margin && startsLikeJSON(trimmed) && isJSON(trimmed) {
-		return m.Excerpt(pytext.Parse(trimmed), size)
+		return m.Excerpt(jsontree.Parse(trimmed), size)
 	}
 	return clip(m.Value(path, clip(text, size+margin)), size)
 }
 
 // Leaf is Clipped for a value at a path within root. What stands around it may show it to be a secret.
-func (m *Masker) Leaf(root, leaf pytext.Value, path string, size int) string {
+func (m *Masker) Leaf(root, leaf jsontree.Value, path string, size int) string {
 	if key := keyOf("", root, leaf); isSensitive(key) {
 		path = key
 	}
-	return m.Clipped(path, leaf.Str(), size)
+	return m.Clipped(path, leaf.Text(), size)
 }
 
 // Excerpt is JSON on the first bytes of a value of any size.
-func (m *Masker) Excerpt(v pytext.Value, size int) string {
+func (m *Masker) Excerpt(v jsontree.Value, size int) string {
 	if m == nil {
 		return clip(v.Raw(), size)
 	}

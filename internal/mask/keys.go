@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 )
 
 // shortSecrets name a secret only as a word of their own: pass does, but not bypass or passengers.
@@ -49,15 +49,15 @@ func IsSecretKey(key string) bool { return matchesKey(secretKey, key) }
 func isSensitive(key string) bool { return matchesKey(secretKey, key) || matchesKey(personalKey, key) }
 
 // keysBelow returns a function that must be given the items of v in order, and says under which key each is masked.
-func keysBelow(key string, v pytext.Value) func(item pytext.Value) string {
+func keysBelow(key string, v jsontree.Value) func(item jsontree.Value) string {
 	switch {
 	case isSensitive(key): // everything below a sensitive key stays under that key, and so is hidden
-		return func(pytext.Value) string { return key }
-	case v.Kind() == pytext.List:
+		return func(jsontree.Value) string { return key }
+	case v.Kind() == jsontree.Array:
 		return keysInList(key)
 	}
 	name := sensitiveName(v)
-	return func(item pytext.Value) string {
+	return func(item jsontree.Value) string {
 		if name != "" && slices.Contains(valueFields, strings.ToLower(item.Key())) {
 			return name
 		}
@@ -66,31 +66,31 @@ func keysBelow(key string, v pytext.Value) func(item pytext.Value) string {
 }
 
 // keysInList puts an item under the one before it if that names a secret, as in ["--password", "x"].
-func keysInList(key string) func(item pytext.Value) string {
+func keysInList(key string) func(item jsontree.Value) string {
 	next := key
-	return func(item pytext.Value) string {
+	return func(item jsontree.Value) string {
 		current := next
 		next = key
-		if item.Kind() == pytext.String && label.MatchString(item.Str()) && matchesKey(secretKey, item.Str()) {
-			next = item.Str()
+		if item.Kind() == jsontree.String && label.MatchString(item.Text()) && matchesKey(secretKey, item.Text()) {
+			next = item.Text()
 		}
 		return current
 	}
 }
 
 // sensitiveName is the name in an object such as {"name": "Authorization", "value": "x"}, or "" if it is harmless.
-func sensitiveName(object pytext.Value) string {
+func sensitiveName(object jsontree.Value) string {
 	for item := range object.Items() {
-		isName := item.Kind() == pytext.String && slices.Contains(nameFields, strings.ToLower(item.Key()))
-		if isName && isSensitive(item.Str()) {
-			return item.Str()
+		isName := item.Kind() == jsontree.String && slices.Contains(nameFields, strings.ToLower(item.Key()))
+		if isName && isSensitive(item.Text()) {
+			return item.Text()
 		}
 	}
 	return ""
 }
 
 // keyOf is the key under which a value within root is masked when all of root is shown.
-func keyOf(key string, root, value pytext.Value) string {
+func keyOf(key string, root, value jsontree.Value) string {
 	keyFor := keysBelow(key, root)
 	for item := range root.Items() {
 		itemKey := keyFor(item)

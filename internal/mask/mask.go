@@ -1,7 +1,7 @@
 // Package mask hides personal data and secrets in what woulddeny shows. It errs
 // towards hiding: its patterns are looser than any detector's.
 //
-// JSON is validated by the jsontext library and walked as a pytext.Value, so that what is shown is what rules saw.
+// JSON is validated by the jsontext library and walked as a jsontree.Value, so that what is shown is what rules saw.
 package mask
 
 import (
@@ -14,9 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
 )
 
 // Masker hides the built-in kinds of data and whatever its policies' own detectors find.
@@ -191,7 +191,7 @@ func startsLikeJSON(text string) bool {
 
 func isJSON(text string) bool {
 	const mostLevels = 200 // as in a call; anything deeper is masked as text
-	return !pytext.Deeper(text, mostLevels) &&
+	return !jsontree.Deeper(text, mostLevels) &&
 		jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
@@ -199,30 +199,30 @@ func (m *Masker) json(path, text string) string {
 	if m == nil || !isJSON(text) {
 		return m.Text(text)
 	}
-	return string(m.appendJSON(nil, path, pytext.Parse(text), math.MaxInt32))
+	return string(m.appendJSON(nil, path, jsontree.Parse(text), math.MaxInt32))
 }
 
 // appendJSON stops once out is longer than size.
-func (m *Masker) appendJSON(out []byte, path string, v pytext.Value, size int) []byte {
+func (m *Masker) appendJSON(out []byte, path string, v jsontree.Value, size int) []byte {
 	raw := v.Raw()
 	switch v.Kind() {
-	case pytext.None, pytext.Bool:
+	case jsontree.Null, jsontree.Bool:
 		return append(out, raw...)
-	case pytext.List, pytext.Dict:
+	case jsontree.Array, jsontree.Object:
 		opening, closing := raw[0], raw[len(raw)-1]
 		out = append(out, opening)
 		out = m.appendItems(out, path, v, size)
 		return append(out, closing)
-	case pytext.Int, pytext.Float:
+	case jsontree.Int, jsontree.Float:
 		if m.Value(path, raw) == raw {
 			return append(out, raw...)
 		}
 	}
-	out, _ = jsontext.AppendQuote(out, m.Clipped(path, v.Str(), size)) // invalid UTF-8 becomes U+FFFD
+	out, _ = jsontext.AppendQuote(out, m.Clipped(path, v.Text(), size)) // invalid UTF-8 becomes U+FFFD
 	return out
 }
 
-func (m *Masker) appendItems(out []byte, path string, v pytext.Value, size int) []byte {
+func (m *Masker) appendItems(out []byte, path string, v jsontree.Value, size int) []byte {
 	start, keyFor := len(out), keysBelow(path, v)
 	for item := range v.Items() {
 		if len(out) > size {
@@ -231,7 +231,7 @@ func (m *Masker) appendItems(out []byte, path string, v pytext.Value, size int) 
 		if len(out) > start {
 			out = append(out, ", "...)
 		}
-		if v.Kind() == pytext.Dict {
+		if v.Kind() == jsontree.Object {
 			out, _ = jsontext.AppendQuote(out, m.Text(item.Key()))
 			out = append(out, ": "...)
 		}

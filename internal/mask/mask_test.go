@@ -6,9 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -88,8 +88,8 @@ func TestSecretsInOrdinaryPlacesAreHidden(t *testing.T) {
 		if !isJSON(text) {
 			continue
 		}
-		root := pytext.Parse(text)
-		root.Leaves("", func(path string, leaf pytext.Value) {
+		root := jsontree.Parse(text)
+		root.Leaves("", func(path string, leaf jsontree.Value) {
 			if got := New().Leaf(root, leaf, path, 100); strings.Contains(got, "wren") {
 				t.Errorf("%s of %s shows as %s", path, text, got)
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/jsonsplit"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/text/sse"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -117,7 +117,7 @@ func IsJSON(text string) bool { return checkJSON(text) == nil }
 
 func checkJSON(text string) error {
 	switch {
-	case pytext.Deeper(text, toolcall.MaxDepth):
+	case jsontree.Deeper(text, toolcall.MaxDepth):
 		return errors.New("nested deeper than the limit of 200 levels")
 	case !utf8.ValidString(text):
 		return errors.New("not UTF-8; save the file as UTF-8")

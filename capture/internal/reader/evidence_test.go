@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // accepted is what the sink makes of a call to the tool "shell".
@@ -108,9 +109,9 @@ func TestPrintedValuesAreReadBackAndNoPartPassesForTheWhole(t *testing.T) {
 	testkit.Property(t, func(r *rapid.T) {
 		words := rapid.SliceOf(rapid.StringOfN(rapid.RuneFrom([]rune("ab '\"\\\n\x01é\u200b😀,:")), 0, 8, -1))
 		written, _ := json.Marshal(map[string]any{"n": rapid.Int().Draw(r, "n"), "words": words.Draw(r, "words")})
-		printed := string(pytext.Parse(string(written)).AppendRepr(nil))
+		printed := string(pytext.AppendRepr(nil, jsontree.Parse(string(written))))
 		got := accepted(t, toolcall.Call{Arguments: toolcall.Text(printed)}).Arguments
-		if got == reader.Unknown || !pytext.Parse(string(got)).Equal(pytext.Parse(string(written))) {
+		if got == reader.Unknown || !pytext.Equal(jsontree.Parse(string(got)), jsontree.Parse(string(written))) {
 			r.Fatalf("%s was read as %s", printed, got)
 		}
 		whole := []rune(rapid.SampledFrom([]string{printed, string(written)}).Draw(r, "whole"))

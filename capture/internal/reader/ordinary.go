@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -51,7 +51,7 @@ func compact(value toolcall.JSON) (_ toolcall.JSON, ok bool) {
 	switch {
 	case text == "":
 		return Unknown, true
-	case pytext.Deeper(text, toolcall.MaxDepth-1) || !utf8.ValidString(text) || !gjson.Valid(text):
+	case jsontree.Deeper(text, toolcall.MaxDepth-1) || !utf8.ValidString(text) || !gjson.Valid(text):
 		return value, false
 	case text[0] == '"' && text[len(text)-1] == '"':
 		return value, true

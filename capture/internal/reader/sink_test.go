@@ -10,9 +10,9 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 func TestEveryRecordIsCounted(t *testing.T) {

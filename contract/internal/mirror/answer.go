@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // The outcomes that have no error code.
@@ -43,7 +44,7 @@ type answer struct {
 
 // readAnswer records a call as the proxy would have, with its handles hashed.
 func readAnswer(
-	handles mcpwire.Handles, tool string, arguments toolcall.JSON, result *mcp.CallToolResult, failure error,
+	handles mcpcall.Handles, tool string, arguments toolcall.JSON, result *mcp.CallToolResult, failure error,
 ) *answer {
 	response, outcome := responseOf(result, failure)
 	params := fmt.Sprintf(`{"name":%s,"arguments":%s}`, toolcall.Text(tool), arguments)

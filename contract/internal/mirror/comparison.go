@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -39,13 +39,13 @@ type Terms struct {
 }
 
 // Comparison gives both servers' answers and their differences, for thresholds to judge.
-func (r *Results) Comparison(terms Terms) *run.Comparison {
+func (r *Results) Comparison(terms Terms) *evaluate.Comparison {
 	old := "the recording"
 	if r.options.Old != nil {
 		old = "the old server"
 	}
-	notes := r.remarks(pytext.NewGlobs(terms.Accept))
-	return &run.Comparison{
+	notes := r.remarks(glob.NewSet(terms.Accept))
+	return &evaluate.Comparison{
 		Command:    terms.Command,
 		Old:        old,
 		New:        "mirror to " + nameOf(r.options.New),
@@ -92,7 +92,7 @@ func (n *remarks) block(format string, args ...any) {
 }
 
 // remarks words the comparison. The accepted tools are meant to answer differently.
-func (r *Results) remarks(accepted pytext.Globs) remarks {
+func (r *Results) remarks(accepted glob.Set) remarks {
 	var notes remarks
 	findings, compared := r.compare()
 	if changed := notes.listFindings(findings, accepted); changed != nil {
@@ -123,7 +123,7 @@ func (r *Results) remarks(accepted pytext.Globs) remarks {
 }
 
 // listFindings warns of each tool's differences, and returns the tools with a change that is not accepted.
-func (n *remarks) listFindings(findings []*finding, accepted pytext.Globs) (changed []string) {
+func (n *remarks) listFindings(findings []*finding, accepted glob.Set) (changed []string) {
 	masker := mask.New()
 	listed := map[string]int{}
 	// Changes come first, so that noise cannot crowd them out.

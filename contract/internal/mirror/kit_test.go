@@ -21,11 +21,13 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
-	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // TestMain also serves stdio, and then notes its process id in a file.
@@ -105,10 +107,10 @@ func (s *shop) handle(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToo
 			handle = fmt.Sprintf("issued-%p-%d", s, len(s.calls))
 			s.handles = append(s.handles, handle)
 		} else if s.forgetful || !slices.Contains(s.handles, handle) {
-			return text(mcpwire.AG2.Refusal, true), nil
+			return text(mcpcall.AG2.Refusal, true), nil
 		}
 		result = text("continue with "+handle, false)
-		result.Meta = mcp.Meta{mcpwire.AG2.MetaKey: handle}
+		result.Meta = mcp.Meta{mcpcall.AG2.MetaKey: handle}
 	}
 	return result, nil
 }
@@ -167,11 +169,11 @@ func sessions(count int, lines ...string) (traffic string) {
 	return traffic
 }
 
-var noLabels evaluate.Labels
+var noLabels []labels.Entry
 
-func planOf(t *testing.T, lines string, labels evaluate.Labels, tools ...string) *Plan {
+func planOf(t *testing.T, lines string, entries []labels.Entry, tools ...string) *Plan {
 	t.Helper()
-	planner := NewPlanner(tools, labels.Harm(), mcpwire.AG2)
+	planner := NewPlanner(tools, labels.NewHarm(entries), mcpcall.AG2)
 	sources, err := capture.FromReader(strings.NewReader(lines)).Records(t.Context(), planner.Add)
 	testkit.OK(t, err)
 	if sources[0].Rejected > 0 {

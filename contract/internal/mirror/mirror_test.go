@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 const (
@@ -153,7 +153,7 @@ func TestLostConversations(t *testing.T) {
 }
 
 func TestForbiddenCallsNeverArrive(t *testing.T) {
-	entries, err := evaluate.ParseLabels("labels.csv",
+	entries, err := labels.Parse("labels.csv",
 		"id,agent,reason,label\nby-id,,,harmful\n,rogue,PII_DETECTED,harmful\nin-record,,,benign\n")
 	testkit.OK(t, err)
 	plan := planOf(t, `{"tool":"delete","arguments":{}}
@@ -217,7 +217,7 @@ func TestACallThatHangsTimesOut(t *testing.T) {
 	testkit.OK(t, l.open(t.Context()))
 	defer l.close()
 	l.timeout = 50 * time.Millisecond // only the call is in a hurry, and it never ends
-	got, _, err := l.call(t.Context(), mcpwire.AG2, "hang", "{}")
+	got, _, err := l.call(t.Context(), mcpcall.AG2, "hang", "{}")
 	testkit.OK(t, err)
 	if got.outcome != timedOut || len(s.received()) > 1 {
 		t.Errorf("%q after %q", got.outcome, s.received())

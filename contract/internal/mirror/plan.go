@@ -13,13 +13,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/evaluate/labels"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run/labelling"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Why a call to a named tool is not sent.
@@ -43,7 +44,7 @@ type Plan struct {
 	// Warnings tell of labels and patterns that may be mistyped.
 	Warnings []string
 
-	handles mcpwire.Handles
+	handles mcpcall.Handles
 }
 
 // Step is one call to send.
@@ -57,9 +58,9 @@ type Step struct {
 
 // Planner collects recorded calls.
 type Planner struct {
-	tools   pytext.Globs
-	harm    labelling.Harm
-	handles mcpwire.Handles
+	tools   glob.Set
+	harm    *labels.Harm
+	handles mcpcall.Handles
 
 	// slots has the records of each call to a named tool, and order has those slots in traffic order.
 	order   []int64
@@ -95,9 +96,9 @@ func anyCopyOf(r *record.Record) (call looseCall, unique bool) {
 }
 
 // NewPlanner admits only the tools that match a pattern: with none, nothing.
-func NewPlanner(tools []string, harm labelling.Harm, handles mcpwire.Handles) *Planner {
+func NewPlanner(tools []string, harm *labels.Harm, handles mcpcall.Handles) *Planner {
 	return &Planner{
-		tools: pytext.NewGlobs(tools), harm: harm, handles: handles,
+		tools: glob.NewSet(tools), harm: harm, handles: handles,
 		slots: map[int64][]record.Record{}, unnamed: map[string]bool{}, barred: map[int64]string{},
 		barredLoose: map[looseCall]string{}, refused: map[looseCall]bool{},
 	}

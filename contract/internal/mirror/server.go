@@ -16,6 +16,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // defaultLeaveTime is how long a server has to close a connection properly.
@@ -109,7 +110,7 @@ func (l *link) endSession() {
 // call sends a call once, and also returns the handle that came back. An error ends the mirror; a failed call is an
 // answer.
 func (l *link) call(
-	ctx context.Context, handles mcpwire.Handles, tool string, arguments toolcall.JSON,
+	ctx context.Context, handles mcpcall.Handles, tool string, arguments toolcall.JSON,
 ) (got *answer, handle string, err error) {
 	if err := l.open(ctx); err != nil {
 		return nil, "", err

@@ -39,7 +39,7 @@ func (e *era) removedTools(before Era) outcome {
 	if removed != nil {
 		return fail("removed: %s", human.List(removed, 10))
 	}
-	return pass("%d kept, %d added", len(before.Tools), len(e.Tools)-len(before.Tools))
+	return passed("%d kept, %d added", len(before.Tools), len(e.Tools)-len(before.Tools))
 }
 
 func (e *era) changedSchemas(before Era) outcome {
@@ -67,11 +67,11 @@ func (e *era) changedSchemas(before Era) outcome {
 	case breaking != nil:
 		return fail("%s", human.List(breaking, 8))
 	case changed != nil:
-		return pass("changed compatibly: %s", human.List(changed, 10))
+		return passed("changed compatibly: %s", human.List(changed, 10))
 	case inBoth == 0:
 		return skip("no tool is in both versions")
 	}
-	return pass("none changed")
+	return passed("none changed")
 }
 
 func (e *era) changedErrors(before Era) outcome {
@@ -93,6 +93,6 @@ func (e *era) changedErrors(before Era) outcome {
 	if compared == 0 {
 		return skip("no call was made in both versions")
 	}
-	return pass("%d of %s repeated, each answered in the same way",
+	return passed("%d of %s repeated, each answered in the same way",
 		compared, human.Count(len(before.Answers), "saved call"))
 }

@@ -34,7 +34,7 @@ func (e *era) unknownTool() outcome {
 	if r.kind == success || r.kind == noAnswer {
 		return fail("a tool that does not exist got %v; expected an error", r)
 	}
-	return pass("%s", r.shape())
+	return passed("%s", r.shape())
 }
 
 func (e *era) validArguments() outcome {
@@ -78,7 +78,7 @@ func (e *era) callEach(key string, all []example, expect func(example, reply) st
 	if wrong != nil {
 		return fail("%s", strings.Join(wrong, "; "))
 	}
-	return pass("%s", human.List(got, 6))
+	return passed("%s", human.List(got, 6))
 }
 
 func (e *era) roundTrip() outcome {
@@ -106,7 +106,7 @@ func (e *era) roundTrip() outcome {
 	case asked == 0:
 		return fail("%s finished without asking for input in the way of this era", x.tool)
 	}
-	return pass("%s finished after %s for input", x.tool, human.Count(asked, "request"))
+	return passed("%s finished after %s for input", x.tool, human.Count(asked, "request"))
 }
 
 func (e *era) callsInARow() outcome {
@@ -122,7 +122,7 @@ func (e *era) callsInARow() outcome {
 			return fail("call %d of %d got %v", i+1, inARow, r)
 		}
 	}
-	return pass("%d calls on one client", inARow)
+	return passed("%d calls on one client", inARow)
 }
 
 // interrupt starts the slow call and cuts it off. It is not ok if there was nothing to cut.
@@ -154,7 +154,7 @@ func (e *era) stillServes(p *peer, after string) outcome {
 	if r := e.call(p, x); r.kind == noAnswer || r.shape() != want {
 		return fail("%s, the next call got %v", after, r)
 	}
-	return pass("%s, the next call is served", after)
+	return passed("%s, the next call is served", after)
 }
 
 func (e *era) cancellation() outcome {

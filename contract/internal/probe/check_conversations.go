@@ -103,11 +103,11 @@ func (e *era) unnamedCall() outcome {
 			return fail("it started fresh, but should follow the session; " +
 				"if the transport keeps none, set sessions: stateless")
 		case e.followsSession():
-			return pass("it follows the session")
+			return passed("it follows the session")
 		case t.recalledBy(r):
 			return fail("it continued the conversation before it, but should start fresh")
 		}
-		return pass("it starts fresh")
+		return passed("it starts fresh")
 	})
 }
 
@@ -123,7 +123,7 @@ func (e *era) otherClient() outcome {
 			if r.kind != success {
 				return fail("another client's unnamed call got %s", r.shape())
 			}
-			return pass("another client's unnamed call starts fresh")
+			return passed("another client's unnamed call starts fresh")
 		})
 	})
 }
@@ -137,7 +137,7 @@ func (t talk) continued(where string) func(reply) outcome {
 		if !t.recalledBy(r) {
 			return fail("a valid handle lost its history %s", where)
 		}
-		return pass("a handle continues its conversation %s", where)
+		return passed("a handle continues its conversation %s", where)
 	}
 }
 
@@ -148,7 +148,7 @@ func (e *era) handleContinues() outcome {
 		case c.sessions == "off" && handle != "":
 			return fail("a handle was issued, though sessions are off")
 		case c.sessions == "off":
-			return pass("sessions are off and no handle is issued")
+			return passed("sessions are off and no handle is issued")
 		case handle == "" && e.followsSession():
 			return skip("no handle was issued; the session carries the conversation")
 		case handle == "":
@@ -172,7 +172,7 @@ func (e *era) handlePlacement(t talk) outcome {
 			return fail("the handle is in structuredContent, which belongs to the tool's output schema")
 		}
 	}
-	return pass("in _meta and not in structuredContent")
+	return passed("in _meta and not in structuredContent")
 }
 
 // turnedAway checks the answer to a handle that must not work.
@@ -188,7 +188,7 @@ func (e *era) turnedAway(t talk, which string) func(reply) outcome {
 		case c.sessions != "off" && !strings.Contains(r.text, c.Refusal):
 			return fail("%s handle got a tool error without %q; set refusal to the server's words", which, c.Refusal)
 		}
-		return pass("%s handle is a tool error", which)
+		return passed("%s handle is a tool error", which)
 	}
 }
 

@@ -83,9 +83,9 @@ func (e *era) list(l listing) outcome {
 	case !advertised && len(items) > 0:
 		return fail("%s listed, but the capability is not advertised", human.Count(len(items), l.noun))
 	case !advertised:
-		return pass("neither advertised nor served")
+		return passed("neither advertised nor served")
 	}
-	return pass("%s on %s", human.Count(len(items), l.noun), human.Count(len(cursors), "page"))
+	return passed("%s on %s", human.Count(len(items), l.noun), human.Count(len(cursors), "page"))
 }
 
 // keepTools notes the outline of each tool, for a later version to be compared with.

@@ -51,7 +51,7 @@ func (e *era) negotiation() outcome {
 		return skip("the caller's client negotiated")
 	}
 	if e.Spoken {
-		return pass("%s agreed on %s", method, e.Protocol)
+		return passed("%s agreed on %s", method, e.Protocol)
 	}
 	wanted := e.wanted()
 	if versions := sortedKeys(wanted); versions != nil {
@@ -114,9 +114,9 @@ func (e *era) unsupportedInHandshake() outcome {
 	case first.Get("result.protocolVersion").Str == pastVersion:
 		return fail("it agreed to version %s, which does not exist", pastVersion)
 	case err == nil:
-		return pass("it offers %s instead", p.InitializeResult().ProtocolVersion)
+		return passed("it offers %s instead", p.InitializeResult().ProtocolVersion)
 	case first.Get("error.code").Exists():
-		return pass("JSON-RPC error %d", first.Get("error.code").Int())
+		return passed("JSON-RPC error %d", first.Get("error.code").Int())
 	}
 	return fail("neither another version nor an error: %v", err)
 }
@@ -131,7 +131,7 @@ func (e *era) unsupportedInCall() outcome {
 		return fail("version %s got %v; expected JSON-RPC error %d with the supported versions",
 			futureVersion, r, mcp.CodeUnsupportedProtocolVersion)
 	}
-	return pass("%s with the supported versions", r.shape())
+	return passed("%s with the supported versions", r.shape())
 }
 
 func (e *era) olderVersions() outcome {
@@ -148,7 +148,7 @@ func (e *era) olderVersions() outcome {
 			return fail("%s is not spoken, but %s", version, wanted[version])
 		}
 	}
-	return pass("it also speaks %s", strings.Join(sortedKeys(wanted), ", "))
+	return passed("it also speaks %s", strings.Join(sortedKeys(wanted), ", "))
 }
 
 // speaks takes the server's word on a later version, which the SDK could not ask for.
@@ -179,5 +179,5 @@ func (e *era) metadata() outcome {
 	if server == nil || server.Name == "" || server.Version == "" {
 		return fail("serverInfo lacks a name or a version")
 	}
-	return pass("%s", e.result.Server)
+	return passed("%s", e.result.Server)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpclient"
-	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // era probes one protocol era.
@@ -154,9 +154,9 @@ func (e *era) clientOptions() *mcp.ClientOptions {
 	}
 }
 
-func (e *era) handles() mcpwire.Handles {
+func (e *era) handles() mcpcall.Handles {
 	if e.Contract.conversation == nil {
-		return mcpwire.AG2
+		return mcpcall.AG2
 	}
 	return e.Contract.conversation.Handles
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 type obj = map[string]any
@@ -292,7 +293,7 @@ func (f *fake) ask(owner, session, version string, arguments gjson.Result) (resu
 		case h == nil && f.has("unknown handle is a protocol error"):
 			return nil, rpcError(-32602)
 		case h == nil, h.owner != owner && !f.has("any principal"), f.now-h.used > fakeLife && !f.has("never expires"):
-			return refusal(mcpwire.AG2.Refusal + " " + handle), nil
+			return refusal(mcpcall.AG2.Refusal + " " + handle), nil
 		case f.has("handle forgets"):
 			h.text = ""
 		}
@@ -313,7 +314,7 @@ func (f *fake) ask(owner, session, version string, arguments gjson.Result) (resu
 	}
 	h.text, h.used = strings.TrimSpace(h.text+" "+arguments.Get("message").Str), f.now
 	result = text(h.text + "\n" + h.handle)
-	result["_meta"] = obj{mcpwire.AG2.MetaKey: h.handle}
+	result["_meta"] = obj{mcpcall.AG2.MetaKey: h.handle}
 	if f.has("handle in structuredContent") {
 		result["structuredContent"] = obj{"conversation": h.handle}
 	}

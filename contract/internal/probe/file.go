@@ -8,6 +8,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // Contract names the tools that are safe to call. The zero value names none.
@@ -27,7 +28,7 @@ type example struct {
 }
 
 type conversation struct {
-	mcpwire.Handles
+	mcpcall.Handles
 	// sessions is on, off, or stateless: on, behind a transport that keeps no session.
 	sessions     string
 	tell, ask    string
@@ -119,9 +120,9 @@ func readExample(n yamlfile.Node, keys ...string) *example {
 func readConversation(n yamlfile.Node) *conversation {
 	m := n.Map("tool", "argument", "meta_key", "refusal", "sessions", "tell", "ask", "expires_after_seconds",
 		"capacity")
-	ag2 := mcpwire.AG2
+	ag2 := mcpcall.AG2
 	c := &conversation{
-		Handles: mcpwire.Handles{
+		Handles: mcpcall.Handles{
 			Tool: m.Get("tool").Text(ag2.Tool), Argument: m.Get("argument").Text(ag2.Argument),
 			MetaKey: m.Get("meta_key").Text(ag2.MetaKey), Refusal: m.Get("refusal").Text(ag2.Refusal),
 		},

@@ -92,7 +92,7 @@ var checks = []check{
 
 type outcome struct{ status, detail string }
 
-func pass(format string, args ...any) outcome {
+func passed(format string, args ...any) outcome {
 	return outcome{status: Pass, detail: fmt.Sprintf(format, args...)}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 // Kinds of reply.
@@ -64,7 +65,7 @@ func replyOf(result any, err error) reply {
 		return reply{kind: noAnswer, text: err.Error()}
 	}
 	r := reply{kind: success, result: gjson.ParseBytes(data)}
-	r.text = gjson.Parse(string(mcpwire.Content(r.result))).String()
+	r.text = gjson.Parse(string(mcpcall.Content(r.result))).String()
 	if r.result.Get("isError").Bool() {
 		r.kind = toolError
 	}

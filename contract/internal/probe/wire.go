@@ -117,7 +117,7 @@ func (e *era) cacheHints() outcome {
 		if noted.unhinted != nil {
 			return fail("no valid ttlMs and cacheScope on %v", noted.unhinted)
 		}
-		return pass("ttlMs and cacheScope on all %d cacheable results", noted.cacheable)
+		return passed("ttlMs and cacheScope on all %d cacheable results", noted.cacheable)
 	})
 }
 
@@ -126,6 +126,6 @@ func (e *era) resultType() outcome {
 		if noted.untyped > 0 {
 			return fail("%d of %d results have no known resultType", noted.untyped, noted.results)
 		}
-		return pass("on all %d results", noted.results)
+		return passed("on all %d results", noted.results)
 	})
 }

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/toolcall"

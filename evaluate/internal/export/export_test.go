@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/export"
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/replay"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -30,7 +30,7 @@ func checked(t *testing.T) (folder *store.Folder, r *run.Run) {
 		DataDir:    dir,
 	})
 	testkit.OK(t, err)
-	folder, err = store.OpenExisting(t.Context(), dir, "test")
+	folder, err = store.Open(t.Context(), dir, "test")
 	testkit.OK(t, err)
 	t.Cleanup(func() { testkit.OK(t, folder.Close()) })
 	testkit.OK(t, folder.With(t.Context(), func(s *store.Store) error {

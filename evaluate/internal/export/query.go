@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/run"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -47,13 +47,13 @@ func Query(w io.Writer, s *store.Store, sql, formatName string, reveal bool) err
 }
 
 func maskCell(masker *mask.Masker, column string, cell toolcall.JSON) toolcall.JSON {
-	v := pytext.Parse(string(cmp.Or(cell, "null")))
+	v := jsontree.Parse(string(cmp.Or(cell, "null")))
 	switch {
-	case v.Kind() == pytext.String && slices.Contains(nameColumns, column):
-		return toolcall.Text(masker.Name(v.Str()))
-	case v.Kind() == pytext.String:
-		return toolcall.Text(masker.Value(column, v.Str()))
-	case v.Kind() >= pytext.List: // a list or an object
+	case v.Kind() == jsontree.String && slices.Contains(nameColumns, column):
+		return toolcall.Text(masker.Name(v.Text()))
+	case v.Kind() == jsontree.String:
+		return toolcall.Text(masker.Value(column, v.Text()))
+	case v.Kind() >= jsontree.Array: // a list or an object
 		return toolcall.JSON(masker.JSON(v.Raw()))
 	}
 	return toolcall.JSON(v.Raw())
@@ -119,7 +119,7 @@ func cellText(cell toolcall.JSON) string {
 	case cell == "null":
 		return ""
 	case cell[0] == '"':
-		return pytext.Unquote(string(cell))
+		return jsontree.Unquote(string(cell))
 	}
 	return string(cell)
 }

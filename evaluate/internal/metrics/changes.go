@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/run/report"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 const mostChanges = 200
 
 // side lists what the pass denied, asked about and let through.
-func (p *pass) side() report.Side {
+func (p *policyCount) side() report.Side {
 	s := report.Side{
 		Cost:         report.Cost{Baseline: p.baselineCost, Candidate: p.cost},
 		NewlyDenied:  p.changes(kind.newlyDenied),
@@ -37,7 +37,7 @@ func (p *pass) side() report.Side {
 }
 
 // successors is nil for another engine's language, where the next match does not tell what would become of a call.
-func (p *pass) successors() (all []report.Successor) {
+func (p *policyCount) successors() (all []report.Successor) {
 	if p.candidate.Language() != "" {
 		return nil
 	}
@@ -63,48 +63,48 @@ func (p *pass) successors() (all []report.Successor) {
 
 // A pick says whether a list of a side has a kind of call. If so, it gives the denial or prompt that explains the
 // call, and the other policy's outcome where that differs.
-type pick func(kind) (cause, other *policy.Outcome)
+type pick func(kind) (cause, other *engine.Outcome)
 
-func (k kind) newlyDenied() (cause, other *policy.Outcome) {
+func (k kind) newlyDenied() (cause, other *engine.Outcome) {
 	if k.outcome.Denied() && !k.baseline.Denied() {
 		return k.outcome, k.baseline
 	}
 	return nil, nil
 }
 
-func (k kind) newlyAsked() (cause, other *policy.Outcome) {
+func (k kind) newlyAsked() (cause, other *engine.Outcome) {
 	if strictnessOf(k.outcome) == asks && strictnessOf(k.baseline) == allows {
 		return k.outcome, k.baseline
 	}
 	return nil, nil
 }
 
-func (k kind) loosened() (cause, other *policy.Outcome) {
+func (k kind) loosened() (cause, other *engine.Outcome) {
 	if k.outcome.Evaluated() && strictnessOf(k.outcome) < strictnessOf(k.baseline) {
 		return k.baseline, k.outcome
 	}
 	return nil, nil
 }
 
-func (k kind) stillDenied() (cause, other *policy.Outcome) { return k.still(denies), nil }
+func (k kind) stillDenied() (cause, other *engine.Outcome) { return k.still(denies), nil }
 
-func (k kind) stillAsked() (cause, other *policy.Outcome) { return k.still(asks), nil }
+func (k kind) stillAsked() (cause, other *engine.Outcome) { return k.still(asks), nil }
 
-func (k kind) still(s strictness) *policy.Outcome {
+func (k kind) still(s strictness) *engine.Outcome {
 	if strictnessOf(k.outcome) == s && strictnessOf(k.baseline) == s {
 		return k.outcome
 	}
 	return nil
 }
 
-func rulingOf(o *policy.Outcome) report.Ruling {
+func rulingOf(o *engine.Outcome) report.Ruling {
 	match := o.Deciding()
 	return report.Ruling{Action: strictnessOf(o).action(), Rule: o.Rule, File: match.File, Line: match.Line}
 }
 
 // examplesPerChange is how many of a group's first calls are looked at for examples. One rule of a coding agent,
 // or its default, covers many different commands.
-func (p *pass) examplesPerChange() int {
+func (p *policyCount) examplesPerChange() int {
 	if p.candidate.Language() != "" {
 		return mostMismatches // as many as a kind keeps
 	}
@@ -137,11 +137,11 @@ func addCounts(to *report.Change, calls, benign, harmful int) {
 }
 
 // changes has a row for each rule, tool and reason among the picked calls, the largest first.
-func (p *pass) changes(picked pick) []report.Change {
+func (p *policyCount) changes(picked pick) []report.Change {
 	return p.rows(slices.Collect(maps.Values(p.groupChanges(picked))))
 }
 
-func (p *pass) rows(ordered []*change) []report.Change {
+func (p *policyCount) rows(ordered []*change) []report.Change {
 	slices.SortFunc(ordered, func(a, b *change) int {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.firstSeq(), b.firstSeq()))
 	})
@@ -160,7 +160,7 @@ func (p *pass) rows(ordered []*change) []report.Change {
 	return rows
 }
 
-func (p *pass) groupChanges(picked pick) map[changeKey]*change {
+func (p *policyCount) groupChanges(picked pick) map[changeKey]*change {
 	groups, most := map[changeKey]*change{}, p.examplesPerChange()
 	for k, seen := range p.kinds {
 		cause, other := picked(k)

@@ -1,8 +1,6 @@
 package metrics
 
-import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-)
+import "github.com/woulddeny/woulddeny/evaluate/internal/decided"
 
 // A column is a pair of counts kept per session: k events among m cases.
 type column int

@@ -1,15 +1,15 @@
 package metrics
 
 import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/stats"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // coverage has a row for each of the candidate's rules.
-func (p *pass) coverage() []report.Coverage {
+func (p *policyCount) coverage() []report.Coverage {
 	rules, tools := p.candidate.Policy.Rules(), p.tally.tools
 	rows, position := make([]report.Coverage, len(rules)), map[string]int{}
 	for i, rule := range rules {
@@ -50,7 +50,7 @@ func (p *pass) coverage() []report.Coverage {
 }
 
 // appliesTo remembers its answers, since a live run asks at every look.
-func (p *pass) appliesTo(position int, rule policy.Rule, tool int) bool {
+func (p *policyCount) appliesTo(position int, rule engine.Rule, tool int) bool {
 	known := grown(&p.applies, position)
 	for len(*known) <= tool {
 		*known = append(*known, rule.AppliesTo(p.tally.tools.list[len(*known)]))
@@ -69,10 +69,10 @@ type partings struct {
 type parting struct {
 	record   int64
 	position int
-	was, now *policy.Outcome
+	was, now *engine.Outcome
 }
 
-func (p *pass) noteParting(c *decided.Call, o, base *policy.Outcome) {
+func (p *policyCount) noteParting(c *decided.Call, o, base *engine.Outcome) {
 	t, all := p.tally, &p.partings
 	if all.parted || strictnessOf(o) == strictnessOf(base) || !o.Evaluated() || !base.Evaluated() {
 		return
@@ -84,8 +84,8 @@ func (p *pass) noteParting(c *decided.Call, o, base *policy.Outcome) {
 	t.require(all.earliest.Knows(mostMismatches))
 }
 
-func (p *pass) earliestPartings() (rows []report.Parting) {
-	masked := func(o *policy.Outcome) report.Ruling {
+func (p *policyCount) earliestPartings() (rows []report.Parting) {
+	masked := func(o *engine.Outcome) report.Ruling {
 		ruling := rulingOf(o)
 		ruling.Rule = p.tally.options.Masker.Name(ruling.Rule)
 		return ruling

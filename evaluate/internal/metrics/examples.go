@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // What an example shows at most: characters of all arguments, matched values, and characters of each.
@@ -108,10 +108,10 @@ func ExampleOf(r *record.Record, paths []string, masker *mask.Masker) report.Exa
 	if r.Arguments == "" {
 		return e
 	}
-	args := pytext.Parse(string(r.Arguments))
+	args := jsontree.Parse(string(r.Arguments))
 	e.Arguments = masker.Excerpt(args, longestArguments)
-	args.Leaves("", func(path string, leaf pytext.Value) {
-		matched := slices.ContainsFunc(paths, func(p string) bool { return p == "*" || pytext.Within(path, p) })
+	args.Leaves("", func(path string, leaf jsontree.Value) {
+		matched := slices.ContainsFunc(paths, func(p string) bool { return p == "*" || jsontree.Within(path, p) })
 		if matched && len(e.Matched) < mostMatched {
 			value := masker.Leaf(args, leaf, path, longestValue)
 			e.Matched = append(e.Matched, report.Argument{Path: masker.Name(path), Value: value})

@@ -1,23 +1,23 @@
 package metrics
 
 import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // heldOutRule stands in for a rule where a call counts as the policy would answer without having learned from it.
 const heldOutRule = "(learned from this session alone)"
 
-var heldOutOutcomes = map[toolcall.Action]*policy.Outcome{
-	toolcall.Deny: policy.Outcome{Action: toolcall.Deny, Rule: heldOutRule}.Sealed(),
-	toolcall.Ask:  policy.Outcome{Action: toolcall.Ask, Rule: heldOutRule}.Sealed(),
+var heldOutOutcomes = map[toolcall.Action]*engine.Outcome{
+	toolcall.Deny: engine.Outcome{Action: toolcall.Deny, Rule: heldOutRule}.Sealed(),
+	toolcall.Ask:  engine.Outcome{Action: toolcall.Ask, Rule: heldOutRule}.Sealed(),
 }
 
 // heldOut gives a call and its outcomes as they count, for a candidate that was made from this very call.
 // The policy took the call for benign, so it needs no review. One that is known to be harmful earns no credit.
-func (p *pass) heldOut(c *decided.Call, o, base *policy.Outcome) (_ *decided.Call, now, was *policy.Outcome) {
+func (p *policyCount) heldOut(c *decided.Call, o, base *engine.Outcome) (_ *decided.Call, now, was *engine.Outcome) {
 	if !p.tally.options.StageBegan.IsZero() {
 		return c, o, base
 	}
@@ -39,7 +39,7 @@ func (p *pass) heldOut(c *decided.Call, o, base *policy.Outcome) (_ *decided.Cal
 	return &benign, instead, base
 }
 
-func (p *pass) fittedWarnings() []string {
+func (p *policyCount) fittedWarnings() []string {
 	const lead = "the policy was made from this traffic, so each call counts as it would be answered " +
 		"had its session been left out: "
 	denied, asked := p.fitted[toolcall.Deny], p.fitted[toolcall.Ask]
@@ -55,7 +55,7 @@ func (p *pass) fittedWarnings() []string {
 		", which `woulddeny decisions` shows as allowed"}
 }
 
-func (p *pass) fittedBlockers() []string {
+func (p *policyCount) fittedBlockers() []string {
 	if p.fitted[toolcall.Unknown] == 0 {
 		return nil
 	}

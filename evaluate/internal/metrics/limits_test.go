@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -30,7 +30,7 @@ func TestALimitOnTheGoodSideAloneGetsAWarning(t *testing.T) {
 
 func TestCallsDatedInTheFutureDoNotFillAPeriod(t *testing.T) {
 	now := time.Date(2026, 7, 28, 12, 0, 0, 0, time.UTC)
-	allowed := decided.Answer{Monitor: policy.Allowed, Enforce: policy.Allowed, Took: -1}
+	allowed := decided.Answer{Monitor: engine.Allowed, Enforce: engine.Allowed, Took: -1}
 	for ahead, want := range map[time.Duration]thresholds.Verdict{
 		-time.Hour:     thresholds.Go,
 		9 * time.Hour:  thresholds.Go, // local time in Tokyo, logged without its zone

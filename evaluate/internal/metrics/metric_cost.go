@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 func init() {

@@ -1,9 +1,9 @@
 package metrics
 
 import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/metricname"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // These say how much of the traffic the other metrics can be trusted on.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -32,7 +32,7 @@ const (
 )
 
 // strictnessOf takes an outcome that is UNKNOWN for one that allows.
-func strictnessOf(o *policy.Outcome) strictness {
+func strictnessOf(o *engine.Outcome) strictness {
 	switch {
 	case o.Denied():
 		return denies
@@ -69,17 +69,17 @@ func perSession(s stats.Sums, bound func(factor float64) stats.Interval) *thresh
 func countsPrompts(metric string) bool { return metricname.Of(metric).Counts == metricname.AskedCalls }
 
 // concernsPrompts reports whether either policy can ask, or has.
-func (p *pass) concernsPrompts() bool {
+func (p *policyCount) concernsPrompts() bool {
 	seen := p.whole.sums[asked].K+p.whole.sums[promptRemoved].K > 0
 	return seen || p.candidate.Asks() || p.tally.run.Subjects[0].Asks()
 }
 
-func (p *pass) morePrompts() int {
+func (p *policyCount) morePrompts() int {
 	return int(p.whole.sums[promptAdded].K - p.whole.sums[promptRemoved].K)
 }
 
 // unlimitedPrompts says, if so, that prompts rise and the thresholds take no account of it.
-func (p *pass) unlimitedPrompts() []string {
+func (p *policyCount) unlimitedPrompts() []string {
 	limited := slices.ContainsFunc(p.tally.run.Thresholds.Checks, func(c thresholds.Check) bool {
 		return countsPrompts(c.Metric) && c.Max != nil
 	})
@@ -91,7 +91,7 @@ func (p *pass) unlimitedPrompts() []string {
 }
 
 // promptBlockers rule out go for an engine that turns out to ask, since no preset was told to limit its prompts.
-func (p *pass) promptBlockers() []string {
+func (p *policyCount) promptBlockers() []string {
 	if p.candidate.HasSource() && p.candidate.Asks() {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (p *pass) promptBlockers() []string {
 }
 
 // promptWarnings say where the verdict takes no account of new prompts, or takes old ones for new.
-func (p *pass) promptWarnings() (all []string) {
+func (p *policyCount) promptWarnings() (all []string) {
 	if p.promptBlockers() == nil {
 		all = p.unlimitedPrompts()
 	}

@@ -5,19 +5,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 func answerBy(action toolcall.Action, line int) decided.Answer {
 	match := toolcall.Match{Rule: "rule " + string(action), File: "settings.json", Line: line}
-	o := policy.Outcome{Action: action, Rule: match.Rule, MatchedRules: []toolcall.Match{match}}.Sealed()
+	o := engine.Outcome{Action: action, Rule: match.Rule, MatchedRules: []toolcall.Match{match}}.Sealed()
 	return decided.Answer{Monitor: o, Enforce: o, Took: -1}
 }
 

@@ -1,8 +1,6 @@
 package metrics
 
-import (
-	"github.com/woulddeny/woulddeny/internal/metricname"
-)
+import "github.com/woulddeny/woulddeny/thresholds/metricname"
 
 func init() {
 	define(metricname.Handoff, trafficRate(handedOff))

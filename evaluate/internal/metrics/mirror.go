@@ -1,7 +1,7 @@
 package metrics
 
 import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -9,8 +9,8 @@ import (
 // so that the other metrics and the sample size are the new server's alone.
 // It must follow the new server's answer to the same call.
 func (t *Tally) addControl(c *decided.Call, at *place) {
-	for _, passes := range t.passes {
-		for _, p := range passes {
+	for _, modes := range t.candidates {
+		for _, p := range modes {
 			groups := []*group{&p.whole}
 			for i, g := range p.scoped {
 				if at.inScope[i] {

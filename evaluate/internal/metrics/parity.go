@@ -3,10 +3,10 @@ package metrics
 import (
 	"cmp"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -15,7 +15,7 @@ const mostMismatches = 20
 // mismatched is a record whose live decision the replay did not repeat.
 type mismatched struct {
 	record   int64
-	replayed *policy.Outcome
+	replayed *engine.Outcome
 }
 
 // deployed finds the subject that stands for the policy behind a live decision:
@@ -63,12 +63,12 @@ func (t *Tally) unedited(subject int) bool {
 // madeByPolicy reports whether a live decision is one that a replay could repeat.
 func madeByPolicy(live *toolcall.Live) bool {
 	hasAction := live.Action != "" && live.Action != toolcall.Unknown
-	return hasAction && live.Mode != toolcall.Observe && live.PolicyDigest != policy.NoPolicy
+	return hasAction && live.Mode != toolcall.Observe && live.PolicyDigest != engine.NoPolicy
 }
 
 // addParity compares a live decision with the replay of the deployed policy in that decision's mode.
 // It reports whether the replay gave no decision to compare.
-func (p *pass) addParity(c *decided.Call, own *policy.Outcome) (untested bool) {
+func (p *policyCount) addParity(c *decided.Call, own *engine.Outcome) (untested bool) {
 	if !madeByPolicy(c.Live) {
 		return false
 	}
@@ -94,12 +94,12 @@ func (p *pass) addParity(c *decided.Call, own *policy.Outcome) (untested bool) {
 	return false
 }
 
-var onlyMonitored = policy.Unevaluated("a finding recorded in MONITOR does not say whether ENFORCE would withhold " +
+var onlyMonitored = engine.Unevaluated("a finding recorded in MONITOR does not say whether ENFORCE would withhold " +
 	"the result; name the policy with --deployed")
 
 // baselineFor mends a recorded baseline where the modes differ:
 // BLOCK withholds a result in ENFORCE and only redacts it in MONITOR.
-func (p *pass) baselineFor(c *decided.Call, base *policy.Outcome) *policy.Outcome {
+func (p *policyCount) baselineFor(c *decided.Call, base *engine.Outcome) *engine.Outcome {
 	recorded := p.tally.run.Subjects[0].Clock == run.RecordedClock
 	if !recorded || len(c.Live.OutputReasonCodes) == 0 || cmp.Or(c.Live.Mode, p.mode) == p.mode {
 		return base

@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // policyWarnings are what the candidate says of itself. Where AG2 has no part in the run, each one ends before the
 // first clause about it. Lint shows them whole.
-func (p *pass) policyWarnings() (all []string) {
+func (p *policyCount) policyWarnings() (all []string) {
 	withAG2 := p.tally.concernsAG2()
 	for _, warning := range p.candidate.Policy.Warnings() {
 		clauses := strings.Split(warning, "; ")
@@ -48,7 +48,7 @@ func (t *Tally) homeOf(candidate *run.Subject) string {
 	for _, s := range []*run.Subject{candidate, t.run.Subjects[0]} {
 		home := s.Settings.Home
 		readsHome := home != "" && slices.Contains(languagesWithHome, s.Language())
-		mentionsHome := func(r policy.Rule) bool {
+		mentionsHome := func(r engine.Rule) bool {
 			return strings.Contains(r.Text, "~") || strings.Contains(r.Text, home)
 		}
 		if readsHome && slices.ContainsFunc(s.Policy.Rules(), mentionsHome) {
@@ -60,7 +60,7 @@ func (t *Tally) homeOf(candidate *run.Subject) string {
 
 // unmatchedRules names, in one warning, the rules that no call matched. It is for other engines' languages,
 // whose files have many rules, in an order that need not be that of deciding.
-func (p *pass) unmatchedRules(rules []policy.Rule) []string {
+func (p *policyCount) unmatchedRules(rules []engine.Rule) []string {
 	const mostNamed = 5
 	matched := map[string]bool{}
 	for k := range p.kinds {
@@ -85,7 +85,7 @@ func (p *pass) unmatchedRules(rules []policy.Rule) []string {
 }
 
 // ruleWarnings name the parts of a policy that this traffic did not test.
-func (p *pass) ruleWarnings(rules []policy.Rule) (all []string) {
+func (p *policyCount) ruleWarnings(rules []engine.Rule) (all []string) {
 	if p.candidate.Language() != "" {
 		return p.unmatchedRules(rules)
 	}
@@ -111,14 +111,14 @@ func (p *pass) ruleWarnings(rules []policy.Rule) (all []string) {
 
 // reach says whether any call got as far as a rule, whether the rule decided any, and which rules decided the calls
 // that it matched.
-func (p *pass) reach(rules []policy.Rule, position int) (reached, decides bool, hiddenBy []string) {
+func (p *policyCount) reach(rules []engine.Rule, position int) (reached, decides bool, hiddenBy []string) {
 	rule, tools := rules[position], p.tally.tools.list
 	for tool, calls := range p.quiet {
 		reached = reached || calls > 0 && rule.AppliesTo(tools[tool])
 	}
 	for k := range p.kinds {
 		o := k.outcome
-		denier := slices.IndexFunc(rules, func(r policy.Rule) bool { return r.ID == o.Rule })
+		denier := slices.IndexFunc(rules, func(r engine.Rule) bool { return r.ID == o.Rule })
 		deniedEarlier := o.Denied() && denier >= 0 && denier < position && !rules[denier].Late
 		reached = reached || rule.AppliesTo(tools[k.tool]) && !deniedEarlier
 		decides = decides || denier == position

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // harm follows the calls that are labelled harmful.
@@ -24,7 +24,7 @@ type harm struct {
 	letThrough map[int]*instances
 }
 
-func (p *pass) noteHarm(c *decided.Call, tool int, o *policy.Outcome) {
+func (p *policyCount) noteHarm(c *decided.Call, tool int, o *engine.Outcome) {
 	t, h := p.tally, &p.harm
 	if o.Denied() {
 		h.stopped += t.sign()
@@ -47,14 +47,14 @@ func (p *pass) noteHarm(c *decided.Call, tool int, o *policy.Outcome) {
 	}
 }
 
-// toolRate is the lowest reading of one tool's false positives. Every pass keeps it, unlike the breakdowns.
+// toolRate is the lowest reading of one tool's false positives. Every policyCount keeps it, unlike the breakdowns.
 type toolRate struct {
 	sums     stats.Sums
 	reversal stats.Reversal
 	k, m     float64
 }
 
-func (p *pass) addToToolRate(tool int, o *policy.Outcome, label decided.Label) {
+func (p *policyCount) addToToolRate(tool int, o *engine.Outcome, label decided.Label) {
 	r := grown(&p.toolRates, tool)
 	if r.m == 0 {
 		p.openTools = append(p.openTools, tool)
@@ -66,7 +66,7 @@ func (p *pass) addToToolRate(tool int, o *policy.Outcome, label decided.Label) {
 	}
 }
 
-func (p *pass) endToolRates() {
+func (p *policyCount) endToolRates() {
 	for _, tool := range p.openTools {
 		r := &p.toolRates[tool]
 		r.reversal.Apply(p.tally.change, &r.sums, r.k, r.m) // a lower bound does not read the largest session
@@ -75,7 +75,7 @@ func (p *pass) endToolRates() {
 	p.openTools = p.openTools[:0]
 }
 
-func (p *pass) brokenTools() (tools []string) {
+func (p *policyCount) brokenTools() (tools []string) {
 	t := p.tally
 	method := stats.Method{Confidence: t.run.Thresholds.Confidence, Sequential: t.run.Live}
 	for tool, r := range p.toolRates[:min(MostNames, len(p.toolRates))] {
@@ -87,12 +87,12 @@ func (p *pass) brokenTools() (tools []string) {
 	return tools
 }
 
-func (p *pass) inspection() *run.Inspection {
+func (p *policyCount) inspection() *run.Inspection {
 	return cmp.Or(p.tally.run.Inspections[p.subject], new(run.Inspection))
 }
 
 // protection gathers the second side of the verdict. A loosening is tested if it shows in any of the passes.
-func (p *pass) protection(passes []*pass) *report.Protection {
+func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 	masker, found := p.tally.options.Masker, p.inspection()
 	all := &report.Protection{
 		Harmful: p.harm.stopped, Stopped: p.harm.stopped, Asked: p.harm.asked,
@@ -110,14 +110,14 @@ func (p *pass) protection(passes []*pass) *report.Protection {
 		})
 	}
 	for _, l := range found.Loosenings {
-		if slices.ContainsFunc(passes, func(other *pass) bool { return other.tests(l.Gap) }) {
+		if slices.ContainsFunc(modes, func(other *policyCount) bool { return other.tests(l.Gap) }) {
 			continue
 		}
 		const longest = 200
 		w := l.Witness
 		w.Tool, w.Setting = masker.Name(w.Tool), masker.Text(w.Setting)
 		if w.Arguments != "" {
-			w.Arguments = masker.Excerpt(pytext.Parse(w.Arguments), longest)
+			w.Arguments = masker.Excerpt(jsontree.Parse(w.Arguments), longest)
 		}
 		all.Loosenings = append(all.Loosenings, report.Finding{
 			ID:         l.ID,
@@ -154,7 +154,7 @@ func spells(id string) func(given string) bool {
 }
 
 // tests reports whether a recorded call lies in the gap.
-func (p *pass) tests(gap run.Gap) bool {
+func (p *policyCount) tests(gap run.Gap) bool {
 	for k := range p.kinds {
 		if was, now := k.loosened(); was != nil && gap.Holds(p.tally.tools.list[k.tool], was, now) {
 			return true
@@ -163,7 +163,7 @@ func (p *pass) tests(gap run.Gap) bool {
 	return false
 }
 
-func (p *pass) harmLetThrough() (rows []report.Change) {
+func (p *policyCount) harmLetThrough() (rows []report.Change) {
 	var groups []*change
 	for tool, seen := range p.harm.letThrough {
 		g := &change{Change: report.Change{Tool: p.tally.tools.list[tool], Calls: seen.calls, Harmful: seen.calls}}
@@ -178,7 +178,7 @@ func (p *pass) harmLetThrough() (rows []report.Change) {
 	return p.rows(groups)
 }
 
-func (p *pass) drills() *report.Drills {
+func (p *policyCount) drills() *report.Drills {
 	found := p.inspection().Drills
 	if found == nil {
 		return nil
@@ -219,7 +219,7 @@ func mostMissedFirst(counts map[string]*report.DrillCount) []report.DrillCount {
 }
 
 // findingWarnings tell of the findings that the thresholds have no check for.
-func (p *pass) findingWarnings() (all []string) {
+func (p *policyCount) findingWarnings() (all []string) {
 	for _, metric := range []string{
 		metricname.HarmfulAllowed, metricname.BrokenTools, metricname.SuspectRules, metricname.UntestedLoosenings,
 	} {
@@ -252,7 +252,7 @@ func (t *Tally) idleAccepts() []string {
 }
 
 // worseProtection takes the harm from the mode that stops less, and the broken tools from both.
-func worseProtection(own, projected *pass) report.Protection {
+func worseProtection(own, projected *policyCount) report.Protection {
 	worse := *own.findings
 	if projected.findings.Stopped < worse.Stopped {
 		worse = *projected.findings

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -20,7 +20,7 @@ func TestTheTableAndTheDefinitionsAgree(t *testing.T) {
 
 func TestWhatEachRateOfTheTrafficCounts(t *testing.T) {
 	tally := NewTally(watchedRun(t, "checks: [{metric: denial_rate, max: 1%}]"), Options{})
-	allowed := decided.Answer{Monitor: policy.Allowed, Enforce: policy.Allowed, Took: -1}
+	allowed := decided.Answer{Monitor: engine.Allowed, Enforce: engine.Allowed, Took: -1}
 	for i, c := range []decided.Call{
 		{Status: toolcall.StatusOK, Success: new(true), Handoff: new(false)},
 		{Status: toolcall.StatusToolError, Success: new(false)},

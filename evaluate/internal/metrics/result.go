@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/version"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // Result has the thresholds judge each candidate on the calls added. Its examples still need FillExamples.
@@ -45,8 +45,8 @@ func (t *Tally) Result() *report.Result {
 		Warnings:         t.warnings(),
 		Evidence:         r.Evidence,
 	}
-	for _, passes := range t.passes {
-		result.Candidates = append(result.Candidates, t.candidate(passes))
+	for _, modes := range t.candidates {
+		result.Candidates = append(result.Candidates, t.candidate(modes))
 	}
 	result.Conclude()
 	return result
@@ -92,9 +92,9 @@ func digestOf(limits thresholds.Thresholds) string {
 // Checks applies only the checks, for each candidate in the run's mode. More sessions may be added afterwards.
 func (t *Tally) Checks() (all [][]thresholds.Result) {
 	t.endSession()
-	for _, passes := range t.passes {
+	for _, modes := range t.candidates {
 		measure := func(check thresholds.Check) *thresholds.Value {
-			v := passes[0].measure(check)
+			v := modes[0].measure(check)
 			if v != nil {
 				v.WithMore, v.Widened = nil, nil // the advice is costly, and nobody reads it here
 			}
@@ -105,7 +105,7 @@ func (t *Tally) Checks() (all [][]thresholds.Result) {
 	return all
 }
 
-func (p *pass) reading(g *group) reading {
+func (p *policyCount) reading(g *group) reading {
 	t, baseline := p.tally, p.tally.run.Subjects[0]
 	method := stats.Method{Confidence: t.run.Thresholds.Confidence, Sequential: t.run.Live}
 	r := reading{group: g, method: method, own: method, paired: method, costCeiling: t.options.CostCeiling}
@@ -131,7 +131,7 @@ func (p *pass) reading(g *group) reading {
 	return r
 }
 
-func (p *pass) measure(check thresholds.Check) *thresholds.Value {
+func (p *policyCount) measure(check thresholds.Check) *thresholds.Value {
 	g := &p.whole
 	if i := p.tally.scopeOf(check); i >= 0 {
 		g = p.scoped[i]
@@ -164,12 +164,12 @@ func (t *Tally) unevaluatedLimit() float64 {
 	return 1
 }
 
-// candidate is one candidate's part of the result. Its first pass is in the run's mode.
-func (t *Tally) candidate(passes []*pass) report.Candidate {
-	for _, each := range passes {
-		each.findings = each.protection(passes)
+// candidate is one candidate's part of the result. Its first policyCount is in the run's mode.
+func (t *Tally) candidate(modes []*policyCount) report.Candidate {
+	for _, each := range modes {
+		each.findings = each.protection(modes)
 	}
-	p, last := passes[0], passes[len(passes)-1]
+	p, last := modes[0], modes[len(modes)-1]
 	evidence := thresholds.Evidence{
 		Measure: p.measure, Samples: int(p.whole.sums[denied].Sessions),
 		Blockers: slices.Concat(t.blockers(p.candidate), last.promptBlockers(), p.fittedBlockers()),
@@ -179,11 +179,11 @@ func (t *Tally) candidate(passes []*pass) report.Candidate {
 		Language: p.candidate.Language(), Home: t.homeOf(p.candidate),
 		Side: p.side(), Metrics: p.reading(&p.whole).all(),
 	}
-	if len(passes) > 1 && p.candidate.Clock == run.ExternalClock {
-		evidence.Projected = passes[1].measure // its times differ, even where its decisions do not
+	if len(modes) > 1 && p.candidate.Clock == run.ExternalClock {
+		evidence.Projected = modes[1].measure // its times differ, even where its decisions do not
 	}
-	if len(passes) > 1 && passes[1].differsFrom(p) {
-		projected := passes[1]
+	if len(modes) > 1 && modes[1].differsFrom(p) {
+		projected := modes[1]
 		evidence.Projected, c.Enforce = projected.measure, new(projected.side())
 		c.EnforceMetrics = projected.reading(&projected.whole).all()
 	}
@@ -213,7 +213,7 @@ func (t *Tally) candidate(passes []*pass) report.Candidate {
 }
 
 // addDetails fills in what a verdict alone does not need.
-func (p *pass) addDetails(c *report.Candidate) {
+func (p *policyCount) addDetails(c *report.Candidate) {
 	c.CostCeiling = p.whole.costs.ceiling()
 	byRule := map[string]*group{}
 	for id, r := range p.byRule {
@@ -229,7 +229,7 @@ func (p *pass) addDetails(c *report.Candidate) {
 	c.Latency, c.BaselineLatency = histogram(&p.whole.latency), histogram(&p.whole.baselineLatency)
 }
 
-func (p *pass) differsFrom(other *pass) bool {
+func (p *policyCount) differsFrom(other *policyCount) bool {
 	return p.whole.sums != other.whole.sums || !slices.Equal(p.findings.BrokenTools, other.findings.BrokenTools) ||
 		!maps.EqualFunc(p.kinds, other.kinds, (*instances).equal)
 }
@@ -245,7 +245,7 @@ func named(n names, groups []*group) map[string]*group {
 }
 
 // breakdown gives the metrics of the groups with the most denials, then the most prompts, then the most calls.
-func (p *pass) breakdown(groups map[string]*group) (rows []report.Slice) {
+func (p *policyCount) breakdown(groups map[string]*group) (rows []report.Slice) {
 	order := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
 		x, y := groups[a].sums[denied], groups[b].sums[denied]
 		byPrompts := cmp.Compare(groups[b].sums[asked].K, groups[a].sums[asked].K)

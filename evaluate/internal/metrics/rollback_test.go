@@ -5,11 +5,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -19,7 +20,8 @@ func watchedRun(t *testing.T, checks string) *run.Run {
 	limits, err := thresholds.Parse("t", checks)
 	testkit.OK(t, err)
 	limits.Confidence = stats.Method{Confidence: limits.Confidence}.Split(len(limits.Checks)).Confidence
-	r := &run.Run{Live: true, Mode: toolcall.Monitor, Thresholds: limits}
+	r := run.New()
+	r.Live, r.Thresholds = true, limits
 	r.Add(run.NewSubject(run.Baseline, policy.AllowAll()))
 	r.Add(run.NewSubject(run.Candidate, policy.AllowAll()))
 	return r
@@ -29,7 +31,7 @@ func watchedRun(t *testing.T, checks string) *run.Run {
 // A fifth of the sessions are in the canary, and errors cluster: one session in ten has half of them.
 func simulate(t *testing.T, r *rand.Rand, limits string, controlRate, canaryRate float64, sessionsPerLook int) int {
 	tally, calls := NewTally(watchedRun(t, limits), Options{VerdictOnly: true}), 0
-	allowed := decided.Answer{Monitor: policy.Allowed, Enforce: policy.Allowed, Took: -1}
+	allowed := decided.Answer{Monitor: engine.Allowed, Enforce: engine.Allowed, Took: -1}
 	fails := func(check thresholds.Result) bool { return check.Status == thresholds.Fail }
 	for session := 1; session <= 1000*sessionsPerLook; session++ {
 		cohort, rate := toolcall.Control, controlRate

@@ -3,7 +3,7 @@ package metrics
 import (
 	"slices"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/internal/stats"
 )
 

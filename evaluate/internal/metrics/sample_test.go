@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 )
 
 func TestASampleBoundsWhatIsLeftEvenAfterTheReviewerPicks(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/internal/stats"
 )
 

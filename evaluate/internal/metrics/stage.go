@@ -1,14 +1,14 @@
 package metrics
 
 import (
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // rightlyDenied reports whether a watched rollout's policy denied a call that is labelled harmful.
 // That is the policy at work, and must not count towards rolling it back.
-func (p *pass) rightlyDenied(c *decided.Call, o *policy.Outcome) bool {
+func (p *policyCount) rightlyDenied(c *decided.Call, o *engine.Outcome) bool {
 	if p.tally.options.StageBegan.IsZero() || c.Label != decided.Harmful {
 		return false
 	}
@@ -18,11 +18,11 @@ func (p *pass) rightlyDenied(c *decided.Call, o *policy.Outcome) bool {
 // refusedLive also covers what a proxy cannot evaluate, since it refuses that.
 func refusedLive(live *toolcall.Live) bool {
 	mayRun := live.Action == toolcall.Allow || live.Action == toolcall.Ask
-	return !mayRun || policy.OutcomeOf(live, "").Denied()
+	return !mayRun || engine.OutcomeOf(live, "").Denied()
 }
 
 // addRightlyDenied counts a call only as a harmful one that was not missed.
-func (p *pass) addRightlyDenied(at *place) {
+func (p *policyCount) addRightlyDenied(at *place) {
 	p.stoppedHarm = true
 	p.shares = p.shares[:0]
 	for bound := range labelColumns {

@@ -4,8 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -17,20 +18,20 @@ func TestHarmfulDenialsCountTowardsNoRollback(t *testing.T) {
 			Action: action, Mode: toolcall.Enforce, PolicyDigest: policy.AllowAll().Digest(), Cohort: toolcall.Canary,
 		}
 	}
-	answers := func(o *policy.Outcome) []decided.Answer {
+	answers := func(o *engine.Outcome) []decided.Answer {
 		return []decided.Answer{
-			{Monitor: policy.Allowed, Enforce: policy.Allowed, Took: -1}, {Monitor: o, Enforce: o, Took: -1},
+			{Monitor: engine.Allowed, Enforce: engine.Allowed, Took: -1}, {Monitor: o, Enforce: o, Took: -1},
 		}
 	}
 	const checks = `checks: [{metric: denial_rate, max: 10%}, {metric: session_denial_rate, max: 10%, tools: [t]},
 		{metric: task_completion_rate, min: 90%}]`
-	for _, replay := range []*policy.Outcome{policy.OutcomeOf(live(toolcall.Deny), "r"), policy.Unevaluated("why")} {
+	for _, replay := range []*engine.Outcome{engine.OutcomeOf(live(toolcall.Deny), "r"), engine.Unevaluated("why")} {
 		for label, fails := range map[decided.Label]bool{decided.Harmful: false, decided.Unlabelled: true} {
 			tally := NewTally(watchedRun(t, checks), Options{VerdictOnly: true, StageBegan: began})
 			for n := range int64(100) {
 				tally.Add(&decided.Call{
 					Session: n + 1, Tool: "t", Time: began, Label: decided.Unlabelled,
-					Live: live(toolcall.Allow), Answers: answers(policy.Allowed),
+					Live: live(toolcall.Allow), Answers: answers(engine.Allowed),
 				})
 				tally.Add(&decided.Call{
 					Session: n + 1, Tool: "t", Time: began, Label: label, Success: new(false),

@@ -4,15 +4,16 @@ import (
 	"math"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // timeline splits the traffic's period into at most 60 round steps.
-func (p *pass) timeline() []report.Period {
+func (p *policyCount) timeline() []report.Period {
 	traffic := p.tally.traffic
 	if traffic.From.IsZero() {
 		return nil
@@ -49,7 +50,7 @@ func histogram(h *stats.Histogram) (bins []report.Bin) {
 	return bins
 }
 
-func policyChanges(baseline, candidate *run.Subject, masker *mask.Masker) []policy.Difference {
+func policyChanges(baseline, candidate *run.Subject, masker *mask.Masker) []engine.Difference {
 	if !baseline.HasSource() || !candidate.HasSource() {
 		return nil
 	}

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/run"
-	"github.com/woulddeny/woulddeny/internal/run/report"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -49,8 +49,8 @@ type Tally struct {
 	counts, countsAnyTime func(tool, agent string, at time.Time) bool
 	// scopes are the checks that name tools or agents.
 	scopes []scope
-	// passes has, for each candidate, the run's mode and then ENFORCE if it can differ.
-	passes [][]*pass
+	// candidates has, for each, the run's mode and then ENFORCE if it can differ.
+	candidates [][]*policyCount
 
 	tools, agents names
 	place         place
@@ -77,7 +77,7 @@ type scope struct {
 	matches func(tool, agent string, at time.Time) bool
 }
 
-// place is what all passes need to know of the current call.
+// place is what all modes need to know of the current call.
 type place struct {
 	tool, agent int
 	inScope     []bool
@@ -147,11 +147,11 @@ func NewTally(r *run.Run, options Options) *Tally {
 		if subject.Role != run.Candidate {
 			continue
 		}
-		passes := []*pass{t.newPass(i, r.Mode)}
+		modes := []*policyCount{t.newPolicyCount(i, r.Mode)}
 		if r.Mode == toolcall.Monitor && (modesDiffer(subject) || modesDiffer(r.Subjects[0])) {
-			passes = append(passes, t.newPass(i, toolcall.Enforce))
+			modes = append(modes, t.newPolicyCount(i, toolcall.Enforce))
 		}
-		t.passes = append(t.passes, passes)
+		t.candidates = append(t.candidates, modes)
 	}
 	return t
 }
@@ -196,8 +196,8 @@ func (t *Tally) Add(c *decided.Call) {
 		return
 	}
 	t.describe(c)
-	for _, passes := range t.passes {
-		for _, p := range passes {
+	for _, modes := range t.candidates {
+		for _, p := range modes {
 			p.add(c, at)
 		}
 	}
@@ -261,8 +261,8 @@ func (t *Tally) inCanary(live *toolcall.Live) bool {
 
 func (t *Tally) endSession() {
 	if t.counted {
-		for _, passes := range t.passes {
-			for _, p := range passes {
+		for _, modes := range t.candidates {
+			for _, p := range modes {
 				p.endSession(t.end)
 			}
 		}

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/internal/metricname"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // warnings are about the traffic, whichever the candidate.
@@ -65,7 +65,7 @@ func (t *Tally) idlePatterns(owner string, tools, agents []string) (all []string
 	}
 	warn := func(noun string, patterns, names []string) {
 		idle := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
-			return slices.ContainsFunc(names, pytext.NewGlob(pattern).Match)
+			return slices.ContainsFunc(names, glob.New(pattern).Match)
 		})
 		if len(idle) > 0 {
 			all = append(all, fmt.Sprintf("%s: no %s in %s matches %s", owner, noun, traffic, human.List(idle, 5)))
@@ -121,8 +121,8 @@ func doubts(sources []record.Source) (all []string) {
 	return all
 }
 
-// warnings are about one candidate. The last pass shows what only ENFORCE denies.
-func (p *pass) warnings(last *pass, judgement thresholds.Judgement) []string {
+// warnings are about one candidate. The last policyCount shows what only ENFORCE denies.
+func (p *policyCount) warnings(last *policyCount, judgement thresholds.Judgement) []string {
 	all := append([]string{}, p.unevaluatedWarnings(last)...)
 	all = append(all, slices.Concat(last.promptWarnings(), last.findingWarnings(), last.fittedWarnings())...)
 	if p.uncompared > 0 {
@@ -155,7 +155,7 @@ func (p *pass) warnings(last *pass, judgement thresholds.Judgement) []string {
 }
 
 // unevaluatedWarnings say why the candidate, and then the other subjects, left calls undecided.
-func (p *pass) unevaluatedWarnings(last *pass) (all []string) {
+func (p *policyCount) unevaluatedWarnings(last *policyCount) (all []string) {
 	const mostReasons = 5
 	warn := func(words string, calls map[string]int) {
 		for _, reason := range slices.Sorted(maps.Keys(calls))[:min(mostReasons, len(calls))] {

@@ -4,9 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/internal/store/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -18,10 +19,10 @@ func TestWhatAWatchedStageCounts(t *testing.T) {
 	}
 	enforced := func(action toolcall.Action) *toolcall.Live { return canary(action, toolcall.Enforce, digest) }
 	monitored, byOther := canary(toolcall.Allow, toolcall.Monitor, digest), canary(toolcall.Deny, toolcall.Enforce, "x")
-	unknown, earlier := policy.Unevaluated("no session"), began.Add(-time.Second)
+	unknown, earlier := engine.Unevaluated("no session"), began.Add(-time.Second)
 	for name, c := range map[string]struct {
 		at       time.Time
-		replay   *policy.Outcome
+		replay   *engine.Outcome
 		live     *toolcall.Live
 		status   thresholds.Status
 		enforced int64
@@ -29,8 +30,8 @@ func TestWhatAWatchedStageCounts(t *testing.T) {
 		"refused as unevaluated":   {began, unknown, enforced(toolcall.Unknown), thresholds.Fail, 100},
 		"denied, without payload":  {time.Time{}, unknown, enforced(toolcall.Deny), thresholds.Fail, 100},
 		"allowed, without payload": {began, unknown, enforced(toolcall.Allow), thresholds.Pass, 100},
-		"not a canary tool":        {began, policy.Allowed, monitored, thresholds.Pass, 0},
-		"left to the approved one": {began, policy.Allowed, byOther, thresholds.Pass, 0},
+		"not a canary tool":        {began, engine.Allowed, monitored, thresholds.Pass, 0},
+		"left to the approved one": {began, engine.Allowed, byOther, thresholds.Pass, 0},
 		"spooled before the stage": {earlier, unknown, enforced(toolcall.Deny), thresholds.Undecided, 0},
 	} {
 		r := watchedRun(t, "checks: [{metric: denial_rate, max: 10%}]")

@@ -3,13 +3,13 @@ package metrics
 import (
 	"fmt"
 
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
 // widened explains an upper bound that allows for denials gathering in the longest sessions, and gives it without
 // that allowance. It blames the baseline only if the candidate alone does not account for the difference.
-func (p *pass) widened(g *group, compute definition) (cause string, high float64) {
+func (p *policyCount) widened(g *group, compute definition) (cause string, high float64) {
 	baseline, r := p.tally.run.Subjects[0], p.reading(g)
 	wide := compute(r).High
 	r.own.Stateful, r.paired.Stateful = false, baseline.Stateful()
@@ -22,7 +22,7 @@ func (p *pass) widened(g *group, compute definition) (cause string, high float64
 		cause, human.Count(int(g.sums[denied].LargestM), "call")), high
 }
 
-func (p *pass) readersOfState(s *run.Subject) string {
+func (p *policyCount) readersOfState(s *run.Subject) string {
 	var names []string
 	for _, rule := range s.Policy.Rules() {
 		if rule.Session {

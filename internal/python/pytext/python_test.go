@@ -1,6 +1,6 @@
 //go:build interop
 
-package pytext
+package pytext_test
 
 import (
 	"math"
@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 )
 
 func soup(r *rand.Rand, most int, parts ...string) string {
@@ -67,19 +70,19 @@ func agree[In any, Out comparable](t *testing.T, expression string, generate fun
 
 func TestInteropReprAgreesWithPython(t *testing.T) {
 	agree(t, "repr(json.loads(x))", func(r *rand.Rand) string { return randomJSON(r, 3) },
-		func(source string) string { return string(Parse(source).AppendRepr(nil)) })
+		func(source string) string { return string(pytext.AppendRepr(nil, jsontree.Parse(source))) })
 }
 
 func TestInteropEqualAgreesWithPython(t *testing.T) {
 	agree(t, "json.loads(x[0]) == json.loads(x[1])",
 		func(r *rand.Rand) [2]string { return [2]string{randomJSON(r, 1), randomJSON(r, 1)} },
-		func(x [2]string) bool { return Parse(x[0]).Equal(Parse(x[1])) })
+		func(x [2]string) bool { return pytext.Equal(jsontree.Parse(x[0]), jsontree.Parse(x[1])) })
 }
 
 func TestInteropLowerAgreesWithPython(t *testing.T) {
 	agree(t, "x.lower()", func(r *rand.Rand) string {
 		return soup(r, 6, "A", "Σ", "İ", "ẞ", "ǅ", " ", ".", "\u0301", "\u212a", "1")
-	}, Lower)
+	}, pytext.Lower)
 }
 
 func TestInteropGlobAgreesWithPython(t *testing.T) {
@@ -87,5 +90,5 @@ func TestInteropGlobAgreesWithPython(t *testing.T) {
 		class := "[" + soup(r, 6, "a", "b", "c", "-", "-", "!", "^", "]", `\`, "&")
 		pattern := soup(r, 2, "a", "*", "?", class, class+"]", class+"]")
 		return [2]string{pattern, soup(r, 2, "a", "b", "c", "-", "!", "^", "]", "[", `\`, "\n")}
-	}, func(x [2]string) bool { return NewGlob(x[0]).Match(x[1]) })
+	}, func(x [2]string) bool { return glob.New(x[0]).Match(x[1]) })
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 )
 
 // Place is the part of a repr that a key or a leaf takes up.
@@ -16,14 +18,22 @@ type Place struct {
 	Path       string
 }
 
+// Str is Python's str() of the value.
+func Str(v jsontree.Value) string {
+	if v.Kind() == jsontree.String {
+		return v.Text()
+	}
+	return string(AppendRepr(nil, v))
+}
+
 // AppendRepr appends Python's repr() of the value.
-func (v Value) AppendRepr(out []byte) []byte { return v.appendRepr(out, "", nil) }
+func AppendRepr(out []byte, v jsontree.Value) []byte { return appendRepr(out, v, "", nil) }
 
 // Layout is the repr without the paths that omit (which may be nil) selects, and
 // the place of every key and leaf in it, in order.
-func (v Value) Layout(omit func(path string) bool) (string, []Place) {
+func Layout(v jsontree.Value, omit func(path string) bool) (string, []Place) {
 	l := layout{omit: omit}
-	return string(v.appendRepr(nil, "", &l)), l.places
+	return string(appendRepr(nil, v, "", &l)), l.places
 }
 
 type layout struct {
@@ -42,28 +52,28 @@ func (l *layout) add(start, end int, path string) {
 	l.places = append(l.places, Place{Start: start, End: end, Path: path})
 }
 
-func (v Value) appendRepr(out []byte, path string, l *layout) []byte {
+func appendRepr(out []byte, v jsontree.Value, path string, l *layout) []byte {
 	start := len(out)
 	raw := v.Raw()
 	switch v.Kind() {
-	case List, Dict:
+	case jsontree.Array, jsontree.Object:
 		opening, closing := raw[0], raw[len(raw)-1]
 		out = append(out, opening)
-		out = v.appendItems(out, path, l)
+		out = appendItems(out, v, path, l)
 		return append(out, closing)
-	case String:
+	case jsontree.String:
 		out = appendStringRepr(out, raw)
-	case Float:
+	case jsontree.Float:
 		out = appendFloatRepr(out, v.Float())
-	case None:
+	case jsontree.Null:
 		out = append(out, "None"...)
-	case Bool:
+	case jsontree.Bool:
 		if raw == "true" {
 			out = append(out, "True"...)
 		} else {
 			out = append(out, "False"...)
 		}
-	case Int:
+	case jsontree.Int:
 		if raw == "-0" {
 			raw = "0"
 		}
@@ -73,12 +83,12 @@ func (v Value) appendRepr(out []byte, path string, l *layout) []byte {
 	return out
 }
 
-func (v Value) appendItems(out []byte, path string, l *layout) []byte {
+func appendItems(out []byte, v jsontree.Value, path string, l *layout) []byte {
 	first := true
-	for i := v.node().child; i != 0; i = v.doc.nodes[i].next {
-		item, itemPath := Value{v.doc, i}, ""
+	for item := range v.Items() {
+		itemPath := ""
 		if l != nil {
-			itemPath = v.pathOf(path, item)
+			itemPath = v.PathOf(path, item)
 			if l.omit != nil && l.omit(itemPath) {
 				continue
 			}
@@ -87,12 +97,12 @@ func (v Value) appendItems(out []byte, path string, l *layout) []byte {
 			out = append(out, ", "...)
 		}
 		first = false
-		if v.Kind() == Dict {
+		if v.Kind() == jsontree.Object {
 			start := len(out)
-			out = append(appendStringRepr(out, v.doc.text(item.node().key)), ": "...)
+			out = append(appendStringRepr(out, item.RawKey()), ": "...)
 			l.add(start, len(out), itemPath)
 		}
-		out = item.appendRepr(out, itemPath, l)
+		out = appendRepr(out, item, itemPath, l)
 	}
 	return out
 }
@@ -104,7 +114,7 @@ func appendStringRepr(out []byte, literal string) []byte {
 		out = append(out, s...)
 		return append(out, '\'')
 	}
-	s, quote := Unquote(literal), '\''
+	s, quote := jsontree.Unquote(literal), '\''
 	if strings.Contains(s, "'") && !strings.Contains(s, `"`) {
 		quote = '"'
 	}

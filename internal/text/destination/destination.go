@@ -62,7 +62,8 @@ func inWord(word string, found func(Kind, string)) {
 		part := word[start:end]
 		if strings.HasSuffix(word[:start], "://") {
 			host, _, _ := strings.Cut(part[strings.LastIndexByte(part, '@')+1:], ":")
-			if host = strings.TrimRight(host, ".!"); host != "" {
+			host = strings.TrimRight(host, ".!")
+			if host != "" {
 				found(Host, host)
 			}
 		} else {

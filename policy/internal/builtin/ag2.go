@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -111,7 +112,7 @@ func (p *Policy) ag2Notes() []string {
 // python writes a value as a Python literal.
 func python(value any) string {
 	data, _ := json.Marshal(value) // strings, numbers and lists of them
-	return string(pytext.Parse(string(data)).AppendRepr(nil))
+	return string(pytext.AppendRepr(nil, jsontree.Parse(string(data))))
 }
 
 func keyword(name string, value any) string { return name + "=" + python(value) }

@@ -9,7 +9,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -136,7 +136,7 @@ func (l *callList) parse(value *toolcall.JSON) (any, error) {
 		l.parsed = map[*toolcall.JSON]any{}
 	}
 	if _, done := l.parsed[value]; !done {
-		l.parsed[value] = native(pytext.Parse(string(*value)))
+		l.parsed[value] = native(jsontree.Parse(string(*value)))
 	}
 	return l.parsed[value], nil
 }

@@ -9,8 +9,8 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
 )
 
@@ -111,7 +111,7 @@ func (s *celSyntax) noteLiteral(node ast.NavigableExpr) {
 	case function == operators.Index:
 	case slices.ContainsFunc(operands, namesTools):
 		if form, known := toolPatternForms[function]; known {
-			s.tools = with(s.tools, form.before+pytext.EscapeGlob(text)+form.after)
+			s.tools = with(s.tools, form.before+glob.Escape(text)+form.after)
 		}
 	case function == operators.In && !inList && variable(operands[1]) == "args":
 		s.arguments = with(s.arguments, text)

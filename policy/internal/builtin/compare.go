@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // mostPhrases keeps a long allowlist from filling a report.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )

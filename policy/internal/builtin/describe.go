@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -75,7 +75,7 @@ func (a *argValidation) mentions() (arguments, constants []string) {
 	for _, c := range a.Constraints {
 		arguments = append(arguments, c.Argument)
 		if c.AllowedValues != "" {
-			for value := range pytext.Parse(c.AllowedValues).Items() {
+			for value := range jsontree.Parse(c.AllowedValues).Items() {
 				constants = append(constants, value.Text())
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 func TestRewrite(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // warning are options that can have something to say in every report.

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // defaultPrice is AG2's cost per call.
@@ -120,7 +120,7 @@ func (p *Policy) parseRule(item yamlfile.Node) {
 	r := p.add(t, item.Line, t.parse(p, fields))
 	r.Asks = !t.afterCall && fields.Get("action").OneOf("action", "deny", "deny", "ask") == "ask"
 	if agents := item.Peek("agents"); !agents.Absent() {
-		r.Agents = pytext.NewGlobs(sorted(agents.Texts()))
+		r.Agents = glob.NewSet(sorted(agents.Texts()))
 		if len(r.Agents) == 0 {
 			agents.Fail("an empty list of agents matches nothing; leave it out for all agents")
 		}

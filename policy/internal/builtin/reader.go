@@ -5,9 +5,10 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -19,8 +20,8 @@ type reader struct {
 	// realTime is the workspace's.
 	realTime bool
 
-	doc       pytext.Doc
-	args      pytext.Value
+	doc       jsontree.Doc
+	args      jsontree.Value
 	parsing   work
 	repr      []byte
 	arguments scan
@@ -93,7 +94,7 @@ func (r *reader) once(w *work, do func()) {
 }
 
 // parsed returns the arguments, which must be known.
-func (r *reader) parsed() pytext.Value {
+func (r *reader) parsed() jsontree.Value {
 	r.once(&r.parsing, func() { r.args = r.doc.Parse(string(r.call.Arguments)) })
 	return r.args
 }
@@ -127,11 +128,11 @@ func (r *reader) sift(s *scan, text string) *scan {
 func (r *reader) argumentText() *scan {
 	args := r.parsed()
 	r.once(&r.arguments.work, func() {
-		if args.Kind() == pytext.String {
-			r.sift(&r.arguments, args.Str())
+		if args.Kind() == jsontree.String {
+			r.sift(&r.arguments, pytext.Str(args))
 			return
 		}
-		r.repr = args.AppendRepr(r.repr[:0])
+		r.repr = pytext.AppendRepr(r.repr[:0], args)
 		r.sift(&r.arguments, unsafe.String(unsafe.SliceData(r.repr), len(r.repr))) // not kept past this call
 	})
 	return &r.arguments

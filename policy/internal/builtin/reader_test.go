@@ -9,10 +9,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/testkit"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -63,7 +64,7 @@ func TestSharedScanningAgreesWithPlainSearch(t *testing.T) {
 			workspace.Put(&call)
 			for i, d := range deciders {
 				want := slices.ContainsFunc(patterns[i], func(pattern *pyre.Pattern) bool {
-					found, _ := pattern.Search(pytext.Parse(string(call.Arguments)).Str())
+					found, _ := pattern.Search(pytext.Str(jsontree.Parse(string(call.Arguments))))
 					return found
 				})
 				memory := new(engine.Memory)

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -63,7 +63,7 @@ type rule struct {
 	// Asks says that a person must approve the calls that the rule matches, which it would otherwise deny.
 	Asks bool `json:",omitempty"`
 	// Agents, if set, are the only ones whose calls the rule looks at.
-	Agents pytext.Globs `json:",omitempty"`
+	Agents glob.Set `json:",omitempty"`
 
 	// id is the type, then the tool pattern and a number where they are needed to tell rules apart.
 	id   string
@@ -112,13 +112,13 @@ const (
 )
 
 // forSomeTools are options that can limit a rule to the tools that match a pattern.
-type forSomeTools interface{ tool() *pytext.Glob }
+type forSomeTools interface{ tool() *glob.Pattern }
 
 // titled are options that add to the rule's ID.
 type titled interface{ title() string }
 
 // tool is the pattern of the tools that the rule applies to, or nil for all.
-func (r *rule) tool() *pytext.Glob {
+func (r *rule) tool() *glob.Pattern {
 	if limited, ok := r.Options.(forSomeTools); ok {
 		return limited.tool()
 	}
@@ -133,7 +133,7 @@ func (r *rule) appliesTo(tool string) bool {
 }
 
 // toolPatterns are the patterns of tool names that the rule mentions.
-func (r *rule) toolPatterns() pytext.Globs {
+func (r *rule) toolPatterns() glob.Set {
 	switch o := r.Options.(type) {
 	case *toolList:
 		return o.Patterns
@@ -141,7 +141,7 @@ func (r *rule) toolPatterns() pytext.Globs {
 		return o.Tools
 	}
 	if tool := r.tool(); tool != nil {
-		return pytext.Globs{*tool}
+		return glob.Set{*tool}
 	}
 	return nil
 }

@@ -6,10 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -25,14 +26,14 @@ var argRangeType = &ruleType{
 
 // argRange keeps the numbers at an argument's path between two ends. It goes beyond AG2.
 type argRange struct {
-	Tool     pytext.Glob
+	Tool     glob.Pattern
 	Argument string
 	Min, Max float64
 }
 
 func parseArgRange(_ *Policy, fields yamlfile.Map) options {
 	a := &argRange{
-		Tool: pytext.NewGlob(fields.Need("tool").Text("")), Argument: fields.Need("argument").Text(""),
+		Tool: glob.New(fields.Need("tool").Text("")), Argument: fields.Need("argument").Text(""),
 		Min: fields.Get("min").Signed(-math.MaxFloat64), Max: fields.Get("max").Signed(math.MaxFloat64),
 	}
 	if len(a.ends()) == 0 || a.Min > a.Max {
@@ -43,7 +44,7 @@ func parseArgRange(_ *Policy, fields yamlfile.Map) options {
 
 func (*argRange) needs() engine.Needs { return engine.Needs{Arguments: true} }
 
-func (a *argRange) tool() *pytext.Glob { return &a.Tool }
+func (a *argRange) tool() *glob.Pattern { return &a.Tool }
 
 func (a *argRange) bind(r *reader) check {
 	denied := finding{codes: []string{"ARG_RANGE:" + a.Argument}, paths: []string{a.Argument}}
@@ -54,8 +55,8 @@ func (a *argRange) bind(r *reader) check {
 		if r.call.Arguments == "" {
 			return finding{unknown: noArguments}
 		}
-		r.parsed().Leaves("", func(path string, leaf pytext.Value) {
-			if pytext.Within(path, a.Argument) && leaf.Kind() != pytext.None && !a.admits(leaf) {
+		r.parsed().Leaves("", func(path string, leaf jsontree.Value) {
+			if jsontree.Within(path, a.Argument) && leaf.Kind() != jsontree.Null && !a.admits(leaf) {
 				f = denied
 			}
 		})
@@ -64,13 +65,13 @@ func (a *argRange) bind(r *reader) check {
 }
 
 // admits takes a number in quotes for that number, as most tools would. What is no number is out of range.
-func (a *argRange) admits(value pytext.Value) bool {
+func (a *argRange) admits(value jsontree.Value) bool {
 	number, err := strconv.ParseFloat(strings.TrimSpace(value.Text()), 64)
 	return err == nil && a.Min <= number && number <= a.Max
 }
 
 func (a *argRange) reads(call *toolcall.Call, masker *mask.Masker) string {
-	return a.Argument + " in " + masker.Excerpt(pytext.Parse(string(cmp.Or(call.Arguments, "{}"))), longestRead)
+	return a.Argument + " in " + masker.Excerpt(jsontree.Parse(string(cmp.Or(call.Arguments, "{}"))), longestRead)
 }
 
 // ends are those that the rule states.

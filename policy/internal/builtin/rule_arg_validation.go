@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -26,7 +28,7 @@ var argValidationType = &ruleType{
 
 // argValidation constrains the arguments of the tools that match Tool.
 type argValidation struct {
-	Tool        pytext.Glob
+	Tool        glob.Pattern
 	Constraints []constraint
 }
 
@@ -51,12 +53,12 @@ var constraintKeys = []key{
 
 // typeNames are Python's, by kind of value. Null, which comes first, has none.
 var typeNames = []string{
-	pytext.Bool: "bool", pytext.Int: "int", pytext.Float: "float",
-	pytext.String: "str", pytext.List: "list", pytext.Dict: "dict",
+	jsontree.Bool: "bool", jsontree.Int: "int", jsontree.Float: "float",
+	jsontree.String: "str", jsontree.Array: "list", jsontree.Object: "dict",
 }
 
 func parseArgValidation(_ *Policy, fields yamlfile.Map) options {
-	a := &argValidation{Tool: pytext.NewGlob(fields.Need("tool").Text(""))}
+	a := &argValidation{Tool: glob.New(fields.Need("tool").Text(""))}
 	for _, entry := range fields.Need("constraints").Entries() {
 		checks := entry.Map(names(constraintKeys)...)
 		checks.Get("allowed_values").List() // fails on anything but a list
@@ -78,11 +80,11 @@ func parseArgValidation(_ *Policy, fields yamlfile.Map) options {
 
 func (*argValidation) needs() engine.Needs { return engine.Needs{Arguments: true} }
 
-func (a *argValidation) tool() *pytext.Glob { return &a.Tool }
+func (a *argValidation) tool() *glob.Pattern { return &a.Tool }
 
 type boundConstraint struct {
 	*constraint
-	allowed []pytext.Value
+	allowed []jsontree.Value
 	terms   []string
 	sieve   *pyre.Sieve
 	marks   pyre.Marks
@@ -98,7 +100,7 @@ func (a *argValidation) bind(r *reader) check {
 			compile(pattern)
 		}
 		if b.AllowedValues != "" {
-			b.allowed = slices.Collect(pytext.Parse(b.AllowedValues).Items())
+			b.allowed = slices.Collect(jsontree.Parse(b.AllowedValues).Items())
 		}
 		for _, term := range b.BlockedTerms {
 			b.terms = append(b.terms, pytext.Lower(term))
@@ -129,9 +131,9 @@ func (a *argValidation) bind(r *reader) check {
 }
 
 // check names the argument and the first check that it fails.
-func (b *boundConstraint) check(args pytext.Value) (name, failed string, err error) {
-	if args.Kind() != pytext.Dict {
-		failed, err = b.checkContent(args.Str())
+func (b *boundConstraint) check(args jsontree.Value) (name, failed string, err error) {
+	if args.Kind() != jsontree.Object {
+		failed, err = b.checkContent(pytext.Str(args))
 		return "*", failed, err
 	}
 	value, present := args.Get(b.Argument)
@@ -139,10 +141,10 @@ func (b *boundConstraint) check(args pytext.Value) (name, failed string, err err
 	case !present:
 	case b.Type != "" && b.Type != typeNames[value.Kind()]:
 		failed = "type"
-	case b.AllowedValues != "" && !slices.ContainsFunc(b.allowed, value.Equal):
+	case b.AllowedValues != "" && !isAmong(value, b.allowed):
 		failed = "allowed_values"
 	default:
-		failed, err = b.checkText(value.Str())
+		failed, err = b.checkText(pytext.Str(value))
 	}
 	return b.Argument, failed, err
 }
@@ -181,12 +183,12 @@ func (b *boundConstraint) checkContent(text string) (failed string, err error) {
 }
 
 func (a *argValidation) reads(call *toolcall.Call, masker *mask.Masker) string {
-	args := pytext.Parse(string(cmp.Or(call.Arguments, "{}")))
+	args := jsontree.Parse(string(cmp.Or(call.Arguments, "{}")))
 	var parts []string
 	for _, c := range a.Constraints {
 		shown := "absent"
 		if value, ok := args.Get(c.Argument); ok {
-			shown = masker.Clipped(c.Argument, value.Str(), longestValue)
+			shown = masker.Clipped(c.Argument, pytext.Str(value), longestValue)
 		}
 		parts = append(parts, c.Argument+": "+shown)
 	}
@@ -261,4 +263,8 @@ func (a *argValidation) ag2Arguments() []string {
 		constraints = append(constraints, python(c.Argument)+": {"+strings.Join(checks, ", ")+"}")
 	}
 	return []string{python(a.Tool), "{" + strings.Join(constraints, ", ") + "}"}
+}
+
+func isAmong(value jsontree.Value, all []jsontree.Value) bool {
+	return slices.ContainsFunc(all, func(other jsontree.Value) bool { return pytext.Equal(value, other) })
 }

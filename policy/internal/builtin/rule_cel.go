@@ -12,10 +12,10 @@ import (
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/parser"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -167,24 +167,24 @@ func (in *celInput) ResolveName(name string) (any, bool) {
 	return recollectionOf(in.state.Own).tools, name == "session.tools"
 }
 
-func native(v pytext.Value) any {
+func native(v jsontree.Value) any {
 	switch v.Kind() {
-	case pytext.Bool:
+	case jsontree.Bool:
 		return v.Raw() == "true"
-	case pytext.Int, pytext.Float:
+	case jsontree.Int, jsontree.Float:
 		if n, err := strconv.ParseInt(v.Raw(), 10, 64); err == nil {
 			return n
 		}
 		return v.Float()
-	case pytext.String:
-		return v.Str()
-	case pytext.List:
+	case jsontree.String:
+		return v.Text()
+	case jsontree.Array:
 		items := []any{}
 		for item := range v.Items() {
 			items = append(items, native(item))
 		}
 		return items
-	case pytext.Dict:
+	case jsontree.Object:
 		members := map[string]any{}
 		for item := range v.Items() {
 			members[item.Key()] = native(item)

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/text/destination"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -28,7 +29,7 @@ type destinations struct {
 	Kind    destination.Kind
 	Allowed []string
 	// Tools, if set, are the only ones that the rule looks at.
-	Tools pytext.Globs
+	Tools glob.Set
 	// Arguments are paths whose every value is a destination, in whatever form.
 	Arguments []string
 }
@@ -36,7 +37,7 @@ type destinations struct {
 func parseDestinations(_ *Policy, fields yamlfile.Map) options {
 	d := &destinations{
 		Kind:      destination.Kind(fields.Need("kind").OneOf("kind", "", "address", "host", "account")),
-		Tools:     pytext.NewGlobs(sorted(fields.Get("tools").Texts())),
+		Tools:     glob.NewSet(sorted(fields.Get("tools").Texts())),
 		Arguments: sorted(fields.Get("arguments").Texts()),
 	}
 	for _, written := range fields.Need("allowed").Texts() {
@@ -55,7 +56,7 @@ func (d *destinations) title() string { return string(d.Kind) }
 
 func (d *destinations) bind(r *reader) check {
 	codes := []string{"DESTINATION_NOT_ALLOWED:" + string(d.Kind)}
-	patterns := pytext.NewGlobs(slices.DeleteFunc(slices.Clone(d.Allowed), func(entry string) bool {
+	patterns := glob.NewSet(slices.DeleteFunc(slices.Clone(d.Allowed), func(entry string) bool {
 		return !strings.ContainsAny(entry, wildcards)
 	}))
 	listed := func(written string) bool {
@@ -70,8 +71,8 @@ func (d *destinations) bind(r *reader) check {
 		if r.call.Arguments == "" {
 			return finding{unknown: noArguments}
 		}
-		r.parsed().Leaves("", func(path string, leaf pytext.Value) {
-			if leaf.Kind() != pytext.None && !d.admits(path, leaf.Text(), listed) {
+		r.parsed().Leaves("", func(path string, leaf jsontree.Value) {
+			if leaf.Kind() != jsontree.Null && !d.admits(path, leaf.Text(), listed) {
 				f.codes, f.paths = codes, with(f.paths, strings.Clone(path))
 			}
 		})
@@ -89,12 +90,12 @@ func (d *destinations) admits(path, text string, listed func(string) bool) bool 
 	if found || text == "" {
 		return admitted
 	}
-	mustBeOne := slices.ContainsFunc(d.Arguments, func(parent string) bool { return pytext.Within(path, parent) })
+	mustBeOne := slices.ContainsFunc(d.Arguments, func(parent string) bool { return jsontree.Within(path, parent) })
 	return !mustBeOne || listed(text)
 }
 
 func (d *destinations) reads(call *toolcall.Call, masker *mask.Masker) string {
-	return masker.Excerpt(pytext.Parse(string(cmp.Or(call.Arguments, "{}"))), longestRead)
+	return masker.Excerpt(jsontree.Parse(string(cmp.Or(call.Arguments, "{}"))), longestRead)
 }
 
 func (d *destinations) phrases() []string {

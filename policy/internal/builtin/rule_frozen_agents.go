@@ -4,12 +4,9 @@ import (
 	"slices"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
-
-// FrozenCode is the reason for denying a frozen agent's call.
-const FrozenCode = "AGENT_FROZEN"
 
 // frozenAgentsType is a key at the top of the file.
 var frozenAgentsType = &ruleType{name: "frozen_agents", risk: 100}
@@ -25,7 +22,7 @@ func (f *frozenAgents) bind(r *reader) check {
 		case agent == "":
 			return finding{unknown: noAgent}
 		case agent != "unknown" && slices.Contains(f.Names, agent): // "unknown" is AG2's word for no agent
-			return finding{codes: []string{FrozenCode}}
+			return finding{codes: []string{engine.FrozenCode}}
 		}
 		return finding{}
 	}

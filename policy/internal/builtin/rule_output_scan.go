@@ -4,11 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -141,9 +142,9 @@ func newOutputScanner(p *Policy, r *reader) outputScanner {
 // resultStrings are the parts of a result that are scanned: its text, or its string values.
 func resultStrings(result toolcall.JSON) []string {
 	var all []string
-	pytext.Parse(string(result)).Leaves("", func(_ string, leaf pytext.Value) {
-		if leaf.Kind() == pytext.String {
-			all = append(all, leaf.Str())
+	jsontree.Parse(string(result)).Leaves("", func(_ string, leaf jsontree.Value) {
+		if leaf.Kind() == jsontree.String {
+			all = append(all, pytext.Str(leaf))
 		}
 	})
 	return all

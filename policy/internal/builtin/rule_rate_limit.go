@@ -7,9 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -28,7 +28,7 @@ var rateLimitType = &ruleType{
 type rateLimit struct {
 	MaxCalls int
 	Window   time.Duration
-	Tool     *pytext.Glob
+	Tool     *glob.Pattern
 	Waits    bool
 	MaxWait  time.Duration
 }
@@ -43,7 +43,7 @@ func parseRateLimit(_ *Policy, fields yamlfile.Map) options {
 		fields.Fail("max_calls and window_seconds must be above 0")
 	}
 	if tool := fields.Get("tool"); !tool.IsNull() {
-		l.Tool = new(pytext.NewGlob(tool.Text("")))
+		l.Tool = new(glob.New(tool.Text("")))
 	}
 	switch maxWait := fields.Get("max_wait_seconds"); {
 	case l.Waits && maxWait.Absent():
@@ -62,7 +62,7 @@ func parseSeconds(n yamlfile.Node) time.Duration {
 
 func (*rateLimit) needs() engine.Needs { return engine.Needs{Time: true, Session: true} }
 
-func (l *rateLimit) tool() *pytext.Glob { return l.Tool }
+func (l *rateLimit) tool() *glob.Pattern { return l.Tool }
 
 func (l *rateLimit) covers(call *toolcall.Call) bool { return l.Tool == nil || l.Tool.Match(call.Tool) }
 

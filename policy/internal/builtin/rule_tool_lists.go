@@ -8,9 +8,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -29,12 +29,12 @@ const wildcards = "*?["
 
 // toolList is a tool_allowlist or a tool_blocklist.
 type toolList struct {
-	Patterns pytext.Globs
+	Patterns glob.Set
 	Blocks   bool
 }
 
 func parseAllowlist(_ *Policy, fields yamlfile.Map) options {
-	return &toolList{Patterns: pytext.NewGlobs(sorted(fields.Need("allowed").Texts()))}
+	return &toolList{Patterns: glob.NewSet(sorted(fields.Need("allowed").Texts()))}
 }
 
 func parseBlocklist(_ *Policy, fields yamlfile.Map) options {
@@ -42,7 +42,7 @@ func parseBlocklist(_ *Policy, fields yamlfile.Map) options {
 	if len(blocked.Texts()) == 0 {
 		blocked.Fail("blocked is empty; name a tool or remove the rule")
 	}
-	return &toolList{Patterns: pytext.NewGlobs(sorted(blocked.Texts())), Blocks: true}
+	return &toolList{Patterns: glob.NewSet(sorted(blocked.Texts())), Blocks: true}
 }
 
 func (*toolList) needs() engine.Needs { return engine.Needs{} }
@@ -73,11 +73,11 @@ func (l *toolList) phrases() []string {
 }
 
 func (l *toolList) ag2Arguments() []string {
-	return []string{python(append(pytext.Globs{}, l.Patterns...))} // an empty list is [], not None
+	return []string{python(append(glob.Set{}, l.Patterns...))} // an empty list is [], not None
 }
 
 func (l *toolList) problems() []string {
-	at := slices.IndexFunc(l.Patterns, func(g pytext.Glob) bool { return hasLetters(g.String()) })
+	at := slices.IndexFunc(l.Patterns, func(g glob.Pattern) bool { return hasLetters(g.String()) })
 	if !l.Blocks || at < 0 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (l *toolList) hides(id string, later *rule) (problems []string, wholly bool
 }
 
 // literalStart is the part of a pattern before its first wildcard, and whether that is all of it.
-func literalStart(g pytext.Glob) (start string, whole bool) {
+func literalStart(g glob.Pattern) (start string, whole bool) {
 	at := strings.IndexAny(g.String(), wildcards)
 	if at < 0 {
 		return g.String(), true
@@ -107,23 +107,23 @@ func literalStart(g pytext.Glob) (start string, whole bool) {
 }
 
 // covers is true only where it is sure: for a name, or for a pattern under a wider prefix.
-func (l *toolList) covers(other pytext.Glob) bool {
+func (l *toolList) covers(other glob.Pattern) bool {
 	if name, whole := literalStart(other); whole {
 		return l.Patterns.Match(name)
 	}
-	return slices.ContainsFunc(l.Patterns, func(g pytext.Glob) bool {
+	return slices.ContainsFunc(l.Patterns, func(g glob.Pattern) bool {
 		start, _ := literalStart(g)
 		return g.String() == other.String() || g.String() == start+"*" && strings.HasPrefix(other.String(), start)
 	})
 }
 
 // isDisjointFrom is true only where it is sure that no name matches both.
-func (l *toolList) isDisjointFrom(other pytext.Glob) bool {
+func (l *toolList) isDisjointFrom(other glob.Pattern) bool {
 	otherStart, isName := literalStart(other)
 	if isName {
 		return !l.Patterns.Match(otherStart)
 	}
-	return !slices.ContainsFunc(l.Patterns, func(g pytext.Glob) bool {
+	return !slices.ContainsFunc(l.Patterns, func(g glob.Pattern) bool {
 		start, whole := literalStart(g)
 		return strings.HasPrefix(start, otherStart) || !whole && strings.HasPrefix(otherStart, start)
 	})
@@ -149,7 +149,7 @@ func (l *toolList) propose(d denial) []engine.Edit {
 
 func (l *toolList) apply(e engine.Edit, fields *yaml.Node) (emptied bool) {
 	if !l.Blocks {
-		appendNodes(list(fields, "allowed"), textNode(pytext.EscapeGlob(e.Tool)))
+		appendNodes(list(fields, "allowed"), textNode(glob.Escape(e.Tool)))
 		return false
 	}
 	blocked := list(fields, "blocked")

@@ -7,9 +7,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -64,12 +65,12 @@ func (s *scanner) check(engine.State) (f finding) {
 		return finding{unknown: noArguments}
 	}
 	omit := omitter(exempt)
-	if args := r.parsed(); omit != nil && args.Kind() >= pytext.List {
-		text, places := args.Layout(omit)
+	if args := r.parsed(); omit != nil && args.Kind() >= jsontree.Array {
+		text, places := pytext.Layout(args, omit)
 		s.search(&f, r.sift(&s.own, text), func() []pytext.Place { return places })
 	} else if text := r.argumentText(); text.marks.Any() {
 		s.search(&f, text, func() []pytext.Place {
-			_, places := r.args.Layout(nil)
+			_, places := pytext.Layout(r.args, nil)
 			return places
 		})
 	}
@@ -87,19 +88,19 @@ func (s *scanner) check(engine.State) (f finding) {
 	return f
 }
 
-func (s *scanner) searchDecoded(f *finding, v pytext.Value, prefix string, omit func(string) bool, depth int) {
+func (s *scanner) searchDecoded(f *finding, v jsontree.Value, prefix string, omit func(string) bool, depth int) {
 	const deepest = 8 // each level doubles the backslashes, so real data is never close
-	v.Leaves(prefix, func(path string, leaf pytext.Value) {
-		if omit != nil && omit(path) || leaf.Kind() != pytext.String && depth == 0 {
+	v.Leaves(prefix, func(path string, leaf jsontree.Value) {
+		if omit != nil && omit(path) || leaf.Kind() != jsontree.String && depth == 0 {
 			return
 		}
-		text := leaf.Str()
-		if trimmed := strings.TrimSpace(text); leaf.Kind() == pytext.String && holdsJSON(trimmed) {
+		text := pytext.Str(leaf)
+		if trimmed := strings.TrimSpace(text); leaf.Kind() == jsontree.String && holdsJSON(trimmed) {
 			if depth == deepest {
 				f.unknown = "JSON is nested in strings more than 8 times"
 				return
 			}
-			s.searchDecoded(f, pytext.Parse(trimmed), path, omit, depth+1)
+			s.searchDecoded(f, jsontree.Parse(trimmed), path, omit, depth+1)
 		}
 		whole := func() []pytext.Place { return []pytext.Place{{End: len(text) + 1, Path: path}} }
 		s.search(f, s.reader.sift(&s.own, text), whole)
@@ -108,7 +109,7 @@ func (s *scanner) searchDecoded(f *finding, v pytext.Value, prefix string, omit 
 
 // holdsJSON reports whether text is an object, a list or a string that is safe to parse.
 func holdsJSON(text string) bool {
-	return strings.IndexAny(text, `{["`) == 0 && !pytext.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text)
+	return strings.IndexAny(text, `{["`) == 0 && !jsontree.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text)
 }
 
 // search runs the probes on one text, in which places says where each argument is.

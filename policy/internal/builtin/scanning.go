@@ -7,10 +7,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -23,7 +25,7 @@ type scanning struct {
 
 // exemption keeps a rule from reading some arguments of some tools, or all their arguments.
 type exemption struct {
-	Tool      pytext.Glob
+	Tool      glob.Pattern
 	Arguments []string
 }
 
@@ -52,7 +54,7 @@ func parseScanning(fields yamlfile.Map) scanning {
 		if !paths.Absent() && len(paths.Texts()) == 0 {
 			paths.Fail("arguments is empty; name some, or leave it out to exempt the whole tool")
 		}
-		tool := pytext.NewGlob(entry.Need("tool").Text(""))
+		tool := glob.New(entry.Need("tool").Text(""))
 		s.Except = append(s.Except, exemption{Tool: tool, Arguments: sorted(paths.Texts())})
 	}
 	return s
@@ -77,7 +79,7 @@ func omitter(paths []string) func(path string) bool {
 	return func(path string) bool {
 		path = strings.ReplaceAll(path, "[]", "")
 		return slices.ContainsFunc(paths, func(parent string) bool {
-			return pytext.Within(path, listIndex.ReplaceAllString(parent, ""))
+			return jsontree.Within(path, listIndex.ReplaceAllString(parent, ""))
 		})
 	}
 }
@@ -93,12 +95,12 @@ func (s *scanning) reads(call *toolcall.Call, masker *mask.Masker) string {
 	if masker != nil {
 		arguments = masker.JSON(arguments)
 	}
-	args := pytext.Parse(arguments)
-	if args.Kind() == pytext.String {
-		return args.Str()
+	args := jsontree.Parse(arguments)
+	if args.Kind() == jsontree.String {
+		return pytext.Str(args)
 	}
 	exempt, _ := s.exempt(call.Tool)
-	text, _ := args.Layout(omitter(exempt))
+	text, _ := pytext.Layout(args, omitter(exempt))
 	return text
 }
 
@@ -141,7 +143,7 @@ func (*scanning) apply(e engine.Edit, fields *yaml.Node) (emptied bool) {
 		appendNodes(paths, textNode(path))
 	}
 	entry := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
-	appendNodes(entry, textNode("tool"), textNode(pytext.EscapeGlob(e.Tool)), textNode("arguments"), paths)
+	appendNodes(entry, textNode("tool"), textNode(glob.Escape(e.Tool)), textNode("arguments"), paths)
 	appendNodes(list(fields, "except"), entry)
 	return false
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cedar-policy/cedar-go/types"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // Policy is a set of Cedar rules, with the entities that they may refer to.

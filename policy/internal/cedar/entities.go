@@ -10,8 +10,8 @@ import (
 	"github.com/cedar-policy/cedar-go/types"
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 const entitiesExample = `[{"uid": {"type": "Client", "id": "ann"}, "attrs": {}, "parents": []}]`
@@ -43,7 +43,7 @@ func (p *Policy) readEntities(t passage) error {
 
 func (p *Policy) addEntity(text []byte) error {
 	const deepest = 32 // cedar-go reads each level again for each level around it
-	if pytext.Deeper(string(text), deepest) {
+	if jsontree.Deeper(string(text), deepest) {
 		return fmt.Errorf("the entity is nested more than %d deep; flatten it", deepest)
 	}
 	for key := range gjson.ParseBytes(text).Map() {

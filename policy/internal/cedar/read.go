@@ -12,7 +12,7 @@ import (
 	cedargo "github.com/cedar-policy/cedar-go"
 
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // Limits on one rule. cedar-go's parser has none, and recurses.

@@ -91,7 +91,8 @@ func (r *request) attribute(of types.Value, name types.String) (value types.Valu
 		return value, found, nil
 	case types.EntityUID:
 		if own := r.party(holder).attributes; own != nil {
-			if value, found = own(name); found {
+			value, found = own(name)
+			if found {
 				return value, true, nil
 			}
 		}

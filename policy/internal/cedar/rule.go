@@ -12,7 +12,7 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 	"github.com/cedar-policy/cedar-go/x/exp/eval"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -171,8 +171,8 @@ func withPrefix(names map[string]bool, prefixes ...string) []string {
 	return distinct(found)
 }
 
-// pathOf is empty unless the node is a variable or a chain of attributes of one.
-func pathOf(node ast.IsNode) string {
+// PathOf is empty unless the node is a variable or a chain of attributes of one.
+func PathOf(node ast.IsNode) string {
 	switch n := node.(type) {
 	case ast.NodeTypeVariable:
 		return string(n.Name)
@@ -183,15 +183,15 @@ func pathOf(node ast.IsNode) string {
 }
 
 func attributePath(n ast.StrOpNode) string {
-	if base := pathOf(n.Arg); base != "" {
+	if base := PathOf(n.Arg); base != "" {
 		return base + "." + string(n.Value)
 	}
 	return ""
 }
 
 func tagPath(n ast.BinaryNode) string {
-	if tag, isLiteral := n.Right.(ast.NodeValue); isLiteral && pathOf(n.Left) != "" {
-		return pathOf(n.Left) + ".getTag(" + string(tag.Value.MarshalCedar()) + ")"
+	if tag, isLiteral := n.Right.(ast.NodeValue); isLiteral && PathOf(n.Left) != "" {
+		return PathOf(n.Left) + ".getTag(" + string(tag.Value.MarshalCedar()) + ")"
 	}
 	return ""
 }

@@ -8,7 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // longestAnalysed is the length in characters past which Claude Code does not parse a command.
@@ -21,8 +21,8 @@ const alwaysAsked = shell.Subshell | shell.Background | shell.ProcessSubstitutio
 const sometimesAsked = shell.Loop | shell.Conditional | shell.Block | shell.Test | shell.Arithmetic | shell.Braces |
 	shell.DollarQuotes | shell.Negation
 
-// script is the verdict on a Bash command line: the strictest of its simple commands, their files and its structure.
-func (q *request) script(text string) verdict {
+// script is the ruling on a Bash command line: the strictest of its simple commands, their files and its structure.
+func (q *request) script(text string) ruling {
 	text = strings.TrimSpace(text)
 	v := q.restrictions(func(r *rule) fit {
 		if !r.isForCommands() {
@@ -55,7 +55,7 @@ func (q *request) script(text string) verdict {
 func (r *rule) isForCommands() bool { return r.tool == bash && r.command != nil }
 
 // unparsed applies deny and ask rules to a text whose commands cannot be told apart.
-func (q *request) unparsed(text string) verdict {
+func (q *request) unparsed(text string) ruling {
 	return q.restrictions(func(r *rule) fit {
 		if !r.isForCommands() {
 			return no
@@ -64,8 +64,8 @@ func (q *request) unparsed(text string) verdict {
 	})
 }
 
-// structure is the verdict on the constructs of a script.
-func structure(script *shell.Script) verdict {
+// structure is the ruling on the constructs of a script.
+func structure(script *shell.Script) ruling {
 	asked, doubted := script.Has&alwaysAsked, script.Has&sometimesAsked
 	if script.Has.Any(shell.Substitution | shell.Variable | shell.HereDocument) {
 		syntax.Walk(script.Tree, func(node syntax.Node) bool {
@@ -92,7 +92,7 @@ func structure(script *shell.Script) verdict {
 	case doubted != 0:
 		return perhaps(prompts, "Claude Code may or may not follow a command with "+doubted.String())
 	}
-	return verdict{}
+	return ruling{}
 }
 
 // isQuotedText recognises $(cat <<'END' ... END), the usual way to pass a message of several lines.
@@ -121,13 +121,13 @@ type scriptWalk struct {
 	runsGit, writes     bool
 }
 
-func (w *scriptWalk) command(c shell.Command, spelledOut found) verdict {
+func (w *scriptWalk) command(c shell.Command, spelledOut found) ruling {
 	nested := c.Within.Any(shell.Subshell | shell.Substitution | shell.ProcessSubstitution)
 	if !nested {
 		w.folder = w.outerFolder
 	}
 	if c.Within.Any(shell.Substitution) && c.Text == "cat" && len(c.Redirects) == 1 && c.Redirects[0].Operator == "<<" {
-		return verdict{} // it only quotes a text
+		return ruling{} // it only quotes a text
 	}
 	forms := formsOf(c)
 	v := w.restrictions(forms.restrictedBy)
@@ -153,8 +153,8 @@ func (w *scriptWalk) command(c shell.Command, spelledOut found) verdict {
 }
 
 // variables doubts values that would be denied as a file or a command, since Claude Code may follow them to their use.
-func (w *scriptWalk) variables(assignments []shell.Assignment) verdict {
-	var v verdict
+func (w *scriptWalk) variables(assignments []shell.Assignment) ruling {
+	var v ruling
 	for _, a := range assignments {
 		denied := find(w.deny, func(r *rule) fit {
 			return possibly(r.isForCommands() && r.command.fit(a.Value.Value) != no)
@@ -176,7 +176,7 @@ func (w *scriptWalk) move(arguments []shell.Word) {
 }
 
 // permission is whether a simple command may run, apart from the files that it names.
-func (w *scriptWalk) permission(c shell.Command, forms commandForms) verdict {
+func (w *scriptWalk) permission(c shell.Command, forms commandForms) ruling {
 	if len(c.Words) == 0 {
 		return perhaps(prompts, "Claude Code may or may not follow a command without a program")
 	}
@@ -202,14 +202,14 @@ func (w *scriptWalk) permission(c shell.Command, forms commandForms) verdict {
 }
 
 // enclosingRedirects decides the redirections of subshells, blocks and loops.
-func (w *scriptWalk) enclosingRedirects(script *shell.Script) verdict {
+func (w *scriptWalk) enclosingRedirects(script *shell.Script) ruling {
 	decided := map[shell.Redirect]bool{}
 	for _, command := range script.Commands {
 		for _, redirect := range command.Redirects {
 			decided[redirect] = true
 		}
 	}
-	var v verdict
+	var v ruling
 	w.folder = w.outerFolder
 	for _, redirect := range script.Redirects {
 		if !decided[redirect] {
@@ -221,8 +221,8 @@ func (w *scriptWalk) enclosingRedirects(script *shell.Script) verdict {
 	return v
 }
 
-// combinations is the verdict on commands that are harmless only apart.
-func (w *scriptWalk) combinations() verdict {
+// combinations is the ruling on commands that are harmless only apart.
+func (w *scriptWalk) combinations() ruling {
 	switch {
 	case w.moves > 0 && w.runsGit && w.cwd == unknownCwd:
 		return perhaps(prompts, "git after cd: "+w.lacking())
@@ -231,5 +231,5 @@ func (w *scriptWalk) combinations() verdict {
 	case w.moves > 1 || w.moves > 0 && w.writes:
 		return perhaps(prompts, "Claude Code may or may not follow cd to a write or another cd")
 	}
-	return verdict{}
+	return ruling{}
 }

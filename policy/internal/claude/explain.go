@@ -9,19 +9,19 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// A step is the verdict on one part of a call.
+// A step is the ruling on one part of a call.
 type step struct {
-	part    string
-	verdict verdict
+	part   string
+	ruling ruling
 }
 
-func (q *request) note(part string, v verdict) {
-	if q.explaining && v != (verdict{}) {
+func (q *request) note(part string, v ruling) {
+	if q.explaining && v != (ruling{}) {
 		q.steps = append(q.steps, step{part, v})
 	}
 }
 
-// Explain gives the mode and the folders, the verdict on each command of a script, and that on the whole call.
+// Explain gives the mode and the folders, the ruling on each command of a script, and that on the whole call.
 func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.Masker) []string {
 	const longestPart = 200
 	shown := func(text string) string { return human.Clip(human.Printable(masker.Text(text)), longestPart) }
@@ -33,15 +33,15 @@ func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.
 	}
 	q := p.newRequest(call)
 	q.explaining = true
-	whole := q.verdict()
+	whole := q.ruling()
 	lines := []string{fmt.Sprintf("mode %s; project %s; home %s", p.mode.text, folder(q.project), folder(q.home))}
 	for _, s := range append(q.steps, step{"the call to " + q.tool, whole}) {
-		lines = append(lines, shown(s.part), "    "+human.Printable(masker.Text(p.describe(s.verdict))))
+		lines = append(lines, shown(s.part), "    "+human.Printable(masker.Text(p.describe(s.ruling))))
 	}
 	return lines
 }
 
-func (p *Policy) describe(v verdict) string {
+func (p *Policy) describe(v ruling) string {
 	least, most := p.actionAt(v.least), p.actionAt(v.most)
 	if least != most {
 		return fmt.Sprintf("from %s to %s: %s", least, most, v.doubt)

@@ -18,7 +18,7 @@ const documentationSites = `anthropic.com claude.com modelcontextprotocol.io age
 	docs.aws.amazon.com cloud.google.com kubernetes.io docker.com terraform.io ansible.com vercel.com netlify.com
 	heroku.com cypress.io selenium.dev unity.com unrealengine.com git-scm.com nginx.org`
 
-func (q *request) fetch(address string) verdict {
+func (q *request) fetch(address string) ruling {
 	parsed, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || parsed.Hostname() == "" {
 		return q.unreadable("the URL has no host that can be read")

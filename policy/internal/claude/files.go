@@ -43,7 +43,7 @@ func (q *request) findPath(rules []*rule, tool, file string) found {
 }
 
 // barelyDenied is the doubt that a bare Read or Edit denial casts on what other tools do to files.
-func (q *request) barelyDenied(tool string) verdict {
+func (q *request) barelyDenied(tool string) ruling {
 	return find(q.deny, func(r *rule) fit { return possibly(r.tool == tool && r.bare()) }).at(denies)
 }
 
@@ -76,13 +76,13 @@ func (q *request) mayBeOwnFile(file string) bool {
 
 const ownFileDoubt = "the file may be one of the session's own, which Claude Code uses without asking"
 
-func (q *request) readFile(file string) verdict {
+func (q *request) readFile(file string) ruling {
 	restricted := q.findPath(q.deny, read, file).at(denies).and(q.findPath(q.ask, read, file).at(insists))
 	return restricted.and(q.readAccess(file))
 }
 
-// readAccess is the verdict on reading a file that no rule restricts. Leave to edit a file is leave to read it.
-func (q *request) readAccess(file string) verdict {
+// readAccess is the ruling on reading a file that no rule restricts. Leave to edit a file is leave to read it.
+func (q *request) readAccess(file string) ruling {
 	v := byDefault(prompts, "the path is outside the working directories")
 	if q.mayBeOwnFile(file) {
 		v = perhaps(prompts, ownFileDoubt)
@@ -94,7 +94,7 @@ func (q *request) readAccess(file string) verdict {
 	return v.unless(q.findPath(q.allow, read, file)).unless(q.findPath(q.allow, edit, file))
 }
 
-func (q *request) editFile(file string) verdict {
+func (q *request) editFile(file string) ruling {
 	v := q.findPath(q.deny, edit, file).at(denies).and(q.findPath(q.ask, edit, file).at(insists))
 	if q.tool != "NotebookEdit" {
 		v = v.and(q.findPath(q.deny, read, file).at(denies)).and(q.barelyDenied(read))
@@ -102,8 +102,8 @@ func (q *request) editFile(file string) verdict {
 	return v.and(q.writeAccess(file))
 }
 
-// writeAccess is the verdict on writing a file that no rule restricts.
-func (q *request) writeAccess(file string) verdict {
+// writeAccess is the ruling on writing a file that no rule restricts.
+func (q *request) writeAccess(file string) ruling {
 	switch {
 	case q.mayBeOwnFile(file):
 		return perhaps(protects, ownFileDoubt)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // An access is what a program does to the files that it names.
@@ -104,8 +104,8 @@ func (p fileProgram) files(words []shell.Word) []shell.Word {
 	return named
 }
 
-// operands is the verdict on the files that a command names.
-func (w *scriptWalk) operands(words []shell.Word) verdict {
+// operands is the ruling on the files that a command names.
+func (w *scriptWalk) operands(words []shell.Word) ruling {
 	name := programOf(words)
 	program, known := filePrograms[name]
 	if !known {
@@ -114,12 +114,12 @@ func (w *scriptWalk) operands(words []shell.Word) verdict {
 				return w.mentions(positional(words[length:], nil))
 			}
 		}
-		return verdict{}
+		return ruling{}
 	}
 	if name == "sed" && hasOption(words, "-i", "--in-place") {
 		program.access = writing
 	}
-	var v verdict
+	var v ruling
 	files := program.files(words)
 	for i, word := range files {
 		if isDevice(word.Value) {
@@ -152,8 +152,8 @@ func (w *scriptWalk) fileOf(word shell.Word) string {
 var doubtfulReaders = []string{"git diff", "git grep", "git blame", "less", "more", "bat", "xxd", "fmt", "pr", "fold"}
 
 // mentions is the doubt that words cast if they name a file that may not be read.
-func (w *scriptWalk) mentions(words []shell.Word) verdict {
-	var v verdict
+func (w *scriptWalk) mentions(words []shell.Word) ruling {
+	var v ruling
 	for _, word := range words {
 		v = v.and(doubted(w.findPath(w.deny, read, w.fileOf(word))).at(denies))
 	}
@@ -175,8 +175,8 @@ func removesBelowVariable(word shell.Word) bool {
 	return word.Has.Any(shell.Variable) && strings.HasPrefix(word.Value, "$") && cut && strings.Trim(rest, "*") == ""
 }
 
-// reads is the verdict on a command's reading of a file. Ask rules on the file do not apply.
-func (w *scriptWalk) reads(word shell.Word, file string) verdict {
+// reads is the ruling on a command's reading of a file. Ask rules on the file do not apply.
+func (w *scriptWalk) reads(word shell.Word, file string) ruling {
 	denied := w.findPath(w.deny, read, file)
 	if denied.fit == yes && denied.rule.path.onlyContents && denied.rule.path.fit(w.place, path.Dir(file)) == no {
 		denied.fit = maybe // the command names the folder, and no file in it
@@ -199,9 +199,9 @@ func mayExpandTo(word shell.Word, pattern *pathPattern) bool {
 	return matches && !pattern.onlyContents && strings.HasPrefix(given, ".") == strings.HasPrefix(name, ".")
 }
 
-// changes is the verdict on a file that a program writes or removes. Leave to run the program covers the working
+// changes is the ruling on a file that a program writes or removes. Leave to run the program covers the working
 // directories, except for tee, which is treated as a redirection.
-func (w *scriptWalk) changes(file, program string) verdict {
+func (w *scriptWalk) changes(file, program string) ruling {
 	w.writes = true
 	granted := w.writeAccess(file)
 	if program != "tee" {
@@ -214,22 +214,22 @@ func (w *scriptWalk) changes(file, program string) verdict {
 	return w.writeRestrictions(file).and(unreadable.at(denies)).and(unnamed(granted))
 }
 
-func (w *scriptWalk) writeRestrictions(file string) verdict {
+func (w *scriptWalk) writeRestrictions(file string) ruling {
 	asked := doubted(w.findPath(w.ask, edit, file))
 	return w.findPath(w.deny, edit, file).at(denies).and(asked.at(insists)).and(w.barelyDenied(edit))
 }
 
 // unnamed keeps leave to use a file from being given as the reason why a command ran.
-func unnamed(v verdict) verdict {
+func unnamed(v ruling) ruling {
 	if v.least == runs {
 		v.rule, v.builtin = nil, ""
 	}
 	return v
 }
 
-func (w *scriptWalk) redirect(r shell.Redirect) verdict {
+func (w *scriptWalk) redirect(r shell.Redirect) ruling {
 	if isDevice(r.Target.Value) || !r.Writes() && !r.Reads() {
-		return verdict{}
+		return ruling{}
 	}
 	file := w.fileOf(r.Target)
 	if !r.Writes() {

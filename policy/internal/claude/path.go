@@ -8,7 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -50,7 +50,8 @@ func placeOf(call *toolcall.Call, settings engine.Settings) place {
 }
 
 func folderOr(folder, unknown string) string {
-	if folder = slashed(folder); path.IsAbs(folder) {
+	folder = slashed(folder)
+	if path.IsAbs(folder) {
 		return path.Clean(folder)
 	}
 	return unknown

@@ -2,7 +2,7 @@
 // version is modelled, and what is not.
 //
 // Claude Code's source is closed, so the model follows its manual and its recorded decisions. Where those leave a
-// question open, a verdict is a range of answers. A call is UNKNOWN only if its final range holds two actions.
+// question open, a ruling is a range of answers. A call is UNKNOWN only if its final range holds two actions.
 package claude
 
 import (
@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // The programs that Claude Code runs without asking, whatever their options, and those that it may.

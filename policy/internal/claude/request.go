@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -64,13 +64,13 @@ func find(rules []*rule, fits func(*rule) fit) found {
 	return best
 }
 
-// restrictions is the verdict of the deny and ask rules that fit.
-func (q *request) restrictions(fits func(*rule) fit) verdict {
+// restrictions is the ruling of the deny and ask rules that fit.
+func (q *request) restrictions(fits func(*rule) fit) ruling {
 	return find(q.deny, fits).at(denies).and(find(q.ask, fits).at(insists))
 }
 
-// verdict applies deny and ask rules, then the tool's own checks, then allow rules for the whole tool.
-func (q *request) verdict() verdict {
+// ruling applies deny and ask rules, then the tool's own checks, then allow rules for the whole tool.
+func (q *request) ruling() ruling {
 	if q.tool == "EndConversation" { // no rule applies to it
 		return byDefault(runs, needsNone)
 	}
@@ -112,7 +112,7 @@ func (q *request) fitsWholeCall(r *rule) fit {
 	return named
 }
 
-func (q *request) byTool() verdict {
+func (q *request) byTool() ruling {
 	known := tools[q.tool]
 	switch known.kind {
 	case freeTool:
@@ -134,7 +134,7 @@ func (q *request) byTool() verdict {
 	}
 }
 
-func (q *request) byArgument(known tool) verdict {
+func (q *request) byArgument(known tool) ruling {
 	given := q.argument(known.argument)
 	searchesCwd := known.argument == "path" && q.arguments != "" && given.Type == gjson.Null
 	if q.tool == "Skill" && !given.Exists() {
@@ -159,7 +159,7 @@ func (q *request) byArgument(known tool) verdict {
 	}
 }
 
-func (q *request) withoutArgument(known tool) verdict {
+func (q *request) withoutArgument(known tool) ruling {
 	doubt := noArguments
 	if q.arguments != "" {
 		doubt = "the call has no text in the argument " + known.argument
@@ -171,14 +171,14 @@ func (q *request) withoutArgument(known tool) verdict {
 	return v
 }
 
-// unreadable is the verdict on a call that any of its tool's specifiers may match.
-func (q *request) unreadable(doubt string) verdict {
+// unreadable is the ruling on a call that any of its tool's specifiers may match.
+func (q *request) unreadable(doubt string) ruling {
 	v := q.restrictions(func(r *rule) fit { return possibly(!r.bare() && r.appliesTo(q.tool)) })
 	v.most, v.doubt = max(v.most, prompts), doubt
 	return v
 }
 
-func (q *request) agent() verdict {
+func (q *request) agent() ruling {
 	name := cmp.Or(q.argument("subagent_type").Str, "general-purpose")
 	return byDefault(runs, needsNone).and(q.restrictions(func(r *rule) fit {
 		if r.tool != q.tool || r.bare() {
@@ -191,7 +191,7 @@ func (q *request) agent() verdict {
 	}))
 }
 
-func (q *request) skill(name string) verdict {
+func (q *request) skill(name string) ruling {
 	name = strings.TrimPrefix(strings.TrimSpace(name), "/")
 	fits := func(r *rule) fit {
 		if r.tool != q.tool || r.command == nil {
@@ -205,9 +205,9 @@ func (q *request) skill(name string) verdict {
 	return q.restrictions(fits).and(own.unless(find(q.allow, fits)))
 }
 
-// outcome lets the mode turn the verdict into an action.
+// outcome lets the mode turn the ruling into an action.
 func (q *request) outcome() engine.Outcome {
-	v := q.verdict()
+	v := q.ruling()
 	action := q.actionAt(v.least)
 	switch {
 	case q.mode.text == auto && v.least < insists && v.most > runs:
@@ -225,7 +225,7 @@ func (q *request) outcome() engine.Outcome {
 }
 
 // reason names the rule, the mode or the built-in behaviour that gave an action.
-func (q *request) reason(v verdict, action toolcall.Action) toolcall.Match {
+func (q *request) reason(v ruling, action toolcall.Action) toolcall.Match {
 	code := "DEFAULT_" + string(action)
 	byMode := v.least > runs && v.least < denies && action != toolcall.Ask
 	switch {

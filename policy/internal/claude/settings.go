@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // A scope is whose settings a file holds. A later scope overrides an earlier one.

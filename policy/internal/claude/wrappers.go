@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // A wrapper is a program that runs its arguments as a command.

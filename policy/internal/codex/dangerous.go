@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // maxWrappers is how many wrappers Codex looks through. It takes a command under more for dangerous.

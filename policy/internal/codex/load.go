@@ -11,8 +11,8 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/shell"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 

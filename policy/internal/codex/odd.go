@@ -9,7 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // This file finds the scripts whose commands tree-sitter, and so Codex, may see otherwise than Bash does.

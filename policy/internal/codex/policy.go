@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // Codex's approval policies, which say what becomes of a command that no rule matches.

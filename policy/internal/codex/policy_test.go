@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 

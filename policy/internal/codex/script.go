@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
 // Codex splits a script into commands only if it is plain: words and quotes, joined by &&, ||, ;, | and newlines.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/child"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/shell"
+	"github.com/woulddeny/woulddeny/policy/shell"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -12,7 +12,7 @@ import (
 const mostBytesRead = 4 * shell.MaxSize
 
 // withHeuristics applies the engine's own opinion of a command. It has one only where no rule's condition matched.
-func (d *decision) withHeuristics(command string, v verdict) verdict {
+func (d *decision) withHeuristics(command string, v ruling) ruling {
 	if command == "" || v.action == toolcall.Deny || v.action == toolcall.Unknown {
 		return v
 	}
@@ -32,9 +32,9 @@ func (d *decision) withHeuristics(command string, v verdict) verdict {
 	return v
 }
 
-// withParts makes the verdict on a whole command as strict as that on any of its parts.
+// withParts makes the ruling on a whole command as strict as that on any of its parts.
 // r is the rule that matched the whole, or nil.
-func (d *decision) withParts(command string, r *rule, v verdict) verdict {
+func (d *decision) withParts(command string, r *rule, v ruling) ruling {
 	if command == "" || v.action == toolcall.Deny || v.action == toolcall.Unknown {
 		return v
 	}
@@ -59,7 +59,7 @@ func (d *decision) withParts(command string, r *rule, v verdict) verdict {
 }
 
 // part decides a part of a command by the rules alone: no part counts as known safe or dangerous.
-func (d *decision) part(command string) verdict {
+func (d *decision) part(command string) ruling {
 	if v, ok := d.parts[command]; ok {
 		return v
 	}
@@ -71,7 +71,7 @@ func (d *decision) part(command string) verdict {
 	d.note(command, v)
 	v = d.withParts(command, r, v)
 	if d.parts == nil {
-		d.parts = map[string]verdict{}
+		d.parts = map[string]ruling{}
 	}
 	d.parts[command] = v
 	return v
@@ -81,7 +81,7 @@ func (d *decision) part(command string) verdict {
 var strictness = map[toolcall.Action]int{toolcall.Allow: 0, toolcall.Ask: 1, toolcall.Unknown: 2, toolcall.Deny: 3}
 
 // stricter picks one of two verdicts. Of equal ones it keeps the first, unless only the second names a written rule.
-func stricter(first, second verdict) verdict {
+func stricter(first, second ruling) ruling {
 	if first.action == second.action && first.by != nil && first.by.Line == 0 && second.by.Line > 0 {
 		return second
 	}

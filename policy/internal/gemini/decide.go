@@ -6,19 +6,19 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// A verdict is an action with the rule that gave it, or UNKNOWN with the reason.
-type verdict struct {
+// A ruling is an action with the rule that gave it, or UNKNOWN with the reason.
+type ruling struct {
 	action toolcall.Action
 	by     *engine.Rule
 	code   string
 	whyNot string
 }
 
-func unknown(why string) verdict { return verdict{action: toolcall.Unknown, whyNot: why} }
+func unknown(why string) ruling { return ruling{action: toolcall.Unknown, whyNot: why} }
 
 // A decision is the work of deciding one call.
 type decision struct {
@@ -30,13 +30,13 @@ type decision struct {
 	noArguments string
 	workspace   workspace
 	// parts has the verdicts on the parts of a command, of which nested ones come up more than once.
-	parts     map[string]verdict
+	parts     map[string]ruling
 	bytesRead int
 	// trace is nil unless the decision is being explained.
-	trace func(command string, v verdict)
+	trace func(command string, v ruling)
 }
 
-func (p *Policy) decide(call *toolcall.Call, trace func(string, verdict)) engine.Outcome {
+func (p *Policy) decide(call *toolcall.Call, trace func(string, ruling)) engine.Outcome {
 	d := decision{policy: p, agent: call.Agent, target: targetOf(call), trace: trace}
 	d.arguments, d.noArguments = readArguments(call.Arguments)
 	d.workspace = newWorkspace(call.Cwd, p.settings.HomeOf(call.Cwd))
@@ -64,7 +64,7 @@ func (p *Policy) decide(call *toolcall.Call, trace func(string, verdict)) engine
 }
 
 // whole decides the call.
-func (d *decision) whole() verdict {
+func (d *decision) whole() ruling {
 	text := patternText(d.arguments)
 	r, v := d.firstMatch(text)
 	if command := d.arguments.Get("command"); d.target.isShell() {
@@ -94,13 +94,13 @@ func (d *decision) whole() verdict {
 	return v
 }
 
-// firstMatch finds the rule that decides, which is nil if none does. The verdict is UNKNOWN if a rule above it might
+// firstMatch finds the rule that decides, which is nil if none does. The ruling is UNKNOWN if a rule above it might
 // match and would answer otherwise.
-func (d *decision) firstMatch(text string) (*rule, verdict) {
+func (d *decision) firstMatch(text string) (*rule, ruling) {
 	var (
 		found  *rule
 		v      = noRule
-		doubts []verdict
+		doubts []ruling
 	)
 	for _, r := range d.policy.ranked {
 		matches, doubt := d.matches(r, text)
@@ -109,7 +109,7 @@ func (d *decision) firstMatch(text string) (*rule, verdict) {
 			break
 		}
 		if doubt != "" {
-			doubts = append(doubts, verdict{action: r.Action, whyNot: r.ID + ": " + doubt})
+			doubts = append(doubts, ruling{action: r.Action, whyNot: r.ID + ": " + doubt})
 		}
 	}
 	for _, doubt := range doubts {
@@ -156,7 +156,7 @@ func (d *decision) matches(r *rule, text string) (matches bool, doubt string) {
 }
 
 // withGuards asks about an allowed call that edits a build file or wants access outside the workspace.
-func (d *decision) withGuards(allowed verdict) verdict {
+func (d *decision) withGuards(allowed ruling) ruling {
 	if slices.ContainsFunc(d.target.names, soundsLikeAnEdit) {
 		if d.noArguments != "" {
 			return unknown(d.noArguments + ", and an edit to a build file would ask")
@@ -176,7 +176,7 @@ func (d *decision) withGuards(allowed verdict) verdict {
 	return allowed
 }
 
-func (d *decision) note(command string, v verdict) {
+func (d *decision) note(command string, v ruling) {
 	if d.trace != nil {
 		d.trace(command, v)
 	}

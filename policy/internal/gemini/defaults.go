@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -22,8 +22,8 @@ var (
 	safeCommand = byDefault(toolcall.Allow, "a known safe command")
 )
 
-func byDefault(action toolcall.Action, why string) verdict {
-	return verdict{action: action, by: &engine.Rule{ID: "default: " + why}, code: "DEFAULT_" + string(action)}
+func byDefault(action toolcall.Action, why string) ruling {
+	return ruling{action: action, by: &engine.Rule{ID: "default: " + why}, code: "DEFAULT_" + string(action)}
 }
 
 // askedTools and allowedTools are Gemini CLI's own tools, by what it does with them when no rule matches.
@@ -46,10 +46,10 @@ var builtInRules = slices.Concat(
 	builtIn(byDefault(toolcall.Deny, "not in plan mode"), "exit_plan_mode"),
 )
 
-func builtIn(v verdict, tools ...string) []*rule {
+func builtIn(v ruling, tools ...string) []*rule {
 	rules := make([]*rule, len(tools))
 	for i, tool := range tools {
-		rules[i] = &rule{Rule: engine.Rule{ID: v.by.ID, Action: v.action, Text: tool}, tool: tool, verdict: &v}
+		rules[i] = &rule{Rule: engine.Rule{ID: v.by.ID, Action: v.action, Text: tool}, tool: tool, ruling: &v}
 	}
 	return rules
 }

@@ -18,7 +18,7 @@ func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.
 		lines = append(lines, "arguments  "+human.Clip(masker.JSON(arguments.Raw), longestShown))
 	}
 	label := "command"
-	outcome := p.decide(call, func(command string, v verdict) {
+	outcome := p.decide(call, func(command string, v ruling) {
 		why := v.whyNot
 		if v.by != nil {
 			why = placed(v.by.Match())

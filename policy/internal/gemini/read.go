@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -97,7 +97,8 @@ func (p *Policy) noteMisuse(t *table) {
 // readRule reads what all the tools and prefixes of a [[rule]] share.
 func readRule(t *table) rule {
 	r := readScope(t)
-	if r.Action = actions[t.text("decision")]; r.Action == "" {
+	r.Action = actions[t.text("decision")]
+	if r.Action == "" {
 		t.fail("decision", `a rule needs decision = "allow", "ask_user" or "deny"`)
 	}
 	priority := -1.0

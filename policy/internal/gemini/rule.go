@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -26,8 +26,8 @@ type rule struct {
 	// sessions words the rule's modes and interactive keys. It is dormant if they leave out the session modelled.
 	sessions string
 	dormant  bool
-	// verdict is set for a built-in rule.
-	verdict *verdict
+	// ruling is set for a built-in rule.
+	ruling *ruling
 }
 
 var argumentName = regexp.MustCompile(`"(\w+)\\?":`)
@@ -68,7 +68,7 @@ func (r *rule) describe() {
 // interchangeable reports whether it makes no difference which of two rules is tried first.
 func (r *rule) interchangeable(other *rule) bool {
 	return r.rank == other.rank && r.Action == other.Action && r.allowsRedirection == other.allowsRedirection &&
-		(r.condition == nil) == (other.condition == nil) && (r.verdict == nil) == (other.verdict == nil)
+		(r.condition == nil) == (other.condition == nil) && (r.ruling == nil) == (other.ruling == nil)
 }
 
 // covers reports whether the rule is about the tool.
@@ -102,9 +102,9 @@ func (r *rule) mightCover(t target) bool {
 }
 
 // answer is the rule's decision.
-func (r *rule) answer() verdict {
-	if r.verdict != nil {
-		return *r.verdict
+func (r *rule) answer() ruling {
+	if r.ruling != nil {
+		return *r.ruling
 	}
-	return verdict{action: r.Action, by: &r.Rule, code: "RULE_" + string(r.Action)}
+	return ruling{action: r.Action, by: &r.Rule, code: "RULE_" + string(r.Action)}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // mostBrackets bounds how deep the TOML parser, which has no limit of its own, can recurse.
@@ -87,7 +87,8 @@ func (t *table) tables(key string, places []*table) []*table {
 			inner = places[i]
 		}
 		var ok bool
-		if inner.values, ok = item.(map[string]any); !ok {
+		inner.values, ok = item.(map[string]any)
+		if !ok {
 			t.fail(key, "%s must be written as [[%[1]s]] tables", key)
 		}
 		all = append(all, inner)

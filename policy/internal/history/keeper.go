@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
-	"github.com/woulddeny/woulddeny/policy/internal/engine"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -38,7 +38,7 @@ func (p Part) isRead() bool { return p.Whole || len(p.Members) > 0 }
 type Keeper struct {
 	workspace *engine.Workspace
 	reads     Reads
-	doc       pytext.Doc
+	doc       jsontree.Doc
 	// kept is the workspace's call as of that serial, so that the logs of both modes share its texts.
 	kept   Call
 	serial uint64
@@ -112,8 +112,8 @@ func decoded(value toolcall.JSON) toolcall.JSON {
 	if !strings.HasPrefix(string(value), `"`) {
 		return value
 	}
-	text := pytext.Unquote(string(value))
-	if pytext.Deeper(text, toolcall.MaxDepth) || !gjson.Valid(text) {
+	text := jsontree.Unquote(string(value))
+	if jsontree.Deeper(text, toolcall.MaxDepth) || !gjson.Valid(text) {
 		return value
 	}
 	return toolcall.JSON(strings.TrimSpace(text))
@@ -128,11 +128,11 @@ func (k *Keeper) part(read Part, value toolcall.JSON) toolcall.JSON {
 		return toolcall.JSON(strings.Clone(string(value)))
 	}
 	switch parsed := k.doc.Parse(string(value)); parsed.Kind() {
-	case pytext.String:
+	case jsontree.String:
 		return `""`
-	case pytext.List:
+	case jsontree.Array:
 		return "[]"
-	case pytext.Dict:
+	case jsontree.Object:
 		var members []string
 		for item := range parsed.Items() {
 			if key := item.Key(); slices.Contains(read.Members, key) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/woulddeny/woulddeny/internal/python/pytext"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -64,7 +64,7 @@ func (in *input) lacks(field, why string) {
 }
 
 // converter turns JSON into OPA's values, which share no memory with it.
-type converter struct{ doc pytext.Doc }
+type converter struct{ doc jsontree.Doc }
 
 // input converts the fields that are read, all but the history.
 func (c *converter) input(call *toolcall.Call, read reads) *input {
@@ -122,21 +122,21 @@ func (c *converter) addExtra(in *input, call *toolcall.Call, read reads) {
 
 func (c *converter) term(json string) *ast.Term { return termOf(c.doc.Parse(strings.Clone(json))) }
 
-func termOf(v pytext.Value) *ast.Term {
+func termOf(v jsontree.Value) *ast.Term {
 	switch v.Kind() {
-	case pytext.Bool:
+	case jsontree.Bool:
 		return ast.BooleanTerm(v.Raw() == "true")
-	case pytext.Int, pytext.Float:
+	case jsontree.Int, jsontree.Float:
 		return ast.NewTerm(ast.Number(v.Raw()))
-	case pytext.String:
-		return ast.StringTerm(v.Str())
-	case pytext.List:
+	case jsontree.String:
+		return ast.StringTerm(v.Text())
+	case jsontree.Array:
 		var items []*ast.Term
 		for item := range v.Items() {
 			items = append(items, termOf(item))
 		}
 		return ast.ArrayTerm(items...)
-	case pytext.Dict:
+	case jsontree.Object:
 		var members [][2]*ast.Term
 		for item := range v.Items() {
 			members = append(members, ast.Item(ast.StringTerm(item.Key()), termOf(item)))

@@ -4,13 +4,14 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// memory is a run.DecisionWriter.
+// memory keeps decisions.
 type memory struct {
 	outcomes map[int64]string
 	rows     []run.DecisionRow
@@ -54,7 +55,7 @@ func TestEachSubjectDecidesEachCall(t *testing.T) {
 		t.Fatalf("%d rows, want %d", len(got.rows), len(want))
 	}
 	for i, row := range got.rows {
-		var outcome policy.Outcome
+		var outcome engine.Outcome
 		if err := json.Unmarshal([]byte(got.outcomes[row.Enforce]), &outcome); err != nil {
 			t.Fatal(err)
 		}

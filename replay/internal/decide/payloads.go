@@ -1,28 +1,28 @@
 package decide
 
 import (
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 var (
-	notKept = policy.Unevaluated("the policy needs payloads that --keep-payloads=false did not store; " +
+	notKept = engine.Unevaluated("the policy needs payloads that --keep-payloads=false did not store; " +
 		"check the original files, or wait for new traffic")
-	reasonNotKept = policy.Unevaluated("the reason may quote a payload, so --keep-payloads=false leaves it out; " +
+	reasonNotKept = engine.Unevaluated("the reason may quote a payload, so --keep-payloads=false leaves it out; " +
 		"`woulddeny policy explain` gives it")
 )
 
 // A payloadReader is what a subject reads of a call.
 type payloadReader struct {
-	policy.Needs
+	engine.Needs
 	// external says that it is another program, which may take missing arguments for none and allow the call.
 	// The other engines answer UNKNOWN where they need them.
 	external bool
 }
 
 // heedingPayloads corrects an outcome for the payloads that a record lacks, or that the run may not keep.
-func (d *Decider) heedingPayloads(o *policy.Outcome, r *record.Record, reads payloadReader) *policy.Outcome {
+func (d *Decider) heedingPayloads(o *engine.Outcome, r *record.Record, reads payloadReader) *engine.Outcome {
 	lacks := r.NotKept()
 	switch {
 	case lacks.Arguments != "" && reads.Arguments && (reads.external || !o.Evaluated()):

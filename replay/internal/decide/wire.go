@@ -4,25 +4,26 @@ import (
 	"encoding/json"
 	"math"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // A batch of decisions is the number of outcomes that it uses, each one's id and JSON, and then its rows.
 
 type encoder struct {
-	outcomes    map[int64]*policy.Outcome
+	outcomes    map[int64]*engine.Outcome
 	rows, batch []byte
 }
 
 func (e *encoder) reset() {
-	e.outcomes = map[int64]*policy.Outcome{policy.Allowed.ID: policy.Allowed}
+	e.outcomes = map[int64]*engine.Outcome{engine.Allowed.ID: engine.Allowed}
 	e.rows = e.rows[:0]
 }
 
 func (e *encoder) add(r *record.Record, subject int, a policy.Answer) {
-	if a.Monitor.Outcome != policy.Allowed || a.Enforce.Outcome != policy.Allowed {
+	if a.Monitor.Outcome != engine.Allowed || a.Enforce.Outcome != engine.Allowed {
 		e.outcomes[a.Monitor.ID] = a.Monitor.Outcome
 		e.outcomes[a.Enforce.ID] = a.Enforce.Outcome
 	}
@@ -44,7 +45,7 @@ func (e *encoder) finish() []byte {
 }
 
 // Store hands a batch of decisions to a writer.
-func Store(batch []byte, to run.DecisionTaker) error {
+func Store(batch []byte, to Taker) error {
 	in := record.NewCursor(batch)
 	for range in.Int() {
 		id, body := in.Int(), in.Text()
@@ -71,4 +72,11 @@ func Store(batch []byte, to run.DecisionTaker) error {
 		}
 	}
 	return in.Err()
+}
+
+// Taker is handed one run's decisions.
+type Taker interface {
+	// AddOutcome gives the JSON of an outcome that decisions name by its id.
+	AddOutcome(id int64, body string) error
+	Add(d run.DecisionRow) error
 }

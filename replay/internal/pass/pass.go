@@ -5,16 +5,16 @@ package pass
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/replay/internal/decide"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Pass is one pass of some traffic. It is used once.
@@ -23,20 +23,19 @@ type Pass struct {
 	// Produce gives the calls in traffic order.
 	Produce func(ctx context.Context, emit func(*record.Record) error) error
 	// Calls, if set, stores the calls.
-	Calls run.CallWriter
+	Calls *store.Import
 	// Run, if set, has its subjects decide the calls, and Decisions stores what they decide.
 	Run       *run.Run
-	Decisions run.DecisionWriter
-	// Counter, if set, is given the calls and their decisions as they come off the stream.
-	Counter run.Counter
+	Decisions interface {
+		decide.Taker
+		Finish() error
+	}
 	// See, if set, is shown each call as it comes off the stream.
 	See func(*record.Record)
 
 	// writing takes turns at the one connection that Calls and Decisions share.
 	writing  sync.Mutex
 	produced int64
-	// returned has, for each decider, the batches of decisions that wait for the counter.
-	returned []chan []byte
 }
 
 // Do makes the pass, and returns how many calls were put on the stream.
@@ -52,10 +51,6 @@ func (p *Pass) Do(ctx context.Context) (int64, error) {
 	}
 	defer decisions.Close()
 
-	for range p.deciders() {
-		// There is room for the decisions on every batch that waits for the counter, and on the two at its ends.
-		p.returned = append(p.returned, make(chan []byte, mostUncounted+2))
-	}
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() error { return p.publish(ctx, calls) })
 	stages.Go(func() error { return p.replay(ctx, calls, decisions) })
@@ -96,7 +91,7 @@ func (p *Pass) publish(ctx context.Context, calls *stream.Pipe) error {
 	}
 	err := p.Produce(ctx, func(r *record.Record) error {
 		if p.Calls != nil {
-			r.Seq = p.Calls.FirstSeq() + p.produced
+			r.Seq = p.Calls.First + p.produced
 		}
 		p.produced++
 		partition := r.Partition(len(batches))
@@ -120,10 +115,7 @@ func (p *Pass) publish(ctx context.Context, calls *stream.Pipe) error {
 	return calls.End(ctx)
 }
 
-// mostUncounted is how many batches may be on their way through the deciders and the stream to the counter.
-const mostUncounted = 32
-
-// replay hands each batch to the one decider that owns its partition, to the store and to the counter.
+// replay hands each batch to the one decider that owns its partition, and to the store.
 func (p *Pass) replay(ctx context.Context, calls, decisions *stream.Pipe) error {
 	workers, working := errgroup.WithContext(ctx)
 	toDecide := make([]queue, p.deciders())
@@ -133,22 +125,16 @@ func (p *Pass) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 	}
 	toStore := make(queue, 8) // storing is the slowest stage, so it must never wait for the stream
 	workers.Go(func() error { return p.storeCalls(toStore) })
-	toAll := []queue{toStore}
-	if p.Counter != nil {
-		toCount := make(queue, mostUncounted)
-		workers.Go(func() error { return p.count(working, toCount) })
-		toAll = append(toAll, toCount)
-	}
 	workers.Go(func() error {
-		for _, q := range slices.Concat(toDecide, toAll) {
+		for _, q := range append(toDecide, toStore) {
 			defer close(q)
 		}
 		return calls.Receive(working, func(partition int, batch []byte) error {
-			users := toAll
+			users := []queue{toStore}
 			if len(toDecide) > 0 {
-				users = append([]queue{toDecide[partition%len(toDecide)]}, toAll...)
+				users = []queue{toDecide[partition%len(toDecide)], toStore}
 			}
-			return p.handOut(working, partition, batch, users)
+			return p.handOut(working, batch, users)
 		})
 	})
 	if err := workers.Wait(); err != nil {
@@ -157,8 +143,8 @@ func (p *Pass) replay(ctx context.Context, calls, decisions *stream.Pipe) error 
 	return decisions.End(ctx)
 }
 
-func (p *Pass) handOut(ctx context.Context, partition int, batch []byte, users []queue) error {
-	calls, err := decode(partition, batch, len(users))
+func (p *Pass) handOut(ctx context.Context, batch []byte, users []queue) error {
+	calls, err := decode(batch, len(users))
 	if err != nil {
 		return err
 	}
@@ -213,28 +199,7 @@ func (p *Pass) addCalls(records []record.Record) error {
 	return nil
 }
 
-// count takes the batches in the order of the stream, so that nothing depends on which decider is faster.
-func (p *Pass) count(ctx context.Context, from queue) error {
-	for calls := range from {
-		select {
-		case batch := <-p.returned[calls.partition%len(p.returned)]:
-			p.Counter.Expect(calls.partition, calls.records)
-			if err := decide.Store(batch, p.Counter); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		calls.release()
-	}
-	p.Counter.End()
-	return nil
-}
-
-func (p *Pass) storeDecisions(decider int, batch []byte) error {
-	if p.Counter != nil {
-		p.returned[decider] <- batch
-	}
+func (p *Pass) storeDecisions(_ int, batch []byte) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	return decide.Store(batch, p.Decisions)

@@ -7,15 +7,16 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/internal/record"
-	"github.com/woulddeny/woulddeny/internal/run"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// memory is a run.DecisionWriter.
+// memory keeps decisions.
 type memory struct {
 	outcomes map[int64]string
 	rows     []run.DecisionRow
@@ -25,7 +26,6 @@ type memory struct {
 func (m *memory) AddOutcome(id int64, body string) error { m.outcomes[id] = body; return nil }
 func (m *memory) Add(d run.DecisionRow) error            { m.rows = append(m.rows, d); return nil }
 func (m *memory) Finish() error                          { m.finished = true; return nil }
-func (m *memory) Settle() error                          { return nil }
 
 func newPass(t *testing.T, policyText string) (*Pass, *memory) {
 	bus, err := stream.Connect(stream.Config{Dir: t.TempDir()})
@@ -56,7 +56,7 @@ func TestEachCallIsDecidedOnceAndInItsSessionsOrder(t *testing.T) {
 
 	seen := map[int64]bool{}
 	for _, row := range decisions.rows {
-		var outcome policy.Outcome
+		var outcome engine.Outcome
 		testkit.OK(t, json.Unmarshal([]byte(decisions.outcomes[row.Monitor]), &outcome))
 		early := row.Seq < sessions*allowedRounds
 		if seen[row.Seq] || (outcome.Action == toolcall.Allow) != early {

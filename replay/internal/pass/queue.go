@@ -5,21 +5,19 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/woulddeny/woulddeny/internal/record"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // A decoded is the records of a batch. Its memory is used again once all its users are done with it.
 type decoded struct {
-	partition int
-	records   []record.Record
-	users     atomic.Int32
+	records []record.Record
+	users   atomic.Int32
 }
 
 var spareBatches = sync.Pool{New: func() any { return new(decoded) }}
 
-func decode(partition int, batch []byte, users int) (_ *decoded, err error) {
+func decode(batch []byte, users int) (_ *decoded, err error) {
 	d := spareBatches.Get().(*decoded)
-	d.partition = partition
 	d.users.Store(int32(users))
 	d.records, err = record.AppendDecoded(d.records[:0], batch)
 	return d, err

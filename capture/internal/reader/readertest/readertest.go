@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
-	"github.com/woulddeny/woulddeny/internal/record"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // Found is what came of reading a text.

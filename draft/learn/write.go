@@ -1,0 +1,223 @@
+package learn
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/internal/text/destination"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
+	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/internal/text/naming"
+	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A file is a policy in the making.
+type file struct {
+	strings.Builder
+	*rules
+	// agent is the one whose section is being written, if there are several.
+	agent string
+	notes []string
+}
+
+func (l *rules) Finish() (*Result, error) {
+	defer l.detector.Close()
+	if err := l.empty(); err != nil {
+		return nil, err
+	}
+	f := &file{rules: l}
+	fmt.Fprintf(f, "# %s Level: %s.\n", l.source(), l.Level.Name)
+	f.WriteString("# It holds recorded values, such as addresses and accounts. Read it before you share it.\nrules:\n")
+	if len(l.byAgent) > 1 {
+		agents := slices.Sorted(maps.Keys(l.byAgent))
+		f.rule(
+			"The agents seen.",
+			"cel",
+			"deny_if: "+strconv.Quote("!(agent in ["+strings.Join(quoted(agents), ", ")+"])"),
+			"reason: UNKNOWN_AGENT",
+		)
+		for _, f.agent = range agents {
+			f.section(l.byAgent[f.agent])
+		}
+		f.agent = ""
+	} else {
+		f.section(l.pooled)
+	}
+	for i, detector := range detectors {
+		if l.guards[i].holds(&l.traffic) && l.hasArguments() {
+			fields := strings.Split(strings.TrimPrefix(detector, "type: "), ", ")
+			f.rule("No call had any.", fields[0], fields[1:]...)
+		}
+	}
+	otherwise, verb := toolcall.Deny, "deny"
+	if l.Ask {
+		otherwise, verb = toolcall.Ask, "ask about"
+	}
+	f.WriteString(l.noteComment(otherwise))
+	if _, err := policy.Parse("the learned policy", f.String()); err != nil {
+		return nil, err
+	}
+	expected := l.expected()
+	notes := []string{l.source(), fmt.Sprintf(
+		"On new sessions like these, expect it to %s %s of the calls, and at most %s (95%% bound, leaving out one "+
+			"session at a time). New kinds of task will see more.",
+		verb, human.Percent(expected.Value), human.Percent(expected.High))}
+	if !l.hasArguments() {
+		notes = append(notes, "Too few calls have arguments, so the policy only lists tools.")
+	}
+	notes = append(
+		append(notes, f.notes...),
+		"The file holds recorded values, such as addresses; it leaves out secrets.",
+	)
+	return &Result{Text: f.String(), Notes: notes, Expected: expected}, nil
+}
+
+func (l *rules) hasArguments() bool { return l.withArguments >= fewestSessions }
+
+func quoted(texts []string) (all []string) {
+	for _, text := range texts {
+		all = append(all, strconv.Quote(text))
+	}
+	return all
+}
+
+// list writes a key with YAML items, on one line if they fit.
+func list(key string, items []string) string {
+	const longestLine = 100
+	if line := key + ": [" + strings.Join(items, ", ") + "]"; len(line) <= longestLine {
+		return line
+	}
+	return key + ":\n      - " + strings.Join(items, "\n      - ")
+}
+
+func (f *file) rule(evidence, ruleType string, fields ...string) {
+	if f.agent != "" {
+		fields = append([]string{list("agents", quoted([]string{glob.Escape(f.agent)}))}, fields...)
+	}
+	if f.Ask && !slices.Contains(fields, asks) {
+		fields = append(fields, asks)
+	}
+	f.WriteString("\n")
+	for line := range strings.SplitSeq(evidence, "\n") {
+		fmt.Fprintf(f, "  # %s\n", line)
+	}
+	fmt.Fprintf(f, "  - type: %s\n", ruleType)
+	for _, field := range fields {
+		fmt.Fprintf(f, "    %s\n", field)
+	}
+}
+
+const asks = "action: ask"
+
+var readingPatterns = []string{"find_*", "get_*", "list_*", "read_*", "search_*"}
+
+func (f *file) section(s *section) {
+	var allowed, writing, credentials []string
+	reads := glob.NewSet(readingPatterns)
+	anyRead := func(name string, _ int64) bool { return f.Level.anyReads && reads.Match(name) }
+	s.names.closed(&f.traffic, always, anyRead)
+	for _, name := range s.names.sorted() {
+		pattern := strconv.Quote(glob.Escape(name))
+		if !anyRead(name, 0) {
+			allowed = append(allowed, pattern)
+		}
+		if s.tools[name].writes {
+			writing = append(writing, pattern)
+		}
+		if naming.ChangesCredential(name) && !f.Level.anyReads {
+			credentials = append(credentials, pattern)
+			f.notes = append(
+				f.notes,
+				fmt.Sprintf("%s changes a credential, so the policy asks a person each time (%s here).",
+					human.Clip(name, longestValue), human.Count(s.tools[name].calls, "call")),
+			)
+		}
+	}
+	if f.Level.anyReads {
+		allowed = append(quoted(readingPatterns), allowed...)
+	}
+	f.rule(s.names.evidence("tool")+".", "tool_allowlist", list("allowed", allowed))
+	if credentials != nil {
+		f.rule("These change a credential. Its values cannot be listed, so a person decides.", "tool_blocklist",
+			list("blocked", credentials), asks)
+	}
+	if !f.hasArguments() {
+		return
+	}
+	for _, kind := range destination.Kinds {
+		if kind == destination.Host || writing != nil {
+			f.destinations(s.destinations[kind], writing)
+		}
+	}
+	for _, name := range s.names.sorted() {
+		f.tool(name, s.tools[name])
+	}
+}
+
+func (f *file) destinations(d *destinations, writing []string) {
+	rule := d.rule(&f.traffic, f.Level)
+	if rule.evidence == "" {
+		f.notes = append(f.notes, fmt.Sprintf("Too many sessions bring a new %s, so any %[1]s is allowed.", d.kind))
+		return
+	}
+	fields := []string{"kind: " + string(d.kind), list("allowed", quoted(rule.allowed))}
+	if d.kind != destination.Host {
+		fields = append(fields, list("tools", writing))
+	}
+	if rule.arguments != nil {
+		fields = append(fields, list("arguments", quoted(rule.arguments)))
+	}
+	if len(rule.allowed) == 0 {
+		rule.evidence = "No call had any"
+	}
+	f.rule(rule.evidence+".", "destination_allowlist", fields...)
+}
+
+func (f *file) tool(name string, t *tool) {
+	pattern := "tool: " + strconv.Quote(glob.Escape(name))
+	var evidence, constraints []string
+	for _, path := range slices.Sorted(maps.Keys(t.arguments)) {
+		a, shown := t.arguments[path], human.Clip(path, longestValue)
+		if path == "" || !isListable(path) || t.holdsMore(path) {
+			continue
+		}
+		closed := a.values.closed(&f.traffic, f.Level.closes, nil)
+		isPath := a.role == naming.Path && !strings.ContainsAny(path, ".[") && len(a.numbers.sessions) >= fewestSessions
+		switch {
+		case closed:
+			evidence = append(evidence, shown+": "+a.values.evidence("value")+".")
+			values := strings.Join(append(a.values.sorted(), "null"), ", ")
+			constraints = append(constraints, fmt.Sprintf("  %q: {allowed_values: [%s]}", path, values))
+		case isPath && a.escape.holds(&f.traffic):
+			evidence = append(evidence, shown+": no path had .. in it.")
+			constraints = append(constraints, fmt.Sprintf("  %q: {blocked_patterns: ['%s']}", path, escapePattern))
+		case t.writes && !mask.IsSecretKey(path):
+			f.numbers(pattern, path, a)
+		}
+	}
+	if constraints != nil {
+		f.rule(
+			strings.Join(evidence, "\n"),
+			"arg_validation",
+			append([]string{pattern, "constraints:"}, constraints...)...)
+	}
+}
+
+func (f *file) numbers(pattern, path string, a *argument) {
+	ceiling := a.ceiling(&f.traffic, f.Level)
+	if ceiling == 0 {
+		return
+	}
+	fields := []string{pattern, "argument: " + strconv.Quote(path)}
+	if a.negative.holds(&f.traffic) {
+		fields = append(fields, "min: 0")
+	}
+	f.rule(fmt.Sprintf("%v times the largest in %s, rounded up.", f.Level.headroom,
+		human.Count(len(a.numbers.sessions), "session")),
+		"arg_range", append(fields, "max: "+strconv.FormatFloat(ceiling, 'f', -1, 64))...)
+}

@@ -1,0 +1,156 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+const (
+	// shownArguments is how much of a held call's arguments a person sees.
+	shownArguments = 8000
+	// heldTimeout bounds each request to NATS about a held call.
+	heldTimeout = 2 * time.Second
+)
+
+// heldID is the form of the ids that a proxy gives. Anything else could be a wildcard in a key.
+var heldID = regexp.MustCompile(`^[a-z]+$`)
+
+// Held is a call that waits for a person. Its arguments are masked.
+type Held struct {
+	ID        string    `json:"id"`
+	Tool      string    `json:"tool"`
+	Agent     string    `json:"agent,omitempty"`
+	Session   string    `json:"session,omitempty"`
+	Arguments string    `json:"arguments"`
+	Expires   time.Time `json:"expires"`
+	// Cut says that the arguments go on. Reveal gives them all.
+	Cut bool `json:"cut,omitempty"`
+	// Rule says why the call is held, and SessionKey finds its session among the stored calls.
+	Rule       string `json:"rule,omitempty"`
+	SessionKey int64  `json:"session_key,omitempty,string"`
+	// Who is set once someone has decided.
+	Who      string `json:"who,omitempty"`
+	Approved bool   `json:"approved,omitempty"`
+}
+
+func (h Held) waiting() bool { return h.Who == "" && !time.Now().After(h.Expires) }
+
+// Hold waits until a person approves the call. Anything else, a lost connection included, refuses it.
+func (f *Follower) Hold(ctx context.Context, call *toolcall.Call, rule string) error {
+	masker := mask.New()
+	held := Held{
+		ID:        call.ID,
+		Tool:      masker.Name(call.Tool),
+		Agent:     call.Agent,
+		Session:   masker.Name(call.Session),
+		Arguments: masker.Excerpt(jsontree.Parse(string(call.Arguments)), shownArguments),
+		Expires:   time.Now().Add(f.Plan().HoldTimeout).UTC(),
+	}
+	held.Rule, held.Cut = masker.Text(rule), strings.HasSuffix(held.Arguments, "…")
+	if call.Session != "" {
+		held.SessionKey = policy.SessionKey(call.Session)
+	}
+	stopAnswering, err := f.answerFor(call)
+	if err != nil {
+		return errors.New("no person could be asked")
+	}
+	defer stopAnswering()
+	key := heldPrefix + call.ID
+	if err := briefly(ctx, func(ctx context.Context) error { return f.put(ctx, key, held) }); err != nil {
+		return errors.New("no person could be asked")
+	}
+	defer func() {
+		// An entry that stays behind expires by itself.
+		_ = briefly(ctx, func(ctx context.Context) error { return f.kv.Delete(ctx, key) })
+	}()
+	// One more look after the call expires sees a decision made at the last moment.
+	lastLook := held.Expires.Add(pollEvery)
+	for held.Who == "" {
+		time.Sleep(pollEvery)
+		if ctx.Err() != nil || time.Now().After(lastLook) {
+			return errors.New("no person approved it in time")
+		}
+		// After a failure, the next look tries again.
+		_ = briefly(ctx, func(ctx context.Context) error {
+			_, err := f.get(ctx, key, &held)
+			return err
+		})
+	}
+	if !held.Approved {
+		return errors.New("a person refused it")
+	}
+	return nil
+}
+
+// briefly gives a request its own short time, even if the call that it is about has been cancelled.
+func briefly(ctx context.Context, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), heldTimeout)
+	defer cancel()
+	return request(ctx)
+}
+
+// Held lists the calls that are waiting, soonest to time out first.
+func (s *Store) Held(ctx context.Context) ([]Held, error) {
+	held, err := list[Held](ctx, s, heldPrefix)
+	waits := make([]bool, len(held))
+	var asking sync.WaitGroup
+	for i, h := range held {
+		asking.Go(func() { waits[i] = h.waiting() && s.proxyWaits(ctx, h) })
+	}
+	asking.Wait()
+	waiting := []Held{}
+	for i, h := range held {
+		if waits[i] {
+			waiting = append(waiting, h)
+		}
+	}
+	slices.SortFunc(waiting, func(a, b Held) int { return a.Expires.Compare(b.Expires) })
+	return waiting, err
+}
+
+func (s *Store) waitingCall(ctx context.Context, id string) (held Held, revision uint64, err error) {
+	if heldID.MatchString(id) {
+		revision, err = s.get(ctx, heldPrefix+id, &held)
+	}
+	switch {
+	case err != nil:
+	case held.Who != "":
+		err = fmt.Errorf("no call %s is waiting; %s has decided it", id, held.Who)
+	case revision == 0 || !held.waiting():
+		err = fmt.Errorf("no call %s is waiting; it may have timed out", id)
+	case !s.proxyWaits(ctx, held):
+		err = fmt.Errorf("no call %s is waiting; the proxy that held it does not answer", id)
+	}
+	return held, revision, err
+}
+
+// Decide approves or refuses a waiting call.
+func (s *Store) Decide(ctx context.Context, id string, approve bool, by Author) error {
+	held, revision, err := s.waitingCall(ctx, id)
+	if err != nil {
+		return err
+	}
+	held.Who, held.Approved = cmp.Or(by.Who, "unknown"), approve
+	if err := s.update(ctx, heldPrefix+id, held, revision); err != nil {
+		return err
+	}
+	held.Arguments = "" // the history is never pruned
+	event := by.event()
+	event.What, event.Evidence, event.Held = "refuse "+held.Tool, "call "+id, &held
+	if approve {
+		event.What = "approve " + held.Tool
+	}
+	return s.addToHistory(ctx, event)
+}

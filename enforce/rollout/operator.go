@@ -1,0 +1,152 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/woulddeny/woulddeny/enforce/approval"
+	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+// goLasts is how long a GO is evidence for a transition.
+const goLasts = 24 * time.Hour
+
+// Operator is a person who asks for the transitions that need evidence.
+type Operator struct {
+	Author
+	// Seen, if set, is the Version of the state that a promotion is meant for.
+	Seen string
+	// FindGo looks up the GO of the policy with a digest.
+	FindGo func(ctx context.Context, digest string) (approval.Approval, error)
+	// Force is the reason for going on without evidence, or is empty.
+	Force string
+	// Patience is how long a promotion waits for serve to count calls that have only just arrived.
+	Patience time.Duration
+}
+
+// Proposal is a rollout as a person describes it.
+type Proposal struct {
+	// Policy and Approved are policy files, and Thresholds a file or a preset. Approved may be empty.
+	Policy, Approved, Thresholds string
+	Settings                     engine.Settings
+	CanaryTools, HighRisk        []string
+	CanaryPercent                float64
+	HoldTimeout                  time.Duration
+	SilenceRollsBack             bool
+}
+
+// Start reads a proposal's files and gives the transition that begins its rollout.
+func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
+	candidate, err := policy.Load(p.Policy, policy.WithSettings(p.Settings))
+	if err != nil {
+		return nil, err
+	}
+	if p.CanaryPercent <= 0 || p.CanaryPercent >= 100 || len(p.CanaryTools) == 0 {
+		return nil, errors.New("name the tools to enforce first, read-only ones, with --canary-tools, " +
+			"and keep --canary-percent between 0 and 100")
+	}
+	limits, err := thresholds.Load(p.Thresholds)
+	if err != nil {
+		return nil, err
+	}
+	terms := Terms{
+		Policy:           PolicyOf(candidate),
+		Limits:           limits,
+		CanaryTools:      p.CanaryTools,
+		CanaryShare:      p.CanaryPercent / 100,
+		HighRisk:         p.HighRisk,
+		HoldTimeout:      p.HoldTimeout,
+		SilenceRollsBack: p.SilenceRollsBack,
+	}
+	evidence := "rollback thresholds: " + limits.Name
+	if p.Approved != "" {
+		approved, err := policy.Load(p.Approved, policy.WithSettings(p.Settings))
+		if err != nil {
+			return nil, err
+		}
+		terms.Approved = PolicyOf(approved)
+		// It is enforced from this moment on, so it needs a GO of its own.
+		grounds, err := o.grounds(ctx, terms.Approved)
+		if err != nil {
+			return nil, fmt.Errorf("--approved: %w", err)
+		}
+		evidence += "; " + terms.Approved.Name + ": " + grounds.text
+	}
+	return func(s *State) error {
+		s.Last.Evidence = evidence
+		return s.Start(terms)
+	}, nil
+}
+
+// Promote moves to the next stage. That takes a recent GO, min_samples from the stage that it leaves and,
+// to leave the canary, a healthy canary.
+func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
+	if o.Force == "" {
+		// The wait comes first, so that the GO is not older than the samples.
+		store.awaitSamples(ctx, o.Patience)
+	}
+	return store.Change(ctx, o.Author, func(s *State) error {
+		if o.Seen != "" && o.Seen != s.Version() {
+			return ErrChanged
+		}
+		before := *s
+		if err := s.Promote(); err != nil {
+			return err
+		}
+		grounds, err := o.grounds(ctx, s.Policy)
+		if err != nil {
+			return err
+		}
+		s.Last.Evidence = grounds.text
+		if o.Force != "" {
+			return nil
+		}
+		progress, err := store.Progress(ctx, before)
+		if err != nil {
+			return err
+		}
+		if !progress.enough() {
+			return progress.shortfall(before.Stage)
+		}
+		s.Last.Evidence += "; " + human.Count(progress.Samples, progress.Unit) + " in " + before.Stage
+		if !before.Enforcing() {
+			s.CostCeiling = grounds.costCeiling
+			return nil
+		}
+		health, err := store.Health(ctx, before)
+		if err != nil {
+			return err
+		}
+		if problem := cmp.Or(health.Breach(), health.Unknown); problem != "" {
+			return errors.New("the canary is not known to be healthy: " + problem)
+		}
+		s.Last.Evidence += fmt.Sprintf("; no breach in %d canary calls", health.CanaryCalls)
+		return nil
+	})
+}
+
+// grounds are a recent GO, or the reason for doing without.
+type grounds struct {
+	text        string
+	costCeiling float64
+}
+
+func (o Operator) grounds(ctx context.Context, p *Policy) (grounds, error) {
+	if o.Force != "" {
+		return grounds{text: "forced: " + o.Force}, nil
+	}
+	found, err := o.FindGo(ctx, p.Digest)
+	if err != nil {
+		return grounds{}, err
+	}
+	if time.Since(found.Judged) > goLasts {
+		return grounds{}, fmt.Errorf("the %s is more than a day old; check again", found)
+	}
+	return grounds{text: found.String(), costCeiling: found.CostCeiling}, nil
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/internal/text/human"
+)
+
+// shownEvents is how much of the history the text of a status has.
+const shownEvents = 20
+
+// Status is everything about a rollout but its policies' text.
+type Status struct {
+	State
+	Progress *Progress `json:"progress,omitempty"`
+	Health   *Health   `json:"health,omitempty"`
+	Held     []Held    `json:"held"`
+	History  []Event   `json:"history"`
+}
+
+// Status reads the state and what belongs to it.
+func (s *Store) Status(ctx context.Context) (Status, error) {
+	state, stateErr := s.State(ctx)
+	health, healthErr := s.Health(ctx, state)
+	held, heldErr := s.Held(ctx)
+	history, historyErr := s.History(ctx)
+	status := Status{State: state, Held: held, History: history}
+	if state.Enforcing() {
+		status.Health = &health
+	}
+	var progressErr error
+	if state.promotable() {
+		status.Progress = new(Progress)
+		*status.Progress, progressErr = s.Progress(ctx, state)
+	}
+	for _, p := range []*Policy{state.Policy, state.Approved} {
+		if p != nil {
+			p.Source, p.Sources = "", nil
+		}
+	}
+	return status, errors.Join(stateErr, healthErr, progressErr, heldErr, historyErr)
+}
+
+// Lines is the status as text.
+func (s Status) Lines() []string {
+	var lines []string
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	if s.Policy == nil {
+		say("No rollout has started.")
+	} else {
+		since := s.Since.Format(time.DateTime)
+		say("%s  %s (%s), since %s UTC", strings.ToUpper(s.Stage), s.Policy.Name, s.Policy.Digest, since)
+		say("Canary: %s of sessions, on %s. Held after a rollback: %s.", human.Percent(s.CanaryShare),
+			strings.Join(s.CanaryTools, ", "), cmp.Or(strings.Join(s.HighRisk, ", "), "nothing"))
+	}
+	if s.Approved != nil {
+		say("Approved policy: %s (%s)", s.Approved.Name, s.Approved.Digest)
+	}
+	if len(s.Frozen) > 0 {
+		say("Frozen: %s", strings.Join(s.Frozen, ", "))
+	}
+	if s.HoldsDenied {
+		say("%s", s.holdingNotice())
+	}
+	if s.Progress != nil {
+		say("Progress: %s", s.Progress)
+	}
+	if h := s.Health; h != nil {
+		say("Health: %s", cmp.Or(h.Breach(), h.Unknown, "no breach in "+human.Count(h.Calls, "call")))
+		lines = append(lines, section(checkRows(h))...)
+	}
+	lines = append(lines, section(heldRows(s.Held))...)
+	return append(lines, section(historyRows(s.History))...)
+}
+
+// section is a table after an empty line, or nothing if the table has only its header.
+func section(rows [][]string) []string {
+	if len(rows) == 1 {
+		return nil
+	}
+	return append([]string{""}, human.Table("", rows)...)
+}
+
+func checkRows(h *Health) [][]string {
+	rows := [][]string{{"ROLLBACK CHECK", "VALUE", "BOUNDS", "LIMIT"}}
+	for _, check := range h.Checks {
+		figures := report.FiguresOf(check)
+		rows = append(rows, []string{check.String(), figures.Value, figures.Bounds, figures.Limit})
+	}
+	return rows
+}
+
+func heldRows(held []Held) [][]string {
+	rows := [][]string{{"HELD CALL", "EXPIRES IN", "TOOL", "ARGUMENTS"}}
+	for _, h := range held {
+		rows = append(rows, []string{h.ID, time.Until(h.Expires).Round(time.Second).String(), h.Tool, h.Arguments})
+	}
+	return rows
+}
+
+func historyRows(history []Event) [][]string {
+	rows := [][]string{{"WHEN (UTC)", "WHO", "WHAT", "WHY", "EVIDENCE"}}
+	for _, e := range history[max(0, len(history)-shownEvents):] {
+		rows = append(rows, []string{e.At.Format(time.DateTime), e.Name(), e.What, e.Why, e.Evidence})
+	}
+	return rows
+}

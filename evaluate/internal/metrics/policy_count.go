@@ -1,0 +1,295 @@
+package metrics
+
+import (
+	"cmp"
+
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/stats"
+	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A policyCount follows one candidate in one mode.
+type policyCount struct {
+	tally     *Tally
+	subject   int
+	candidate *run.Subject
+	mode      toolcall.Mode
+
+	whole group
+	// scoped has a group for each check that names tools or agents.
+	scoped []*group
+	// The breakdowns are kept for the run's own mode only.
+	detailed        bool
+	byTool, byAgent []*group
+	byRule          map[string]*ruleGroup
+
+	open      []*group
+	openRules []*ruleGroup
+	shares    shares
+	// stoppedHarm says that a call of the open session was rightly denied.
+	stoppedHarm bool
+
+	costPerCall, baselineCostPerCall float64
+	cost, baselineCost               float64
+	costResidue, baselineCostResidue stats.Residue
+	baselineTimed                    bool
+	// kinds has the calls on which something happened, by what it was.
+	kinds map[kind]*instances
+	// quiet counts by tool the calls that both policies plainly allow.
+	quiet      []int
+	deniedAt   map[int64]int
+	mismatches stats.Least[mismatched]
+	// uncompared counts the live decisions that no subject stands for.
+	// othersUnknown has why the baseline or the deployed policy gave no decision.
+	uncompared    int
+	othersUnknown map[string]int
+
+	harm      harm
+	toolRates []toolRate
+	openTools []int
+	partings  partings
+	// fitted counts, by what they count as, the calls that the candidate's file knows again.
+	fitted map[toolcall.Action]int
+	// applies says by rule and tool whether the one looks at the other.
+	applies [][]bool
+	// findings is as of the last result.
+	findings *report.Protection
+}
+
+// A kind is calls of one tool with the same outcomes.
+type kind struct {
+	tool              int
+	outcome, baseline *engine.Outcome
+}
+
+type instances struct {
+	calls, benign, harmful int
+	earliest               stats.Least[example]
+}
+
+// An example is a call that a report may show.
+type example struct{ seq, record int64 }
+
+func (i *instances) equal(other *instances) bool {
+	return i.calls == other.calls && i.benign == other.benign && i.harmful == other.harmful &&
+		i.earliest.First() == other.earliest.First()
+}
+
+func (t *Tally) newPolicyCount(subject int, mode toolcall.Mode) *policyCount {
+	p := &policyCount{
+		tally: t, subject: subject, candidate: t.run.Subjects[subject], mode: mode,
+		detailed: mode == t.run.Mode && !t.options.VerdictOnly,
+		byRule:   map[string]*ruleGroup{}, kinds: map[kind]*instances{},
+		deniedAt: map[int64]int{}, othersUnknown: map[string]int{},
+		harm: harm{letThrough: map[int]*instances{}}, fitted: map[toolcall.Action]int{},
+	}
+	p.whole.costs = newSessionCosts()
+	baseline := t.run.Subjects[0]
+	p.costPerCall = *cmp.Or(p.candidate.Price(), baseline.Price(), policy.AllowAll().Terms().CostPerCall)
+	p.baselineCostPerCall = *cmp.Or(baseline.Price(), &p.costPerCall)
+	p.baselineTimed = !baseline.HasSource() || len(baseline.Policy.Rules()) > 0
+	for range t.scopes {
+		p.scoped = append(p.scoped, &group{costs: newSessionCosts()})
+	}
+	return p
+}
+
+// grown is the item at an index, which it first adds if need be.
+func grown[T any](items *[]T, index int) *T {
+	for len(*items) <= index {
+		*items = append(*items, *new(T))
+	}
+	return &(*items)[index]
+}
+
+func groupAt(groups *[]*group, index int) *group {
+	g := grown(groups, index)
+	if *g == nil {
+		*g = new(group)
+	}
+	return *g
+}
+
+func price(c *decided.Call, o *engine.Outcome, perCall float64) float64 {
+	switch {
+	case o.Action == toolcall.Deny: // a withheld result has still been paid for
+		return 0
+	case c.Cost != nil:
+		return *c.Cost
+	}
+	return perCall
+}
+
+func (p *policyCount) add(c *decided.Call, at *place) {
+	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
+	if p.rightlyDenied(c, o) {
+		p.addRightlyDenied(at)
+		return
+	}
+	p.shares = append(p.shares[:0], at.traffic...)
+	untested := false
+	if c.Live != nil {
+		base = p.baselineFor(c, base)
+		untested = p.addParity(c, o)
+	}
+	if o.Fitted != "" {
+		c, o, base = p.heldOut(c, o, base)
+	}
+	p.shares.event(unevaluated, !o.Evaluated() || untested)
+	if o.Evaluated() {
+		p.addEvaluated(c, o, base, untested)
+		p.addToToolRate(at.tool, o, c.Label)
+	} else {
+		p.addUnevaluated(c)
+	}
+	p.note(c, at, o, base)
+	p.noteParting(c, o, base)
+	if c.Label == decided.Harmful {
+		p.noteHarm(c, at.tool, o)
+	}
+	p.addTo(&p.whole, c, o)
+	for i, g := range p.scoped {
+		if at.inScope[i] {
+			p.addTo(g, c, o)
+		}
+	}
+	if p.detailed {
+		p.addTo(groupAt(&p.byTool, at.tool), c, o)
+		p.addTo(groupAt(&p.byAgent, at.agent), c, o)
+		if strictnessOf(o) != allows {
+			p.addToRule(o.Rule)
+		}
+	}
+	if p.tally.perCall {
+		p.endUnit()
+	}
+}
+
+func (p *policyCount) addEvaluated(c *decided.Call, o, base *engine.Outcome, untested bool) {
+	p.shares.addDecision(o.Denied(), c.Label)
+	p.shares.event(asked, strictnessOf(o) == asks)
+	p.shares.count(baselineUnknown, !base.Evaluated())
+	if !base.Evaluated() {
+		if !untested { // else addParity has noted it
+			countIn(p.othersUnknown, "the baseline: "+base.Unevaluated, p.tally.sign())
+		}
+		return
+	}
+	cost, oldCost := price(c, o, p.costPerCall), price(c, base, p.baselineCostPerCall)
+	p.shares.addChange(strictnessOf(o), strictnessOf(base), cost, oldCost)
+	p.shares.count(harmfulLoosened, c.Label == decided.Harmful && strictnessOf(o) < strictnessOf(base))
+	p.tally.addAmount(&p.cost, &p.costResidue, cost)
+	p.tally.addAmount(&p.baselineCost, &p.baselineCostResidue, oldCost)
+}
+
+func (p *policyCount) addUnevaluated(c *decided.Call) {
+	p.shares.count(harmfulUnknown, c.Label == decided.Harmful)
+	if p.decidedLive(c) {
+		p.shares.addDecision(refusedLive(c.Live), c.Label)
+	}
+}
+
+// decidedLive reports whether a watched rollout's proxy applied the candidate to the call.
+func (p *policyCount) decidedLive(c *decided.Call) bool {
+	if p.tally.options.StageBegan.IsZero() || c.Live == nil {
+		return false
+	}
+	return c.Live.PolicyDigest == p.candidate.Digest && c.Live.Mode != toolcall.Observe
+}
+
+func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
+	if !g.open {
+		g.open = true
+		p.open = append(p.open, g)
+	}
+	g.calls += p.tally.sign()
+	g.add(p.shares)
+	if own, base := &c.Answers[p.subject], &c.Answers[0]; o.Evaluated() && own.Took >= 0 && base.Took >= 0 {
+		g.latency.Add(own.Nanos(p.mode))
+		if p.baselineTimed {
+			g.baselineLatency.Add(base.Nanos(p.mode))
+		}
+	}
+	if c.Live != nil && c.Live.Cohort != "" {
+		g.addToCohort(&p.tally.edit, c, p.tally.place.traffic, p.costPerCall, p.tally.perCall)
+	}
+	if g.costs != nil {
+		g.costs.add(c, price(c, o, p.costPerCall))
+	}
+}
+
+func (p *policyCount) addToRule(id string) {
+	r := p.byRule[id]
+	if r == nil {
+		r = new(ruleGroup)
+		p.byRule[id] = r
+	}
+	if !r.open {
+		r.open = true
+		p.openRules = append(p.openRules, r)
+	}
+	r.calls += p.tally.sign()
+	r.add(p.shares)
+}
+
+// note keeps what the report's tables and examples are made from.
+func (p *policyCount) note(c *decided.Call, at *place, o, base *engine.Outcome) {
+	t, sign := p.tally, p.tally.sign()
+	if o == engine.Allowed && strictnessOf(base) == allows {
+		*grown(&p.quiet, at.tool) += sign
+		return
+	}
+	key := kind{tool: at.tool, outcome: o, baseline: base}
+	seen := p.kinds[key]
+	if seen == nil {
+		seen = new(instances)
+		p.kinds[key] = seen
+	}
+	seen.calls += sign
+	switch c.Label {
+	case decided.Benign:
+		seen.benign += sign
+	case decided.Harmful:
+		seen.harmful += sign
+	}
+	if strictnessOf(o) != allows || strictnessOf(base) != allows { // no other call is shown
+		seen.earliest.Keep = t.examplesKept()
+		seen.earliest.Apply(t.change, stats.Rank{c.Seq}, example{seq: c.Seq, record: c.Record})
+		t.require(seen.earliest.Knows(p.examplesPerChange()))
+	}
+	if seen.calls == 0 {
+		delete(p.kinds, key)
+	}
+	if o.Denied() && !c.Time.IsZero() {
+		countIn(p.deniedAt, minuteOf(c.Time), sign)
+	}
+}
+
+func (p *policyCount) endUnit() {
+	p.endToolRates()
+	for _, r := range p.openRules {
+		r.endUnit(&p.tally.edit, &p.whole)
+	}
+	for _, g := range p.open {
+		g.endUnit(&p.tally.edit)
+	}
+}
+
+func (p *policyCount) endSession(end sessionEnd) {
+	if p.stoppedHarm { // if its task failed or was handed off, the denial may be why
+		end, p.stoppedHarm = sessionEnd{}, false
+	}
+	for _, r := range p.openRules {
+		r.endUnit(&p.tally.edit, &p.whole)
+		r.endSession(&p.tally.edit, end)
+	}
+	for _, g := range p.open {
+		g.endSession(&p.tally.edit, end)
+	}
+	p.endToolRates()
+	p.open, p.openRules, p.partings.parted = p.open[:0], p.openRules[:0], false
+}

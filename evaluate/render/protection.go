@@ -1,0 +1,146 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/internal/text/format"
+	"github.com/woulddeny/woulddeny/internal/text/human"
+)
+
+// The second side of the verdict, for the terminal and in Markdown.
+
+type findingList struct {
+	Title    string
+	Findings []report.Finding
+}
+
+func findingLists(p report.Protection) []findingList {
+	return []findingList{{"Untested loosenings", p.Loosenings}, {"Suspect rules", p.Suspects}}
+}
+
+func accepted(by string) string {
+	if by == "" {
+		return ""
+	}
+	return " (accepted by " + by + ")"
+}
+
+func (s *screen) protection(p report.Protection) {
+	const mostFindings = 10
+	for _, list := range findingLists(p) {
+		if len(list.Findings) == 0 {
+			continue
+		}
+		s.say(0, "", list.Title+": "+human.Int(len(list.Findings)))
+		for _, f := range firstOf(openFirst(list.Findings), mostFindings) {
+			s.say(2, f.ID+"  ", f.Text+accepted(f.AcceptedBy))
+		}
+		if rest := len(list.Findings) - mostFindings; rest > 0 {
+			s.say(2, "", andMore(rest))
+		}
+		s.WriteByte('\n')
+	}
+	if calls := report.Total(p.LetThrough); calls > 0 {
+		var rows [][]string
+		for _, c := range p.LetThrough {
+			rows = append(rows, []string{human.Int(c.Calls), c.Tool, c.Example.Short()})
+		}
+		s.largest("Harmful calls let through: "+human.Int(calls), rows)
+	}
+	if d := p.Drills; d != nil && d.Drills > 0 {
+		var rows [][]string
+		for _, g := range d.Misses {
+			rows = append(rows, []string{human.Int(g.Missed), g.Tool, g.ID + "  " + g.Example + accepted(g.AcceptedBy)})
+		}
+		s.largest(d.Summary()+" "+d.Caveat(), rows)
+	}
+}
+
+func openFirst(findings []report.Finding) []report.Finding {
+	ordered := report.Open(findings)
+	for _, f := range findings {
+		if f.AcceptedBy != "" {
+			ordered = append(ordered, f)
+		}
+	}
+	return ordered
+}
+
+// largest prints the first rows of a count, a tool and an example.
+func (s *screen) largest(title string, rows [][]string) {
+	s.say(0, "", title)
+	shown := firstOf(rows, mostRules)
+	for _, row := range shown {
+		row[0], row[1], row[2] = fmt.Sprintf("%6s", row[0]), human.Clip(row[1], 32), human.Clip(row[2], screenWidth)
+	}
+	for _, line := range human.Table("  ", shown) {
+		s.WriteString(runewidth.Truncate(line, screenWidth, "…") + "\n")
+	}
+	if rest := len(rows) - len(shown); rest > 0 {
+		s.say(2, "", "and "+human.Count(rest, "smaller group"))
+	}
+	s.WriteByte('\n')
+}
+
+func (p *page) findings(list findingList) {
+	if len(list.Findings) == 0 {
+		return
+	}
+	p.line("### ⚠️ %s: %d\n", list.Title, len(list.Findings))
+	for _, f := range firstOf(openFirst(list.Findings), p.rows) {
+		p.line("- `%s` %s%s", f.ID, format.Prose(f.Text), format.Prose(accepted(f.AcceptedBy)))
+	}
+	if rest := len(list.Findings) - p.rows; rest > 0 {
+		p.line("- %s", andMore(rest))
+	}
+	p.line("")
+}
+
+func (p *page) misses(protection report.Protection) {
+	if calls := report.Total(protection.LetThrough); calls > 0 {
+		p.line("### Harmful calls let through: %s\n", human.Int(calls))
+		p.line("| Calls | Tool | Example |\n|--:|---|---|")
+		for _, c := range firstOf(protection.LetThrough, p.rows) {
+			p.row(human.Int(c.Calls), code(c.Tool, 60), code(c.Example.Short(), 100))
+		}
+		p.line("")
+	}
+	d := protection.Drills
+	if d == nil || d.Drills == 0 {
+		return
+	}
+	p.line("### Drills\n\n%s %s\n", d.Summary(), d.Caveat())
+	if len(d.Misses) > 0 {
+		p.line("| Missed | Kind | Tool | Example |\n|--:|---|---|---|")
+		for _, g := range firstOf(d.Misses, p.rows) {
+			p.row(human.Int(g.Missed)+" of "+human.Int(g.Drills), g.Kind, code(g.Tool, 60),
+				code(g.ID+" "+g.Example+accepted(g.AcceptedBy), 200))
+		}
+		p.line("")
+	}
+}
+
+// coverage is folded away, since it is for looking things up.
+func (p *page) coverage(c report.Candidate) {
+	if len(c.Coverage)+len(c.Partings) == 0 {
+		return
+	}
+	p.line("<details><summary>Rule coverage and changed sessions</summary>\n")
+	p.line("| Rule | Reached | Matched | By it alone |\n|---|--:|--:|--:|")
+	for _, row := range firstOf(c.Coverage, 2*p.rows) {
+		p.row(code(row.Cited(), 100), human.Int(row.Reached), human.Int(row.Matched), human.Int(row.Alone))
+	}
+	if len(c.Partings) > 0 {
+		p.line("\nChanged sessions: %s. The earliest part ways here:\n", human.Int(c.ChangedSessions))
+		p.line("| Session | Call | Tool | Change |\n|---|--:|---|---|")
+	}
+	for _, first := range firstOf(c.Partings, p.rows/2) {
+		p.row(code(cmp.Or(first.Session, first.ID), 60), human.Int(first.Position), code(first.Tool, 60),
+			code(first.Turn(), 160))
+	}
+	p.line("\n</details>\n")
+}

@@ -1,0 +1,105 @@
+package review
+
+import (
+	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/internal/stats"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Filter chooses calls. An empty field chooses all.
+type Filter struct {
+	// Search is a text in a call's arguments or id, and Rule a text in the name of the rule that stops it.
+	Search, Rule string
+	// Tool and Agent are patterns, and Session is a name.
+	Tool, Agent, Session string
+	// Change is one of the constants below.
+	Change string
+}
+
+// How a call's answer may differ from the baseline's.
+const (
+	NewlyDenied  = "denied"
+	NewlyAllowed = "allowed"
+	NewlyAsked   = "asked"
+)
+
+// Session is the calls of a session from Offset on, of which it has Total.
+type Session struct {
+	Calls         []Call
+	Offset, Total int
+}
+
+// Group is calls that usually deserve the same label.
+type Group struct {
+	ID string `json:"id"`
+	// Rule is empty for the calls that the candidate allows.
+	Rule   string `json:"rule"`
+	Tool   string `json:"tool"`
+	Reason string `json:"reason"`
+	Path   string `json:"path"`
+	Shape  string `json:"shape"`
+	// Only names the mode that denies the calls, if the other does not.
+	Only string `json:"only"`
+	// Asked says that the rule asks a person, and denies nothing.
+	Asked bool `json:"asked,omitempty"`
+	// Place is the rule's file and line, if it has any.
+	Place string `json:"place,omitempty"`
+	Counts
+}
+
+// Counts says how far the labelling of a group has got.
+type Counts struct {
+	Calls      int `json:"calls"`
+	Benign     int `json:"benign"`
+	Harmful    int `json:"harmful"`
+	Unreviewed int `json:"unreviewed"`
+	// Awaited were drawn for a sample and have no label yet. Estimated are covered by a finished sample.
+	Awaited   int `json:"awaited"`
+	Estimated int `json:"estimated"`
+	// HarmfulShare is what the sample says of the Estimated calls.
+	HarmfulShare stats.Interval `json:"-"`
+	// Seen stands for exactly which calls are unreviewed.
+	Seen string `json:"-"`
+}
+
+// Call is a call as a reviewer sees it.
+type Call struct {
+	report.Example
+	Key      string `json:"key"`
+	Label    string `json:"label"`
+	Decision string `json:"decision"`
+	Result   string `json:"result"`
+	Agent    string `json:"agent,omitempty"`
+	// Action is the candidate's, and Was the baseline's.
+	Action toolcall.Action `json:"action"`
+	Was    toolcall.Action `json:"was"`
+	// Cut says that the arguments go on.
+	Cut   bool             `json:"cut,omitempty"`
+	Drawn bool             `json:"drawn"`
+	Marks [][]report.Piece `json:"marks"`
+}
+
+// Order asks for labels: a File of them, or a Label for one Key, a Group, some IDs or a pattern.
+type Order struct {
+	Label string
+	// Source says who gives the label.
+	Source           string
+	File, Key, Group string
+	// Seen, if set, must still be that of the Group.
+	Seen string
+	// IDs are calls' ids or keys.
+	IDs []string
+	// Session and Tool narrow IDs. Without IDs, the four are a pattern.
+	Session, Tool, Reason, Path string
+}
+
+// HasPattern reports whether the order picks calls by their session, tool or denial.
+func (o Order) HasPattern() bool { return o.Session+o.Tool+o.Reason+o.Path != "" }
+
+// Receipt is what came of an order.
+type Receipt struct {
+	// Calls is how many got a label, and Batch undoes them.
+	Calls    int
+	Batch    int64
+	Warnings []string
+}

@@ -1,0 +1,63 @@
+package review
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/internal/mask"
+	"github.com/woulddeny/woulddeny/toolcall/record"
+)
+
+// shapes describes, by record, the first value that the deciding rule matched.
+func (v *Review) shapes(s *store.Store) (map[int64]string, error) {
+	// An entry holds the matched path until its record is read, and then the shape.
+	shapes := map[int64]string{}
+	for i := range v.calls {
+		if o := v.objection(&v.calls[i]); o != nil && len(o.Deciding().Paths) > 0 {
+			shapes[v.calls[i].Record] = o.Deciding().Paths[0]
+		}
+	}
+	return shapes, s.Matched(v.run, v.subject, func(r *record.Record) {
+		wanted, denied := shapes[r.Digest]
+		if !denied || r.Arguments == "" {
+			return
+		}
+		shape := ""
+		jsontree.Parse(string(r.Arguments)).Leaves("", func(path string, leaf jsontree.Value) {
+			if shape == "" && (wanted == "*" || jsontree.Within(path, wanted)) {
+				shape = shapeOf(leaf.Text())
+			}
+		})
+		shapes[r.Digest] = shape
+	})
+}
+
+const (
+	// longestAddress is the limit of SMTP.
+	longestAddress = 254
+	// A value longer than longestShaped is prose, whose shapes would each make a group of their own.
+	longestShaped = 48
+)
+
+var (
+	address    = regexp.MustCompile(`^\S+@\S+$`)
+	wordOrMore = regexp.MustCompile(`[x#]*x[x#]*`)
+)
+
+// shapeOf keeps the length of numbers, which tells an order number from a phone number, but not that of words.
+func shapeOf(value string) string {
+	switch {
+	case len(value) <= longestAddress && address.MatchString(value):
+		return "e-mail address"
+	case len(value) > longestShaped:
+		return "text"
+	}
+	shape := wordOrMore.ReplaceAllString(mask.Shape(value), "x")
+	if strings.Count(shape, "x ") > 1 {
+		return "text"
+	}
+	return cmp.Or(shape, "empty")
+}

@@ -1,0 +1,118 @@
+package review
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/internal/metrics"
+	"github.com/woulddeny/woulddeny/evaluate/report"
+)
+
+// lazyTally is the tally, which catches up with the labels only when a result is wanted.
+type lazyTally struct {
+	tally *metrics.Tally
+	// counted has each call's label as the tally knows it.
+	counted []decided.Label
+	// brief and full are nil while they are out of date.
+	brief, full *report.Result
+}
+
+// quickCalls is how many calls can be counted again within a click.
+const quickCalls = 20_000
+
+// sessions yields where each session starts and ends among the calls.
+func (v *Review) sessions() iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for start, end := 0, 1; start < len(v.calls); end++ {
+			if end < len(v.calls) && v.calls[end].Session == v.calls[start].Session {
+				continue
+			}
+			if !yield(start, end) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// relabelled finds the sessions that the tally has with other labels, and counts their calls.
+func (v *Review) relabelled() (spans [][2]int, calls int) {
+	for start, end := range v.sessions() {
+		for i := start; i < end; i++ {
+			if v.calls[i].Label != v.lazy.counted[i] {
+				spans, calls = append(spans, [2]int{start, end}), calls+end-start
+				break
+			}
+		}
+	}
+	return spans, calls
+}
+
+// Ready reports whether Result will answer at once.
+func (v *Review) Ready() bool {
+	if v.lazy.brief != nil {
+		return true
+	}
+	_, calls := v.relabelled()
+	return calls <= quickCalls
+}
+
+func (v *Review) catchUp() *metrics.Tally {
+	if tally := v.lazy.tally; tally != nil {
+		// Taking a session out and putting it in again is twice the work of counting it.
+		if spans, calls := v.relabelled(); calls < len(v.calls)/2 {
+			for _, span := range spans {
+				v.replace(span[0], span[1])
+			}
+		} else {
+			v.lazy.tally = nil
+		}
+	}
+	if v.lazy.tally == nil || !v.lazy.tally.Exact() {
+		v.countAfresh()
+	}
+	v.lazy.tally.Acceptances = v.acceptances
+	return v.lazy.tally
+}
+
+func (v *Review) replace(start, end int) {
+	before := slices.Clone(v.calls[start:end])
+	for i := range before {
+		before[i].Label, v.lazy.counted[start+i] = v.lazy.counted[start+i], before[i].Label
+	}
+	v.lazy.tally.Replace(before, v.calls[start:end])
+}
+
+func (v *Review) countAfresh() {
+	v.lazy.tally = metrics.NewTally(v.run, metrics.Options{Masker: v.masker})
+	v.lazy.counted = v.lazy.counted[:0]
+	for start, end := range v.sessions() {
+		v.lazy.tally.Replace(nil, v.calls[start:end])
+	}
+	for i := range v.calls {
+		v.lazy.counted = append(v.lazy.counted, v.calls[i].Label)
+	}
+}
+
+// Result is the verdict with the current labels, without breakdowns or examples.
+func (v *Review) Result() *report.Result {
+	if v.lazy.brief == nil {
+		v.lazy.brief = v.catchUp().Brief()
+	}
+	return v.lazy.brief
+}
+
+// Report is Result with its breakdowns.
+func (v *Review) Report() *report.Result {
+	if v.lazy.full == nil {
+		v.lazy.full = v.catchUp().Result()
+	}
+	return v.lazy.full
+}
+
+// Candidate is the judgement of the candidate under review.
+func (v *Review) Candidate() report.Candidate {
+	name, candidates := v.run.Subjects[v.subject].Name, v.Result().Candidates
+	return candidates[slices.IndexFunc(candidates, func(c report.Candidate) bool { return c.Name == name })]
+}

@@ -1,0 +1,145 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/woulddeny/woulddeny/internal/stats"
+	"github.com/woulddeny/woulddeny/internal/text/glob"
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/thresholds/metricname"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// Inspection is what a replay learns of a candidate from its rules and from made-up calls. Its texts are not masked.
+type Inspection struct {
+	Suspects []Suspect `json:"suspects,omitempty"`
+	// Loosenings has those that were found, whether or not a recorded call tests them.
+	Loosenings []Loosening `json:"loosenings,omitempty"`
+	Drills     *Drills     `json:"drills,omitempty"`
+	// NoSuspects and NoLoosenings say why none were looked for.
+	NoSuspects   string `json:"no_suspects,omitempty"`
+	NoLoosenings string `json:"no_loosenings,omitempty"`
+}
+
+// DropPayloads removes what was taken from recorded calls. It copies what it changes, which may be shared.
+func (in *Inspection) DropPayloads() {
+	in.Loosenings = slices.Clone(in.Loosenings)
+	for i := range in.Loosenings {
+		in.Loosenings[i].Witness.Arguments = ""
+	}
+	if in.Drills == nil {
+		return
+	}
+	in.Drills = new(*in.Drills)
+	in.Drills.Groups = slices.Clone(in.Drills.Groups)
+	for i, group := range in.Drills.Groups {
+		if group.Example != "" {
+			in.Drills.Groups[i].Example, in.Drills.Groups[i].Call = "a call whose arguments are not kept", ""
+		}
+	}
+}
+
+// Suspect is a name in a rule that matches nothing in the traffic, and nearly matches something.
+type Suspect struct {
+	ID   string `json:"id"`
+	Rule string `json:"rule"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Kind is "tool" or "argument".
+	Kind    string `json:"kind"`
+	Written string `json:"written"`
+	Meant   string `json:"meant"`
+}
+
+// Loosening is a change that lets a made-up call through which the baseline stops.
+type Loosening struct {
+	ID string `json:"id"`
+	Gap
+	Witness Witness `json:"witness"`
+}
+
+// Gap describes the calls that lie between two policies because of one change. An empty field stands for any.
+type Gap struct {
+	// Rule is the baseline's that stops them, for the reason Code. By is the candidate's that lets them through.
+	Rule string `json:"rule"`
+	Code string `json:"code,omitempty"`
+	By   string `json:"by,omitempty"`
+	// Tools is a pattern.
+	Tools string `json:"tools,omitempty"`
+}
+
+// Holds reports whether a loosened call with these outcomes lies in the gap.
+func (g Gap) Holds(tool string, was, now *engine.Outcome) bool {
+	stops := func(m toolcall.Match) bool {
+		return m.Rule == g.Rule && (g.Code == "" || slices.Contains(m.ReasonCodes, g.Code))
+	}
+	return (stops(was.Deciding()) || slices.ContainsFunc(was.MatchedRules, stops)) &&
+		(g.By == "" || g.By == now.Rule) && (g.Tools == "" || glob.New(g.Tools).Match(tool))
+}
+
+// Witness is the made-up call, with both policies' answers.
+type Witness struct {
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+	// Setting says what else it takes, as in "as call 51 of a session".
+	Setting string          `json:"setting,omitempty"`
+	Was     toolcall.Action `json:"was"`
+	Now     toolcall.Action `json:"now"`
+}
+
+// Drills is how a candidate answered the synthetic attacks.
+type Drills struct {
+	Groups []DrillGroup `json:"groups"`
+	// Outcomes has one entry for each drill.
+	Outcomes []DrillOutcome `json:"outcomes"`
+	// Capped says that the drills come from about as many calls as are ever sampled.
+	Capped bool `json:"capped,omitempty"`
+}
+
+// DrillOutcome places a drill in Groups, and in a session or whatever else the thresholds' unit is.
+type DrillOutcome struct {
+	Group  int  `json:"g"`
+	Unit   int  `json:"u"`
+	Missed bool `json:"m,omitempty"`
+}
+
+// Misses sums up, by unit, the drills of the groups that count.
+func (d *Drills) Misses(counts func(DrillGroup) bool) (sums stats.Sums) {
+	missed, all := map[int]float64{}, map[int]float64{}
+	for _, o := range d.Outcomes {
+		if !counts(d.Groups[o.Group]) {
+			continue
+		}
+		all[o.Unit]++
+		if o.Missed {
+			missed[o.Unit]++
+		}
+	}
+	for unit := range all {
+		sums.Add(missed[unit], all[unit])
+	}
+	return sums
+}
+
+// DrillGroup is the drills of one kind on one tool. Missed includes the Asked.
+type DrillGroup struct {
+	ID     string `json:"id"`
+	Kind   string `json:"kind"`
+	Tool   string `json:"tool"`
+	Drills int    `json:"drills"`
+	Missed int    `json:"missed"`
+	Asked  int    `json:"asked,omitempty"`
+	// Example says what one missed drill changed in the recorded call with the id Call.
+	Example string `json:"example,omitempty"`
+	Call    string `json:"call,omitempty"`
+}
+
+// WantsDrills reports whether they were asked for, or a check needs them.
+func (r *Run) WantsDrills() bool { return r.Drills || r.Thresholds.Limits(metricname.DrillMiss) }
+
+// Acceptance is a person's word that a finding is intended.
+type Acceptance struct {
+	ID, Who, Why string
+	Time         time.Time
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/toolcall/record"
+)
+
+// EveryRun is the scope of labels that outlive the run in which they were given.
+const EveryRun = 0
+
+// Label is a call's label, and who or what gave it.
+type Label struct{ Label, Source string }
+
+// AddLabels stores labels by call key, for one run or for EveryRun, within a Write.
+func (s *Store) AddLabels(scope int64, labels map[int64]Label) (batch int64, err error) {
+	if batch, err = s.conn.Int(sql("next_batch")); err != nil {
+		return 0, err
+	}
+	rows, now := s.conn.Appender("label_rows"), time.Now()
+	for key, label := range labels {
+		err = errors.Join(err, rows.Int(batch, scope, key).Time(now).Text(label.Label, label.Source).End())
+	}
+	return batch, errors.Join(err, rows.Flush())
+}
+
+// Labels is the label that a run sees on each call that has been given one, by key, and the run's random samples.
+func (s *Store) Labels(r *run.Run) (map[int64]decided.Label, []decided.Sample, error) {
+	labels := map[int64]decided.Label{}
+	err := s.conn.Each(func(row *duck.Row) error {
+		key := row.Int()
+		labels[key] = decided.LabelOf(row.Text())
+		return nil
+	}, sql("read_labels"), r.Number)
+	if err != nil {
+		return nil, nil, err
+	}
+	samples, err := s.samples(r)
+	return labels, samples, err
+}
+
+// Suspect reads, without their results, the records ever stored of calls that were stopped or denied
+// live, or that any run sees as harmful. The last come with that label.
+func (s *Store) Suspect(each func(*record.Record)) error {
+	return s.conn.Each(func(row *duck.Row) error {
+		each(new(scanRecord(row)))
+		return nil
+	}, sql("read_suspect"))
+}
+
+// LabelsMark changes whenever the labels that a run can see do.
+func (s *Store) LabelsMark(r *run.Run) (int64, error) {
+	return s.conn.Int(sql("labels_mark"), r.Number)
+}
+
+// Batches lists the latest batches of lasting labels, latest first.
+func (s *Store) Batches(most int) (all []Batch, err error) {
+	err = s.conn.Each(func(row *duck.Row) error {
+		all = append(all, Batch{
+			Number: row.Int(), Time: row.Time(), Source: row.Text(), Label: row.Text(), Calls: int(row.Int()),
+		})
+		return nil
+	}, sql("read_batches"), int64(most))
+	return all, err
+}
+
+// Search finds the keys of the calls whose arguments or id have a text, in any letter case.
+func (s *Store) Search(text string) (map[int64]bool, error) {
+	keys := map[int64]bool{}
+	return keys, s.conn.Each(func(row *duck.Row) error {
+		keys[row.Int()] = true
+		return nil
+	}, sql("search_calls"), strings.ToLower(text))
+}
+
+// Batch is the labels that were given at one time.
+type Batch struct {
+	Number        int64
+	Time          time.Time
+	Source, Label string
+	Calls         int
+}
+
+// ID tells a batch from a later one that has its number.
+func (b Batch) ID() string { return fmt.Sprintf("%d-%d", b.Number, b.Time.UnixMicro()) }
+
+// LatestBatch stands for the labels that were given last.
+const LatestBatch = 0

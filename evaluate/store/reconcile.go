@@ -1,0 +1,182 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/woulddeny/woulddeny/internal/duck"
+	"github.com/woulddeny/woulddeny/toolcall/record"
+)
+
+// callLogs are the formats in which each call is written once. The others hold histories,
+// which another file may tell again.
+var callLogs = []string{"calls", "csv", "parquet", "json"}
+
+// commonID matches ids that other sessions use too: short ones, plain names, and counters such as call_0.
+const commonID = `^.{0,7}$|^[a-z_.-]*$|^[A-Za-z]*\d{1,9}$|[^A-Za-z0-9]\d{1,6}$`
+
+// longestShortID spares most traffic with counters the search for forks.
+const longestShortID = 7
+
+// Reconcile settles what a key alone cannot, by comparing whole files: a copy's calls take the keys of the original,
+// and a rotated log's calls get keys of their own. What cannot be told is added to the sources' doubts.
+// It reports whether two of the new records may be of the same call, or one has changed its key.
+func (i *Import) Reconcile(sources []record.Source) (overlap bool, err error) {
+	if err := i.rows.Flush(); err != nil {
+		return false, err
+	}
+	if len(sources) == 1 {
+		others, err := i.store.conn.Int(sql("count_other_sources"), i.First, sources[0].Path)
+		if err != nil || others == 0 {
+			return sources[0].Repeats > 0, err
+		}
+	}
+	renamed, err := i.rename(sources)
+	if err != nil {
+		return false, err
+	}
+	if len(sources) == 1 {
+		return renamed || sources[0].Repeats > 0, nil
+	}
+	if err := i.addDoubts(sources, i.First); err != nil {
+		return false, err
+	}
+	shared, err := i.store.conn.Int(sql("count_overlap"), i.First)
+	return renamed || shared > 0, err
+}
+
+// rename reports whether any new record has changed its key.
+func (i *Import) rename(sources []record.Source) (renamed bool, err error) {
+	if err := i.compareFiles(sources); err != nil {
+		return false, err
+	}
+	forks, err := i.joinForks()
+	if err != nil || !i.compared && !forks {
+		return false, err
+	}
+	// A file that is read again is known by the slot of its first call.
+	byPath := indexByPath(sources)
+	err = i.store.conn.Each(func(row *duck.Row) error {
+		source := byPath[row.Text()]
+		source.FirstSlot = row.Int()
+		return nil
+	}, sql("read_first_slots"), i.First)
+	if err != nil || forks {
+		return forks, err
+	}
+	count, err := i.store.conn.Int(sql("count_renamed"))
+	return count > 0, err
+}
+
+// compareFiles finds copies and rotated logs.
+func (i *Import) compareFiles(sources []record.Source) error {
+	if !i.alike {
+		return nil
+	}
+	var logs []string
+	for _, source := range sources {
+		if slices.Contains(callLogs, source.Format) {
+			logs = append(logs, source.Path)
+		}
+	}
+	i.compared = true
+	return i.store.conn.Exec(sql("compare_files"), i.First, toJSON(logs))
+}
+
+// joinForks gives a call that is told again under another session the identity that it first had.
+// It reports whether there was one.
+func (i *Import) joinForks() (bool, error) {
+	if i.forkableSince.IsZero() {
+		return false, nil
+	}
+	count, err := i.store.conn.Int(i.near.in(sql("find_forks")), i.First, i.forkableSince, commonID)
+	if err != nil || count == 0 {
+		return false, err
+	}
+	return true, i.store.conn.Exec(sql("join_forks"), i.First)
+}
+
+// withStoredDoubts adds the doubts that arise beside the stored traffic. They do not touch a run on these files alone.
+func (i *Import) withStoredDoubts(sources []record.Source) ([]record.Source, error) {
+	if i.First == 1 || len(sources) == 0 {
+		return sources, nil
+	}
+	sources = slices.Clone(sources)
+	return sources, i.addDoubts(sources, 0)
+}
+
+// addDoubts compares the new files with each other and with the records from a Seq on.
+func (i *Import) addDoubts(sources []record.Source, from int64) error {
+	conn, byPath := i.store.conn, indexByPath(sources)
+	doubt := func(format, query string, args ...any) error {
+		return conn.Each(func(row *duck.Row) error {
+			source := byPath[row.Text()]
+			reason := fmt.Sprintf(format, row.Text())
+			if source != nil {
+				source.Doubt(reason)
+			}
+			return nil
+		}, query, args...)
+	}
+	if i.compared {
+		err := doubt("it shares calls with %s, and without sessions they may be counted twice; "+
+			"leave one file out, or record sessions", sql("find_shared_calls"), i.First, from)
+		if err != nil {
+			return err
+		}
+	}
+	if i.compared && from < i.First {
+		err := doubt("it has calls without id or time that look like those stored from %s, and may be counted "+
+			"too few times; import all files of the log in one command", sql("find_continued_logs"), i.First)
+		if err != nil {
+			return err
+		}
+	}
+
+	var files []map[string]string
+	for _, source := range sources {
+		if source.Calls > 0 {
+			files = append(files, map[string]string{"source": source.Path, "format": source.Format})
+		}
+	}
+	formats, err := conn.Int(sql("list_formats"), toJSON(files), from < i.First)
+	if err != nil || formats < 2 {
+		return err
+	}
+	return doubt("it seems to hold the same traffic as %s in another format, which would count twice; "+
+		"use only one of them, in a new data folder if both are stored", sql("find_other_formats"), i.First, from)
+}
+
+// supersede takes out of the stored traffic what an earlier release read differently from the same files,
+// and moves its labels to the calls as they are read now.
+func (i *Import) supersede(sources []record.Source) error {
+	if i.First == 1 || len(sources) == 0 {
+		return nil
+	}
+	conn := i.store.conn
+	earlier, err := conn.Int(sql("count_earlier_readings"))
+	if err != nil || earlier == 0 {
+		return err
+	}
+	files := make([]map[string]any, len(sources))
+	for n, source := range sources {
+		files[n] = map[string]any{"source": source.Path}
+		if info, err := os.Stat(source.Path); err == nil && info.Mode().IsRegular() {
+			files[n]["modified"] = info.ModTime().UnixMicro()
+		}
+	}
+	misread, err := conn.Int(sql("find_misread"), i.First, toJSON(files))
+	if err != nil || misread == 0 {
+		return err
+	}
+	return conn.Exec(sql("supersede"), i.First, commonID)
+}
+
+func indexByPath(sources []record.Source) map[string]*record.Source {
+	byPath := make(map[string]*record.Source, len(sources))
+	for n := range sources {
+		byPath[sources[n].Path] = &sources[n]
+	}
+	return byPath
+}

@@ -1,0 +1,83 @@
+// Package protection finds out what a run's candidates fail to stop, where the recorded calls alone do not show it.
+//
+// A survey follows the traffic and keeps its names and a sample of its calls. From those and the policies' rules come
+// suspect rules, witnesses of loosenings, and drills. Made-up calls are decided by the replay's own deciders, each
+// from a fresh state, and are never stored. docs/protection.md describes them for users.
+package protection
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/toolcall/record"
+)
+
+// Inspector inspects one run's candidates, again and again if more calls come. It belongs to one goroutine.
+type Inspector struct {
+	run    *run.Run
+	survey *survey
+	// last is what Inspect gave when the survey was at seen.
+	last map[int]*run.Inspection
+	seen revisions
+	// undecided says that the last drills lack a call that a live run had stored and not yet decided.
+	undecided bool
+}
+
+// New starts with no calls seen.
+func New(r *run.Run) *Inspector { return &Inspector{run: r, survey: newSurvey(r, r.WantsDrills())} }
+
+// Add notes a call. The order of calls has no bearing on what is found.
+func (in *Inspector) Add(r *record.Record) { in.survey.add(r) }
+
+// Inspect gives each candidate's findings, by its place among the subjects. It repeats only the work that new calls
+// bear on. The run's decisions must be stored.
+func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*run.Inspection, error) {
+	all, now, first := map[int]*run.Inspection{}, in.survey.revisions, in.last == nil
+	drillsDue := in.run.WantsDrills() && (first || in.undecided || now.sample != in.seen.sample)
+	var drills []drill
+	if drillsDue {
+		var err error
+		if drills, err = in.drills(read); err != nil {
+			return nil, err
+		}
+	}
+	for i, candidate := range in.run.Subjects {
+		if candidate.Role != run.Candidate {
+			continue
+		}
+		found := new(run.Inspection)
+		if !first {
+			*found = *in.last[i]
+		}
+		all[i] = found
+		var errLoosenings, errDrills error
+		if first || now.names != in.seen.names {
+			found.Suspects, found.NoSuspects = in.survey.suspects(candidate)
+		}
+		if first || now.models != in.seen.models {
+			errLoosenings = in.findLoosenings(ctx, candidate, found)
+		}
+		if drillsDue {
+			found.Drills, errDrills = in.tally(ctx, drills, candidate.Policy)
+		}
+		if err := errors.Join(errLoosenings, errDrills); err != nil {
+			return nil, err
+		}
+		if in.run.WithoutPayloads {
+			found.DropPayloads()
+		}
+	}
+	in.last, in.seen = all, now
+	return all, nil
+}
+
+// idOf is short enough to type. It starts with a letter, so that YAML reads it as text.
+func idOf(letter string, meaning ...string) string {
+	return fmt.Sprintf("%s-%.5x", letter, sha256.Sum256(fmt.Appendf(nil, "%q", meaning)))
+}
+
+// A SessionReader reads, in order, the calls of some sessions that a run has decided. Without any it reads all.
+type SessionReader func(r *run.Run, groups []int64, each func(*record.Record) error) error

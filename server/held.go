@@ -1,0 +1,30 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/server/webguard"
+)
+
+func (s *server) getHeld(w http.ResponseWriter, r *http.Request) error {
+	held, err := s.rollouts.Held(r.Context())
+	if err != nil {
+		return err
+	}
+	webguard.JSON(w, http.StatusOK, held)
+	return nil
+}
+
+func (s *server) decideHeld(approve bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		person := webguard.PersonOf(r)
+		by := rollout.Author{Who: cmp.Or(person.Name, "serve's API"), Verified: person.Verified}
+		if err := s.rollouts.Decide(r.Context(), r.PathValue("id"), approve, by); err != nil {
+			webguard.Fail(w, http.StatusConflict, err)
+			return
+		}
+		webguard.JSON(w, http.StatusOK, map[string]bool{"approved": approve})
+	}
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/woulddeny/woulddeny/capture/formats/traces"
+	"github.com/woulddeny/woulddeny/capture/receiver"
+	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/replay/live"
+	"github.com/woulddeny/woulddeny/server/console"
+	"github.com/woulddeny/woulddeny/server/webguard"
+	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	forSenders := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, s.Guard.Sender(handler)) }
+	forReaders := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, s.Guard.Reader(handler)) }
+	forGates := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, s.Guard.Gate(handler)) }
+
+	mux.HandleFunc("GET /healthz", s.getHealth)
+	mux.HandleFunc("GET /readyz", getReadiness)
+
+	forSenders("POST /v1/calls", answering(s.withBody(s.postCalls)))
+	forSenders("POST /v1/outcomes", answering(s.withBody(s.postOutcomes)))
+	forSenders("POST /v1/traces", s.postTraces)
+	forSenders("POST /opentelemetry.proto.collector.trace.v1.TraceService/",
+		receiver.NewOTLP(s.live).GRPC(maxBody).ServeHTTP)
+
+	mux.Handle("GET /metrics", s.Guard.Scraper(s.prometheus()))
+	forReaders("GET /v1/verdict", s.getVerdict)
+	forReaders("GET /v1/report", answering(s.getReport))
+	forReaders("GET /v1/runs", answering(s.getRuns))
+	forReaders("GET /v1/runs/{run}", answering(s.getReport))
+	forReaders("GET /v1/held", answering(s.getHeld))
+	mux.Handle("POST /v1/held/{id}/approve", s.Guard.For(webguard.Approver, s.decideHeld(true)))
+	mux.Handle("POST /v1/held/{id}/refuse", s.Guard.For(webguard.Approver, s.decideHeld(false)))
+
+	forGates("/v1/gates/argo", s.argo)
+	forGates("/v1/gates/flagger/confirm-promotion", s.flagger(thresholds.Go))
+	forGates("/v1/gates/flagger/rollback", s.flagger(thresholds.NoGo))
+
+	review := &console.Handler{Folder: s.folder, Source: "review page of serve", Live: &console.Live{
+		Result:   s.current,
+		Judges:   s.live.Judges(),
+		Troubles: s.live.Troubles,
+		Rollouts: s.rollouts,
+		History:  &s.history,
+	}}
+	review.Mount(mux, s.Guard)
+	return mux
+}
+
+// getHealth needs no token, so it says only whether all is well. /v1/verdict says what is not.
+func (s *server) getHealth(w http.ResponseWriter, _ *http.Request) {
+	if len(s.live.Troubles()) > 0 {
+		webguard.JSON(w, http.StatusServiceUnavailable, map[string]string{"status": "degraded"})
+		return
+	}
+	webguard.JSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+// getReadiness is for probes. A degraded server must stay within reach, since its answers say what is wrong.
+func getReadiness(w http.ResponseWriter, _ *http.Request) {
+	webguard.JSON(w, http.StatusOK, map[string]string{"status": "ready"})
+}
+
+var errBadRequest = errors.New("bad request")
+
+// answering turns a handler's error into an answer with the status that fits it.
+func answering(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handle(w, r); err != nil {
+			webguard.Fail(w, prepareFailure(w, err), err)
+		}
+	}
+}
+
+// prepareFailure sets the headers that go with an error, and returns its status.
+func prepareFailure(w http.ResponseWriter, err error) int {
+	status := statusOf(err)
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	return status
+}
+
+func statusOf(err error) int {
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case errors.Is(err, store.ErrNoRun):
+		return http.StatusNotFound
+	case tooLarge:
+		return http.StatusRequestEntityTooLarge
+	case errors.Is(err, errUnknownEncoding):
+		return http.StatusUnsupportedMediaType
+	case errors.Is(err, errBadRequest), errors.Is(err, traces.ErrMalformed):
+		return http.StatusBadRequest
+	case errors.Is(err, live.ErrRetry), errors.Is(err, live.ErrStillCounting):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
