@@ -43,7 +43,7 @@ lint:
 	ruff check .
 	cd integrations/python && mypy
 
-# Fails if a Go program written against the last release might not build any more.
+# Fails if the last release's Examples or documented snippets no longer build.
 api:
 	.ci/api check
 
@@ -60,7 +60,8 @@ SHIPPED := argo-rollouts flagger github gitlab helm monitoring
 dist:
 	rm -rf dist && mkdir -p dist/$(DIST)
 	go build -ldflags '-s -w $(LDFLAGS)' -o dist/$(DIST)/woulddeny ./cmd/woulddeny
-	cp -R README.md data docs examples schemas dist/$(DIST)/
+	cp -R README.md CHANGELOG.md data docs examples schemas dist/$(DIST)/
+	find dist/$(DIST)/data dist/$(DIST)/schemas -name '*.go' -delete && rm -r dist/$(DIST)/data/synthetic
 	mkdir dist/$(DIST)/integrations && cp -R $(addprefix integrations/,$(SHIPPED)) dist/$(DIST)/integrations/
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && \
 		{ sha256sum $(DIST).tar.gz 2>/dev/null || shasum -a 256 $(DIST).tar.gz; } > $(DIST).tar.gz.sha256
