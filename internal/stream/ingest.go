@@ -18,7 +18,7 @@ func (b *Bus) lasting(format string) *Codec {
 
 // Ingest hands call records of any size to serve. Without an error they are stored.
 func (b *Bus) Ingest(ctx context.Context, jsonLines []byte) error {
-	_, err := b.lasting(firstFormat).publishLasting(ctx, IngestSubject, jsonLines, nil)
+	_, err := b.lasting(ingestFormat).publishLasting(ctx, IngestSubject, jsonLines, nil)
 	return err
 }
 
@@ -27,7 +27,7 @@ func (l *Live) Lines(ctx context.Context, msg jetstream.Msg) ([]byte, error) {
 	if msg.Headers().Get(objectHeader) == "" {
 		return msg.Data(), nil
 	}
-	lines, err := l.Batch(ctx, msg)
+	lines, err := l.UnwrapFormat(ctx, ingestFormat, msg.Headers(), msg.Data())
 	if errors.Is(err, jetstream.ErrObjectNotFound) {
 		return []byte(`{"dropped":1}`), nil
 	}

@@ -36,8 +36,6 @@ const (
 	SnapshotHeader = "Woulddeny-Snapshot"
 	// EpochHeader is the Epoch of the serve that published a message.
 	EpochHeader = "Woulddeny-Epoch"
-	// StoredHeader marks, in format 1, calls that are already in the database.
-	StoredHeader = "Woulddeny-Stored"
 )
 
 // Bucket has the runs' descriptions and the rollout's state.

@@ -19,11 +19,12 @@ const Partitions = 16
 const BatchSize = 256 << 10
 
 const (
-	formatHeader = "Woulddeny-Format"
-	// firstFormat is that of call records and of a pass's batches. In it, live calls went to the workers before they
-	// were stored; in liveFormat they go after.
-	firstFormat = "1"
-	liveFormat  = "2"
+	// FormatHeader has the version of a message's format.
+	FormatHeader = "Woulddeny-Format"
+	// The formats of the ingest subject, of a check's pipes, and of serve's other streams.
+	ingestFormat = "1"
+	pipeFormat   = "1"
+	liveFormat   = "2"
 	// objectHeader names the object that holds a batch too large for a message.
 	objectHeader = "Woulddeny-Object"
 )
@@ -66,7 +67,7 @@ func (c *Codec) fits(batch []byte) bool {
 
 // Message wraps a batch.
 func (c *Codec) Message(ctx context.Context, subject string, batch []byte) (*nats.Msg, error) {
-	msg := &nats.Msg{Subject: subject, Data: batch, Header: nats.Header{formatHeader: {c.format}}}
+	msg := &nats.Msg{Subject: subject, Data: batch, Header: nats.Header{FormatHeader: {c.format}}}
 	if c.fits(batch) {
 		return msg, nil
 	}
@@ -82,9 +83,6 @@ func (c *Codec) Message(ctx context.Context, subject string, batch []byte) (*nat
 	return msg, err
 }
 
-// InFirstFormat reports whether a message of the lasting streams was left by a serve that wrote format 1.
-func InFirstFormat(header nats.Header) bool { return header.Get(formatHeader) == firstFormat }
-
 // Batch unwraps a message.
 func (c *Codec) Batch(ctx context.Context, msg jetstream.Msg) ([]byte, error) {
 	return c.Unwrap(ctx, msg.Headers(), msg.Data())
@@ -92,9 +90,14 @@ func (c *Codec) Batch(ctx context.Context, msg jetstream.Msg) ([]byte, error) {
 
 // Unwrap is Batch on a message's parts.
 func (c *Codec) Unwrap(ctx context.Context, header nats.Header, data []byte) ([]byte, error) {
-	if got := header.Get(formatHeader); got != firstFormat && got != liveFormat {
-		return nil, fmt.Errorf("a message has format %q, and this version reads up to %s; upgrade woulddeny",
-			got, liveFormat)
+	return c.UnwrapFormat(ctx, c.format, header, data)
+}
+
+// UnwrapFormat is Unwrap for a message that must have another format than the codec writes.
+func (c *Codec) UnwrapFormat(ctx context.Context, format string, header nats.Header, data []byte) ([]byte, error) {
+	if got := header.Get(FormatHeader); got != format {
+		return nil, fmt.Errorf("a message has format %q, and this version reads %s; upgrade woulddeny everywhere",
+			got, format)
 	}
 	if header.Get(objectHeader) == "" {
 		return data, nil

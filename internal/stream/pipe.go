@@ -49,7 +49,7 @@ func (b *Bus) NewPipe(ctx context.Context, kind string) (*Pipe, error) {
 	}
 	objects := jetstream.ObjectStoreConfig{Bucket: name, Storage: jetstream.MemoryStorage, TTL: abandoned}
 	return &Pipe{
-		Codec: Codec{bus: b, format: firstFormat, config: objects, temporary: true},
+		Codec: Codec{bus: b, format: pipeFormat, config: objects, temporary: true},
 		name:  name, stream: stream, room: semaphore.NewWeighted(pipeCapacity),
 	}, nil
 }

@@ -68,10 +68,12 @@ func TestAFullStreamRefusesAndKeepsWhatItHas(t *testing.T) {
 	}
 }
 
-func TestALaterFormatIsRefused(t *testing.T) {
-	_, err := new(Codec).Unwrap(t.Context(), nats.Header{formatHeader: {"99"}}, nil)
-	if err == nil || !strings.Contains(err.Error(), "upgrade") {
-		t.Errorf("got %v", err)
+func TestAnotherFormatIsRefused(t *testing.T) {
+	for _, format := range []string{"", "1", "99"} {
+		_, err := (&Codec{format: liveFormat}).Unwrap(t.Context(), nats.Header{FormatHeader: {format}}, nil)
+		if err == nil || !strings.Contains(err.Error(), "upgrade") {
+			t.Errorf("format %q: got %v", format, err)
+		}
 	}
 }
 

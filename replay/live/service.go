@@ -190,7 +190,7 @@ func (s *Service) runStages(ctx context.Context, ready func()) {
 	}
 
 	every(time.Second, "watching the disk", s.watchDisk)
-	if !s.retry(ctx, "starting the run", s.followPlan) {
+	if !s.retry(ctx, "starting the run", s.followPlan) || !s.retry(ctx, "migrating the streams", s.migrate) {
 		return
 	}
 	keep(storingCalls, s.storeArrivals)

@@ -86,10 +86,6 @@ func (p *partition) catchUp(ctx context.Context) error {
 }
 
 func (p *partition) applyEntry(ctx context.Context, raw *jetstream.RawStreamMsg) error {
-	if stream.InFirstFormat(raw.Header) {
-		p.position = raw.Sequence // the state of a run that another has taken over from
-		return nil
-	}
 	entry, err := p.streams.Unwrap(ctx, raw.Header, raw.Data)
 	if err != nil {
 		return err

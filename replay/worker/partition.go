@@ -91,8 +91,7 @@ func (p *partition) handle(ctx context.Context, msg jetstream.Msg, acknowledge f
 		}
 	}
 
-	// Serve stores the calls that are in the first format, and sends them again as work.
-	if b.sequence > p.state.lastDone(epoch) && !stream.InFirstFormat(b.header) {
+	if b.sequence > p.state.lastDone(epoch) {
 		return p.do(ctx, b)
 	}
 	if err := p.awaitLog(); err != nil {
@@ -123,9 +122,6 @@ func (p *partition) reach(ctx context.Context, sequence uint64, epoch string) er
 			return err
 		}
 		next = raw.Sequence + 1
-		if stream.InFirstFormat(raw.Header) {
-			continue
-		}
 		skipped := batch{
 			sequence: raw.Sequence, header: raw.Header, data: raw.Data, stored: func() error { return nil },
 		}

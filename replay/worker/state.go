@@ -51,9 +51,9 @@ func (s *state) apply(c *checkpoint) error {
 	return s.sessions.Restore(c.Saved)
 }
 
-// lastDone is the last work that is done in the stream of that epoch. Messages that an earlier release left have none.
+// lastDone is the last work that is done in the stream of that epoch.
 func (s *state) lastDone(epoch string) uint64 {
-	if epoch != "" && s.epoch != "" && epoch != s.epoch {
+	if epoch != s.epoch {
 		return 0
 	}
 	return s.work
