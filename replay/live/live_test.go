@@ -1,4 +1,4 @@
-package replay_test
+package live_test
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -29,7 +31,8 @@ const (
 // served is a live service on a data folder and an embedded NATS server.
 type served struct {
 	*live.Service
-	stop func()
+	folder *evaluate.Folder
+	stop   func()
 }
 
 func serve(t testing.TB, dir string, options live.Options) served {
@@ -54,7 +57,34 @@ func serve(t testing.TB, dir string, options live.Options) served {
 		testkit.OK(t, folder.Close())
 	})
 	t.Cleanup(stop)
-	return served{Service: service, stop: stop}
+	return served{Service: service, folder: folder, stop: stop}
+}
+
+// eventually gives up only to end a test that hangs.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+// isBehind reports whether a result says that it leaves out calls.
+func isBehind(result *report.Result) bool {
+	return slices.ContainsFunc(result.Candidates[0].Blockers, func(blocker string) bool {
+		return strings.Contains(blocker, "waiting to be judged") || strings.Contains(blocker, "still replaying")
+	})
+}
+
+// caughtUp is the first answer that claims to leave nothing out.
+func (s served) caughtUp(t *testing.T) (result *report.Result) {
+	t.Helper()
+	eventually(t, "the verdict has caught up", func() bool {
+		result = s.Covering(t.Context())
+		return result != nil && !isBehind(result)
+	})
+	return result
 }
 
 // counts is all of a result that does not depend on timing, or on the method of the bounds.

@@ -1,4 +1,4 @@
-package replay_test
+package live_test
 
 import (
 	"fmt"
@@ -72,17 +72,7 @@ func judgement(result *report.Result) []string {
 // wantCheck compares with check the first answer that claims to leave nothing out.
 func (s served) wantCheck(t *testing.T, plan plan.Plan, files []string) {
 	t.Helper()
-	isBehind := func(blocker string) bool {
-		return strings.Contains(blocker, "waiting to be judged") || strings.Contains(blocker, "still replaying")
-	}
-	result := s.Covering(t.Context())
-	for deadline := time.Now().Add(2 * time.Minute); result == nil ||
-		slices.ContainsFunc(result.Candidates[0].Blockers, isBehind); result = s.Covering(t.Context()) {
-		if time.Now().After(deadline) {
-			t.Fatal("the verdict does not catch up:", s.Troubles())
-		}
-	}
-	if got, want := judgement(result), judgement(check(t, plan, files)); !slices.Equal(got, want) {
+	if got, want := judgement(s.caughtUp(t)), judgement(check(t, plan, files)); !slices.Equal(got, want) {
 		t.Fatalf("live has\n%s\nand check\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }

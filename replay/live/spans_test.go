@@ -1,4 +1,4 @@
-package replay_test
+package live_test
 
 import (
 	"fmt"
