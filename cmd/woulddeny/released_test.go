@@ -13,7 +13,7 @@ import (
 )
 
 // Each archive under testdata/released is a data folder as a release wrote it, with what that release printed from it.
-// They are never rewritten: a release that changes the format adds one.
+// They are never rewritten: a release that changes the format adds one, with the script that is beside them.
 func forEachArchive(t *testing.T, folder string, test func(t *testing.T, dir, data string)) {
 	archives, _ := filepath.Glob(filepath.Join(folder, "*.tar.gz"))
 	if len(archives) == 0 {
@@ -44,7 +44,12 @@ func TestReleasedDataFoldersOpenWhole(t *testing.T) {
 			"candidates.0.digest,candidates.0.metrics.false_positive_rate.high]"
 		sameAt(t, figures, cliJSON(t, "report", "--data", data), report)
 		// With --reveal the report is worked out again from the stored rows.
-		sameAt(t, figures, cliJSON(t, "report", "--reveal", "--data", data), report)
+		again := cliJSON(t, "report", "--reveal", "--data", data)
+		sameAt(t, figures, again, report)
+		if strings.Contains(report, "accepted_by") { // this archive also has a finished sample
+			sameAt(t, "candidates.0.@dig:accepted_by", again, report)
+			sameAt(t, "candidates.0.metrics.false_positive_rate.[estimated,value]", again, report)
+		}
 
 		const fields = "..#.[id,decision_id,action,reason_codes,matched_rules,cumulative_cost]"
 		decisions, _ := cli(t, "decisions", "--data", data)
@@ -64,7 +69,7 @@ func TestReleasedDataFoldersOpenWhole(t *testing.T) {
 	})
 }
 
-// testdata/released/serve/record.sh says what is in these archives.
+// The scripts in testdata/released/serve say what is in these archives.
 const releasedServes = "testdata/released/serve"
 
 func TestAReleasedGoStillApproves(t *testing.T) {
@@ -103,13 +108,33 @@ func TestAReleasedServeThatWasKilledLosesNothing(t *testing.T) {
 		status := contentOf(t, dir, "status.json")
 		today := s.rolloutStatus()
 		for field := range gjson.Parse(status).Map() {
-			sameAt(t, field, today, status)
+			if field != "progress" { // it counts the calls that have come since
+				sameAt(t, field, today, status)
+			}
 		}
 		s.rollout("promote", "--force", "a test")
 		after := s.rolloutStatus()
 		newEvents := after.Get("history.#").Int() - gjson.Get(status, "history.#").Int()
 		if after.Get("stage").Str != "canary" || newEvents != 1 {
 			t.Errorf("after a promotion: %s", after)
+		}
+	})
+}
+
+func TestAReleasedRollbackStillStands(t *testing.T) {
+	t.Parallel()
+	forEachArchive(t, "testdata/released/rolled-back", func(t *testing.T, dir, data string) {
+		s := startServeOn(t, data, "--candidate", filepath.Join(dir, "next.yaml"), "--nats-listen", freeAddress(t),
+			"--window", "36500d", "--session-idle", "36500d", "--retain", "0", "--silence", "0")
+		s.await("/v1/report", "candidates.0.metrics.denial_rate.[count,total]", "[0,300]")
+		today := s.rolloutStatus()
+		if stage := today.Get("stage").Str; stage != "rolled-back" {
+			t.Errorf("the stage is %q", stage)
+		}
+		sameAt(t, "[policy,approved,high_risk,since,last,history]", today, contentOf(t, dir, "status.json"))
+		// The calls alone would give go.
+		if _, answer := s.request("GET", "/v1/verdict", ""); gjson.Get(answer, "verdict").Str != "no-go" {
+			t.Errorf("the gate answers %.500s", answer)
 		}
 	})
 }

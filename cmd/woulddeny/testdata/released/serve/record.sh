@@ -30,8 +30,8 @@ crash() {
 echo 'rules: [{type: tool_blocklist, blocked: [rm]}]' >approved.yaml
 echo 'rules: [{type: tool_blocklist, blocked: [rm, pay]}]' >next.yaml
 { calls read 1 297 && calls rm 298 300; } >calls.jsonl
-"$woulddeny" check calls.jsonl --candidate approved.yaml || true
-"$woulddeny" label harmful c298 c299 c300
+"$woulddeny" check - --candidate approved.yaml <calls.jsonl || true
+"$woulddeny" label harmful --source synthetic c298 c299 c300
 "$woulddeny" report --format json >approval.json
 
 serve
