@@ -156,8 +156,8 @@ func (c Candidate) Shown() (side Side, projected bool) {
 
 // Piece is part of a value. Marked ones are what a rule matched.
 type Piece struct {
-	Text   string `json:"text"`
-	Marked bool   `json:"marked,omitempty"`
+	Text   string
+	Marked bool
 }
 
 var maskedPart = regexp.MustCompile(`\[(?:email|secret)\]|#[# ().-]{5,}#`)
