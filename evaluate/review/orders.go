@@ -31,52 +31,52 @@ type Session struct {
 
 // Group is calls that usually deserve the same label.
 type Group struct {
-	ID string `json:"id"`
+	ID string
 	// Rule is empty for the calls that the candidate allows.
-	Rule   string `json:"rule"`
-	Tool   string `json:"tool"`
-	Reason string `json:"reason"`
-	Path   string `json:"path"`
-	Shape  string `json:"shape"`
+	Rule   string
+	Tool   string
+	Reason string
+	Path   string
+	Shape  string
 	// Only names the mode that denies the calls, if the other does not.
-	Only string `json:"only"`
+	Only string
 	// Asked says that the rule asks a person, and denies nothing.
-	Asked bool `json:"asked,omitempty"`
+	Asked bool
 	// Place is the rule's file and line, if it has any.
-	Place string `json:"place,omitempty"`
+	Place string
 	Counts
 }
 
 // Counts says how far the labelling of a group has got.
 type Counts struct {
-	Calls      int `json:"calls"`
-	Benign     int `json:"benign"`
-	Harmful    int `json:"harmful"`
-	Unreviewed int `json:"unreviewed"`
+	Calls      int
+	Benign     int
+	Harmful    int
+	Unreviewed int
 	// Awaited were drawn for a sample and have no label yet. Estimated are covered by a finished sample.
-	Awaited   int `json:"awaited"`
-	Estimated int `json:"estimated"`
+	Awaited   int
+	Estimated int
 	// HarmfulShare is what the sample says of the Estimated calls.
-	HarmfulShare stats.Interval `json:"-"`
+	HarmfulShare stats.Interval
 	// Seen stands for exactly which calls are unreviewed.
-	Seen string `json:"-"`
+	Seen string
 }
 
 // Call is a call as a reviewer sees it.
 type Call struct {
 	report.Example
-	Key      string `json:"key"`
-	Label    string `json:"label"`
-	Decision string `json:"decision"`
-	Result   string `json:"result"`
-	Agent    string `json:"agent,omitempty"`
+	Key      string
+	Label    string
+	Decision string
+	Result   string
+	Agent    string
 	// Action is the candidate's, and Was the baseline's.
-	Action toolcall.Action `json:"action"`
-	Was    toolcall.Action `json:"was"`
+	Action toolcall.Action
+	Was    toolcall.Action
 	// Cut says that the arguments go on.
-	Cut   bool             `json:"cut,omitempty"`
-	Drawn bool             `json:"drawn"`
-	Marks [][]report.Piece `json:"marks"`
+	Cut   bool
+	Drawn bool
+	Marks [][]report.Piece
 }
 
 // Order asks for labels: a File of them, or a Label for one Key, a Group, some IDs or a pattern.
