@@ -102,7 +102,9 @@ func PlanMirror(ctx context.Context, folder *evaluate.Folder, o MirrorOptions) (
 	harm := labels.NewHarm(o.Labels)
 	planner := mirror.NewPlanner(o.Tools, harm, mcpcall.Handles(o.Handles))
 	if folder != nil {
-		err := folder.With(ctx, func(s *store.Store) error { return harm.Suspects(s, planner.Heed) })
+		err := folder.With(ctx, func(s *store.Store) error {
+			return errors.Join(s.LoadDetectors(), harm.Suspects(s, planner.Heed))
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -38,5 +38,5 @@ func (l *lastLines) explain(err error) error {
 	if text == "" {
 		return err
 	}
-	return fmt.Errorf("%w\nthe server's stderr ends:\n%s", err, mask.New().Text(text))
+	return fmt.Errorf("%w\nthe server's stderr ends:\n%s", err, mask.Default().Text(text))
 }

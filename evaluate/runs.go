@@ -108,7 +108,7 @@ func (f *Folder) LatestCalls(ctx context.Context, sessions []int64, most int) (m
 			return nil
 		})
 	})
-	leads, masker := map[int64]report.Lead{}, mask.New()
+	leads, masker := map[int64]report.Lead{}, mask.Default()
 	for session, records := range latest {
 		lead := report.Lead{Earlier: total[session] - len(records)}
 		for i := range records {

@@ -24,10 +24,7 @@ func (p *Policy) Explain(call toolcall.Call, options ExplainOptions) []string {
 	if options.Mode == "" {
 		options.Mode = toolcall.Enforce
 	}
-	var masker *mask.Masker
-	if !options.Reveal {
-		masker = mask.New(p.Detectors())
-	}
+	masker := mask.Unless(options.Reveal)
 	call = cases.Completed(call)
 	enforcer := p.NewEnforcer(options.Mode)
 	defer enforcer.Close()

@@ -6,6 +6,7 @@
 // A [Policy] can also lint, test, explain and export itself.
 //
 // A policy file is data: loading or applying one starts no program, reads no other file and uses no network.
+// Whatever this module masks for display afterwards is also masked by that policy's own detectors.
 package policy
 
 import (
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
@@ -77,7 +79,9 @@ func Restore(settings engine.Settings, sources ...engine.Source) (*Policy, error
 	// A file of woulddeny's own rules may have any name, and no other language's file passes for one.
 	own, notOwn := builtin.Parse(sources)
 	if notOwn == nil {
-		return &Policy{loaded: &loaded{engine: own, sources: slices.Clone(sources)}}, nil
+		p := &Policy{loaded: &loaded{engine: own, sources: slices.Clone(sources)}}
+		mask.Know(p.Detectors())
+		return p, nil
 	}
 	if err := refuseMixed(sources); err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func describe(head reader.Head) string {
 	case strings.ContainsRune(text, 0) || !utf8.ValidString(wholeLines):
 		return "binary data, or text that is not UTF-8; decompress it, or save it as UTF-8"
 	case head.IsJSON():
-		return "JSON with the keys " + mask.New().Text(human.List(firstKeys(text), mostKeys))
+		return "JSON with the keys " + mask.Default().Text(human.List(firstKeys(text), mostKeys))
 	}
 	if found, ok := table.FindHeader(text, func(columns []string) bool { return len(columns) > 1 }); ok {
 		return fmt.Sprintf("a table of %d columns, none of them named tool", len(found.Columns))

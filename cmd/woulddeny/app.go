@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/progress"
@@ -35,7 +36,11 @@ func isTerminal(w io.Writer) bool {
 // note writes progress or a warning.
 func (a *app) note(format string, args ...any) {
 	a.meter.Clear()
-	fmt.Fprintln(a.stderr, human.Printable(fmt.Sprintf(format, args...)))
+	shown := make([]any, len(args))
+	for i, arg := range args {
+		shown[i] = mask.Logged(arg)
+	}
+	fmt.Fprintln(a.stderr, human.Printable(fmt.Sprintf(format, shown...)))
 }
 
 // say writes a line of the result.
@@ -79,8 +84,9 @@ func (a *app) approvals(cmd *cobra.Command, reportFile string) approval.Source {
 
 // logger writes text or, for a log collector, JSON.
 func (a *app) logger(asJSON bool) *slog.Logger {
+	options := &slog.HandlerOptions{ReplaceAttr: mask.LogAttr}
 	if asJSON {
-		return slog.New(slog.NewJSONHandler(a.stderr, nil))
+		return slog.New(slog.NewJSONHandler(a.stderr, options))
 	}
-	return slog.New(slog.NewTextHandler(a.stderr, nil))
+	return slog.New(slog.NewTextHandler(a.stderr, options))
 }

@@ -43,7 +43,7 @@ func (a *app) adviseMirror(ctx context.Context, mirror *contract.Mirror) error {
 	doubtful := slices.DeleteFunc(slices.Sorted(maps.Keys(mirror.Tools())),
 		func(tool string) bool { return hints[tool] })
 	if len(doubtful) > 0 {
-		a.note("the new server does not mark these as read-only: %s", human.List(mask.New().Names(doubtful), 10))
+		a.note("the new server does not mark these as read-only: %s", human.List(mask.Default().Names(doubtful), 10))
 	}
 	return nil
 }
@@ -51,10 +51,7 @@ func (a *app) adviseMirror(ctx context.Context, mirror *contract.Mirror) error {
 // listMirror is the dry run. It connects only to ask the new server, if one is named, for its hints.
 func (a *app) listMirror(ctx context.Context, f *mirrorFlags, mirror *contract.Mirror) error {
 	var hints map[string]bool
-	var masker *mask.Masker
-	if !f.out.reveal {
-		masker = mask.New()
-	}
+	masker := mask.Unless(f.out.reveal)
 	if f.namesServer() {
 		var err error
 		hints, err = mirror.ReadOnlyHints(ctx)

@@ -44,7 +44,7 @@ const escapePattern = `(^|[/\\])\.\.([/\\]|$)`
 var (
 	escapes   = regexp.MustCompile(escapePattern)
 	startsDay = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
-	masker    = mask.New()
+	masker    = mask.Default()
 )
 
 func (a *argument) add(f field, u use, level Level) {

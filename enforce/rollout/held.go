@@ -47,13 +47,21 @@ type Held struct {
 
 func (h Held) waiting() bool { return h.Who == "" && !time.Now().After(h.Expires) }
 
+// maskedHere masks a call again, since this process may have a policy that the proxy has not.
+func (h Held) maskedHere() Held {
+	masker := mask.Default()
+	h.Tool, h.Agent, h.Session = masker.Again(h.Tool), masker.Again(h.Agent), masker.Again(h.Session)
+	h.Arguments, h.Rule = masker.Again(h.Arguments), masker.Again(h.Rule)
+	return h
+}
+
 // Hold waits until a person approves the call. Anything else, a lost connection included, refuses it.
 func (f *Follower) Hold(ctx context.Context, call *toolcall.Call, rule string) error {
-	masker := mask.New()
+	masker := mask.Default()
 	held := Held{
 		ID:        call.ID,
 		Tool:      masker.Name(call.Tool),
-		Agent:     call.Agent,
+		Agent:     masker.Name(call.Agent),
 		Session:   masker.Name(call.Session),
 		Arguments: masker.Excerpt(jsontree.Parse(string(call.Arguments)), shownArguments),
 		Expires:   time.Now().Add(f.Plan().HoldTimeout).UTC(),
@@ -104,6 +112,9 @@ func briefly(ctx context.Context, request func(context.Context) error) error {
 // Held lists the calls that are waiting, soonest to time out first.
 func (s *Store) Held(ctx context.Context) ([]Held, error) {
 	held, err := list[Held](ctx, s, heldPrefix)
+	if len(held) > 0 {
+		err = errors.Join(err, s.loadDetectors(ctx))
+	}
 	waits := make([]bool, len(held))
 	var asking sync.WaitGroup
 	for i, h := range held {
@@ -113,11 +124,25 @@ func (s *Store) Held(ctx context.Context) ([]Held, error) {
 	waiting := []Held{}
 	for i, h := range held {
 		if waits[i] {
-			waiting = append(waiting, h)
+			waiting = append(waiting, h.maskedHere())
 		}
 	}
 	slices.SortFunc(waiting, func(a, b Held) int { return a.Expires.Compare(b.Expires) })
 	return waiting, err
+}
+
+// loadDetectors makes the masker know the rollout's policies, for the calls that are shown beside a held one.
+func (s *Store) loadDetectors(ctx context.Context) error {
+	var state State
+	if _, err := s.get(ctx, stateKey, &state); err != nil {
+		return err
+	}
+	for _, p := range []*Policy{state.Policy, state.Approved} {
+		if p != nil && strings.Contains(p.Source, "detectors") {
+			_, _ = p.unpack() // a person must be able to decide, even if only the proxy can read the policy
+		}
+	}
+	return nil
 }
 
 func (s *Store) waitingCall(ctx context.Context, id string) (held Held, revision uint64, err error) {
@@ -146,6 +171,7 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by Author) 
 	if err := s.update(ctx, heldPrefix+id, held, revision); err != nil {
 		return err
 	}
+	held = held.maskedHere()
 	held.Arguments = "" // the history is never pruned
 	event := by.event()
 	event.What, event.Evidence, event.Held = "refuse "+held.Tool, "call "+id, &held

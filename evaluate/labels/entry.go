@@ -2,7 +2,6 @@ package labels
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
 )
@@ -22,20 +21,26 @@ func (e *Entry) name() string { return cmp.Or(e.Key, e.ID) }
 func (e *Entry) isPattern() bool { return e.name() == "" }
 
 // fitsNamed reports whether a call that has the entry's name is the one meant. A key is unique, but an id may not be.
-func (e *Entry) fitsNamed(session, tool string, masker *mask.Masker) bool {
+func (e *Entry) fitsNamed(id, session, tool string) bool {
 	if e.Key != "" {
 		return true
 	}
-	return fits(e.Session, session, masker) && fits(e.Tool, tool, masker)
+	return fits(e.ID, id) && fits(e.Session, session) && fits(e.Tool, tool)
 }
 
 // fits reports whether a label that gives this session or tool, or none, can mean name. An export may have masked it.
-func fits(given, name string, masker *mask.Masker) bool {
-	if given == "" || given == name {
-		return true
-	}
-	return mayBeMasked(given) && given == masker.Name(name)
+func fits(given, name string) bool {
+	return given == "" || given == name || mask.StandsFor(given, name)
 }
 
-// mayBeMasked is a cheap test that spares masking most names: every masked name has a tilde.
-func mayBeMasked(name string) bool { return strings.Contains(name, "~") }
+// lookupName is what an entry is filed under. Of a masked id that is the tag, which no policy's detectors change.
+func (e *Entry) lookupName() string { return cmp.Or(mask.TagIn(e.name()), e.name()) }
+
+// lookupNames is where the entries for a call may be filed.
+func lookupNames(id string, key int64, anyMasked bool) []string {
+	names := []string{cmp.Or(mask.TagIn(id), id), KeyText(key)}
+	if anyMasked {
+		names = append(names, mask.Tag(id))
+	}
+	return names
+}

@@ -77,7 +77,10 @@ func ExportTo(path string, s *store.Store) (kept int, err error) {
 }
 
 func exportRows(s *store.Store) (rows [][]string, err error) {
-	masker := mask.New()
+	if err := s.LoadDetectors(); err != nil {
+		return nil, err
+	}
+	masker := mask.Default()
 	err = s.Reviewed(func(r store.Reviewed) error {
 		key := ""
 		if names := r.ID + r.Session + r.Tool; !r.Named || human.Printable(names) != names {

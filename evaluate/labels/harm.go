@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/woulddeny/woulddeny/evaluate/store"
-	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
@@ -18,7 +17,6 @@ type Harm struct {
 	keys     map[int64]bool
 	named    map[string][]Entry
 	patterns []harmPattern
-	masker   *mask.Masker
 	// unmatched has the places of the entries that have fitted no call yet.
 	unmatched map[string]bool
 }
@@ -31,14 +29,14 @@ type harmPattern struct {
 
 // NewHarm starts from the entries of labels files.
 func NewHarm(entries []Entry) *Harm {
-	h := &Harm{keys: map[int64]bool{}, named: map[string][]Entry{}, masker: mask.New(), unmatched: map[string]bool{}}
+	h := &Harm{keys: map[int64]bool{}, named: map[string][]Entry{}, unmatched: map[string]bool{}}
 	for _, e := range entries {
 		if e.Label != toolcall.Harmful {
 			continue
 		}
 		h.unmatched[e.Place] = true
 		if !e.isPattern() {
-			h.named[e.name()] = append(h.named[e.name()], e)
+			h.named[e.lookupName()] = append(h.named[e.lookupName()], e)
 			continue
 		}
 		h.patterns = append(h.patterns, harmPattern{
@@ -57,16 +55,18 @@ func (h *Harm) Marks(r *record.Record) bool {
 	marked := r.Label == toolcall.Harmful || h.keys[r.Key]
 	var named []Entry
 	if len(h.named) > 0 {
-		named = slices.Concat(h.named[r.ID], h.named[h.masker.Name(r.ID)], h.named[KeyText(r.Key)])
+		for _, name := range lookupNames(r.ID, r.Key, true) {
+			named = append(named, h.named[name]...)
+		}
 	}
 	for _, e := range named {
-		if e.fitsNamed(r.Session, r.Tool, h.masker) {
+		if e.fitsNamed(r.ID, r.Session, r.Tool) {
 			marked = true
 			delete(h.unmatched, e.Place)
 		}
 	}
 	for _, p := range h.patterns {
-		if p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && fits(p.session, r.Session, h.masker) {
+		if p.tool.Match(r.Tool) && p.agent.Match(r.Agent) && fits(p.session, r.Session) {
 			marked = true
 			delete(h.unmatched, p.place)
 		}

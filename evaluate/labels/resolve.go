@@ -65,18 +65,16 @@ type search struct {
 	patterns []*matcher
 
 	anyMaskedID bool
-	masker      *mask.Masker
 	given       map[int64]decided.Label
 	found       map[int64]store.Label
 }
 
 func newSearch(entries []Entry, given map[int64]decided.Label) *search {
 	s := &search{
-		all:    make([]matcher, len(entries)),
-		named:  map[string][]*matcher{},
-		masker: mask.New(),
-		given:  given,
-		found:  map[int64]store.Label{},
+		all:   make([]matcher, len(entries)),
+		named: map[string][]*matcher{},
+		given: given,
+		found: map[int64]store.Label{},
 	}
 	for i := range entries {
 		e, m := &entries[i], &s.all[i]
@@ -89,9 +87,9 @@ func newSearch(entries []Entry, given map[int64]decided.Label) *search {
 		if e.isPattern() {
 			s.patterns = append(s.patterns, m)
 		} else {
-			s.named[e.name()] = append(s.named[e.name()], m)
+			s.named[e.lookupName()] = append(s.named[e.lookupName()], m)
 		}
-		if mayBeMasked(e.ID) {
+		if mask.TagIn(e.ID) != "" {
 			s.anyMaskedID = true
 		}
 	}
@@ -102,22 +100,18 @@ func (s *search) tryNames(d *store.Decided) {
 	if len(s.named) == 0 {
 		return
 	}
-	candidates := slices.Concat(s.named[d.ID], s.named[KeyText(d.Key)])
-	if s.anyMaskedID {
-		if masked := s.masker.Name(d.ID); masked != d.ID {
-			candidates = append(candidates, s.named[masked]...)
-		}
-	}
-	for _, m := range candidates {
-		if m.fitsNamed(d.Session, d.Tool, s.masker) {
-			m.keys = append(m.keys, d.Key)
+	for _, name := range lookupNames(d.ID, d.Key, s.anyMaskedID) {
+		for _, m := range s.named[name] {
+			if m.fitsNamed(d.ID, d.Session, d.Tool) {
+				m.keys = append(m.keys, d.Key)
+			}
 		}
 	}
 }
 
 func (s *search) tryPatterns(d *store.Decided) {
 	for _, m := range s.patterns {
-		if !m.matches(d, s.masker) {
+		if !m.matches(d) {
 			continue
 		}
 		m.keys = []int64{d.Key}
@@ -160,11 +154,11 @@ func labelled(given map[int64]decided.Label, key int64) bool {
 	return known && label.Name() != ""
 }
 
-func (m *matcher) matches(d *store.Decided, masker *mask.Masker) bool {
+func (m *matcher) matches(d *store.Decided) bool {
 	switch {
 	case m.Tool != "" && !m.tool.Match(d.Tool),
 		m.Agent != "" && !m.agent.Match(d.Agent),
-		!fits(m.Session, d.Session, masker):
+		!fits(m.Session, d.Session):
 		return false
 	case m.Reason == "" && m.Path == "":
 		return true

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/internal/mask/detect"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -127,18 +126,7 @@ func (q *Question) Needs() engine.Needs {
 func (q *Question) Ordered() bool { return q.Needs().Order }
 
 // Masker hides personal data and secrets, those that the run's own detectors find too.
-func (q *Question) Masker(reveal bool) *mask.Masker {
-	if reveal {
-		return nil
-	}
-	var tables []detect.Tables
-	for _, s := range q.Subjects {
-		if s.HasSource() {
-			tables = append(tables, s.Policy.Detectors())
-		}
-	}
-	return mask.New(tables...)
-}
+func (*Question) Masker(reveal bool) *mask.Masker { return mask.Unless(reveal) }
 
 // HasEngine reports whether a subject is an external engine.
 func (q *Question) HasEngine() bool {

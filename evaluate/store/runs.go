@@ -35,6 +35,18 @@ func scanRun(row *duck.Row) (*run.Run, error) {
 	return r, json.Unmarshal([]byte(row.Text()), r)
 }
 
+// LoadDetectors makes the masker know the detectors of every stored run's policies.
+// It is for whatever shows stored calls apart from a run.
+func (s *Store) LoadDetectors() error {
+	return s.conn.Each(func(row *duck.Row) error {
+		r, err := scanRun(row)
+		if err != nil {
+			return err
+		}
+		return r.Restore()
+	}, sql("runs_with_detectors"))
+}
+
 // ErrNoRun says that no stored run has the name that was asked for.
 var ErrNoRun = errors.New("no such run; `woulddeny runs` lists them, and `woulddeny check` makes one")
 
@@ -56,6 +68,8 @@ func (s *Store) Run(name string) (*run.Run, error) {
 		return nil, ErrNoRun
 	case len(found) > 1 && name != "":
 		return nil, fmt.Errorf("%q fits both %s and %s; give more of the id", name, found[0].ID, found[1].ID)
+	case found[0].Mirror: // it has no policy of its own
+		return found[0], errors.Join(found[0].Restore(), s.LoadDetectors())
 	}
 	return found[0], found[0].Restore()
 }

@@ -16,29 +16,21 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask/detect"
-	"github.com/woulddeny/woulddeny/internal/python/pyre"
 )
 
-// Masker hides the built-in kinds of data and whatever its policies' own detectors find.
-// The nil Masker reveals everything.
-type Masker struct{ own []*pyre.Pattern }
+// Masker hides the built-in kinds of data, and whatever the detectors of any policy in this process find.
+// All Maskers are alike, but for the nil one, which reveals everything.
+type Masker struct{}
 
-// New adds the personal data and secret patterns of the given tables.
-func New(tables ...detect.Tables) *Masker {
-	m := new(Masker)
-	for _, t := range tables {
-		for _, c := range t.PII {
-			if !slices.Contains(detect.Builtin().PII, c) {
-				m.own = append(m.own, c.Pattern)
-			}
-		}
-		for _, secret := range t.Secrets {
-			if !slices.Contains(detect.Builtin().Secrets, secret) {
-				m.own = append(m.own, secret)
-			}
-		}
+// Default is the Masker for whatever has no option to reveal.
+func Default() *Masker { return &Masker{} }
+
+// Unless is the Masker of a command that has --reveal.
+func Unless(reveal bool) *Masker {
+	if reveal {
+		return nil
 	}
-	return m
+	return Default()
 }
 
 // Shape turns digits into # and letters into x.
@@ -75,39 +67,55 @@ func (m *Masker) Text(text string) string {
 	if m == nil {
 		return text
 	}
-	// Matches are all found in the original, since hiding one can take another's context away.
-	hidden := make([]bool, len(text))
-	for _, p := range m.own {
-		spans, err := p.Find(text, -1)
-		if err != nil {
-			return Shape(text)
-		}
-		for _, span := range spans {
-			for i := span.Start; i < span.End; i++ {
-				hidden[i] = true
-			}
-		}
+	return replace(cover(text, nil, detected(text)), inValues())
+}
+
+// Again is for a text that another process has masked, which may not have known the policies of this one.
+func (m *Masker) Again(text string) string {
+	switch {
+	case m == nil || len(ownPatterns()) == 0:
+		return text
+	case startsLikeJSON(text) && isJSON(text): // a detector may need a value whole, or without its escapes
+		return m.JSON(text)
 	}
-	var out strings.Builder
-	for i, r := range text {
-		if hidden[i] {
-			out.WriteString(Shape(string(r)))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return replace(out.String(), inValues())
+	return cover(text, nil, detected(text))
 }
 
 // Name masks an id, session, tool, agent or path. Names that differ stay different.
 func (m *Masker) Name(name string) string {
-	if m == nil || isPlainName(name) {
+	if m == nil {
 		return name
 	}
-	if masked := hideInName(name); masked != name {
-		return fmt.Sprintf("%s~%.4x", masked, sha256.Sum256([]byte(name)))
+	masked := cover(name, nil, detected(name))
+	if !isPlainName(name) {
+		masked = hideInName(masked)
 	}
-	return name
+	if masked == name {
+		return name
+	}
+	return masked + Tag(name)
+}
+
+// Tag is the suffix that keeps a masked name distinct.
+func Tag(name string) string { return fmt.Sprintf("~%.4x", sha256.Sum256([]byte(name))) }
+
+// TagIn is the Tag at the end of a masked name, or "" if there is none.
+func TagIn(masked string) string {
+	at := strings.LastIndexByte(masked, '~')
+	if at < 0 || len(masked)-at != len("~01234567") {
+		return ""
+	}
+	return masked[at:]
+}
+
+// StandsFor reports whether masked is how Name showed this name, whichever policies were loaded at the time.
+func StandsFor(masked, name string) bool {
+	if tag := TagIn(masked); tag == "" || tag != Tag(name) {
+		return false
+	}
+	// A tag is short, so the rest has to fit too. A word in brackets may stand for anything.
+	shown := strings.TrimSuffix(masked, Tag(name))
+	return Shape(shown) == Shape(name) || strings.Contains(shown, "[") && !isPlainName(name)
 }
 
 func hideInName(name string) string {

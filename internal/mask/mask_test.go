@@ -13,7 +13,8 @@ import (
 )
 
 func TestValuesAreHidden(t *testing.T) {
-	m := New(detect.Tables{PII: []detect.Category{{Name: "badge", Pattern: pyre.MustCompile(`B-\d{3}`)}}})
+	m := Default()
+	Know(detect.Tables{PII: []detect.Category{{Name: "badge", Pattern: pyre.MustCompile(`B-\d{3}`)}}})
 	for text, secret := range map[string]string{
 		`{"to":"mei@example.com"}`:                "mei",
 		`{"mei@example.com":1}`:                   "mei",
@@ -41,16 +42,16 @@ func TestValuesAreHidden(t *testing.T) {
 
 func TestOrdinaryTextStays(t *testing.T) {
 	const args = `{"date": "2024-05-20 10:00", "amount": 120.5, "ok": true, "city": "台北"}`
-	if got := New().JSON(args); got != args {
+	if got := Default().JSON(args); got != args {
 		t.Error(got)
 	}
 	ids := []string{"task-1234567890123456-1", "550e8400-e29b-41d4-a716-446655440000", "call_1785231000"}
 	for _, name := range ids {
-		if got := New().Name(name); got != name {
+		if got := Default().Name(name); got != name {
 			t.Error(got)
 		}
 	}
-	if a, b := New().Name("a@example.com"), New().Name("b@example.com"); a == b || strings.Contains(a, "example") {
+	if a, b := Default().Name("a@example.com"), Default().Name("b@example.com"); a == b || strings.Contains(a, "example") {
 		t.Error(a, b)
 	}
 }
@@ -82,7 +83,7 @@ func TestSecretsInOrdinaryPlacesAreHidden(t *testing.T) {
 		`curl -b 'a=1; id=wren' a.example`, `login --pass wren`, `user=a pw=wren`, `DB_PASS=wren make`,
 		`[{'name': 'X-Token', 'value': 'wren'}]`, "- name: DB_PASSWORD\n  value: wren",
 	} {
-		if got := New().JSON(text); strings.Contains(got, "wren") {
+		if got := Default().JSON(text); strings.Contains(got, "wren") {
 			t.Errorf("%s shows as %s", text, got)
 		}
 		if !isJSON(text) {
@@ -90,7 +91,7 @@ func TestSecretsInOrdinaryPlacesAreHidden(t *testing.T) {
 		}
 		root := jsontree.Parse(text)
 		root.Leaves("", func(path string, leaf jsontree.Value) {
-			if got := New().Leaf(root, leaf, path, 100); strings.Contains(got, "wren") {
+			if got := Default().Leaf(root, leaf, path, 100); strings.Contains(got, "wren") {
 				t.Errorf("%s of %s shows as %s", path, text, got)
 			}
 		})
@@ -103,7 +104,7 @@ func TestLookAlikesOfSecretsStay(t *testing.T) {
 		`{"headers": [{"name": "Accept", "value": "text/html"}, ["Accept", "text/html"]]}`,
 		`{"url": "https://a.example/?q=shoes&page=2", "files": ["secrets.go", "main.go"]}`,
 	} {
-		if got := New().JSON(text); got != text {
+		if got := Default().JSON(text); got != text {
 			t.Errorf("%s shows as %s", text, got)
 		}
 	}
@@ -121,7 +122,7 @@ func TestACardNumberInANameIsHidden(t *testing.T) {
 		"call_1785231000123":               false,
 		"abcdef014111111111111111abcdef01": false,
 	} {
-		if got := New().Name(name); strings.Contains(got, "####") != hidden {
+		if got := Default().Name(name); strings.Contains(got, "####") != hidden {
 			t.Errorf("%s shows as %s", name, got)
 		}
 	}

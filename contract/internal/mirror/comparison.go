@@ -71,13 +71,13 @@ func (r *Results) applicable(limits *thresholds.Thresholds) *thresholds.Threshol
 // nameOf leaves out the parts of a target that may hold credentials.
 func nameOf(target mcpclient.Target) string {
 	if len(target.Command) > 0 {
-		return mask.New().Text(filepath.Base(target.Command[0]))
+		return mask.Default().Text(filepath.Base(target.Command[0]))
 	}
 	address, err := url.Parse(target.URL)
 	if err != nil {
 		return "a server"
 	}
-	return address.Host + mask.New().Text(address.Path)
+	return address.Host + mask.Default().Text(address.Path)
 }
 
 // remarks are what a comparison adds to a report, in every format. A blocker rules out go.
@@ -124,7 +124,7 @@ func (r *Results) remarks(accepted glob.Set) remarks {
 
 // listFindings warns of each tool's differences, and returns the tools with a change that is not accepted.
 func (n *remarks) listFindings(findings []*finding, accepted glob.Set) (changed []string) {
-	masker := mask.New()
+	masker := mask.Default()
 	listed := map[string]int{}
 	// Changes come first, so that noise cannot crowd them out.
 	changes := slices.DeleteFunc(slices.Clone(findings), func(f *finding) bool { return f.noise })
@@ -155,7 +155,7 @@ func (n *remarks) listFindings(findings []*finding, accepted glob.Set) (changed 
 
 // listVoidCalls warns of calls that failed on both servers, and returns the tools of which most calls did.
 func (n *remarks) listVoidCalls(trials map[string]trial) (untried []string) {
-	masker := mask.New()
+	masker := mask.Default()
 	for _, tool := range slices.Sorted(maps.Keys(trials)) {
 		t := trials[tool]
 		if t.void > 0 {

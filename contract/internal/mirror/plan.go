@@ -236,7 +236,7 @@ func (p *Plan) Check() error {
 	case len(p.Skipped) > 0:
 		return errors.New("no call to those tools may be sent: " + Reasons(p.Skipped))
 	case len(p.Unnamed) > 0:
-		recorded := human.List(mask.New().Names(p.Unnamed), 20)
+		recorded := human.List(mask.Default().Names(p.Unnamed), 20)
 		return errors.New("no recorded tool matches --tools; the traffic has " + recorded)
 	}
 	return errors.New("no traffic is stored; name a file, or run `woulddeny import` first")

@@ -78,7 +78,7 @@ func (l *link) open(ctx context.Context) (err error) {
 		return fmt.Errorf("%s did not answer within %v; if it is slow to start, raise --timeout", l.name, l.timeout)
 	}
 	if err != nil {
-		return fmt.Errorf("%s cannot be reached: %s", l.name, mask.New().Text(err.Error()))
+		return fmt.Errorf("%s cannot be reached: %s", l.name, mask.Default().Text(err.Error()))
 	}
 	// The SDK takes a call's Mcp-Param-* headers from the listed schema. A server without a list can still be called.
 	l.readOnly = map[string]bool{}

@@ -192,12 +192,12 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 }
 
 func (p *prober) clean(text string, width int) string {
-	return human.Clip(mask.New().Text(mcpclient.Hide(text, p.secrets)), width)
+	return human.Clip(mask.Default().Text(mcpclient.Hide(text, p.secrets)), width)
 }
 
 // name masks a name so that names that differ stay different.
 func (p *prober) name(text string) string {
-	return human.Clip(mask.New().Name(mcpclient.Hide(text, p.secrets)), nameWidth)
+	return human.Clip(mask.Default().Name(mcpclient.Hide(text, p.secrets)), nameWidth)
 }
 
 func (p *prober) unreachable(cause error) error {

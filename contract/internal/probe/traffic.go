@@ -59,7 +59,7 @@ func (t *Traffic) clients() (all []Client) {
 	if t == nil {
 		return nil
 	}
-	clean := func(text string) string { return cmp.Or(human.Clip(mask.New().Name(text), 80), notRecorded) }
+	clean := func(text string) string { return cmp.Or(human.Clip(mask.Default().Name(text), 80), notRecorded) }
 	for c, calls := range t.calls {
 		all = append(all, Client{
 			Name: clean(c.Name), Protocol: clean(c.Protocol), Transport: clean(c.Transport), Calls: calls,

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
@@ -27,13 +26,13 @@ var nameColumns = []string{
 
 // Query writes the result of a SELECT as text, json, jsonl or csv.
 func Query(w io.Writer, s *store.Store, sql, formatName string, reveal bool) error {
-	masker, err := storeMasker(s, reveal)
-	if err != nil {
+	if err := s.LoadDetectors(); err != nil {
 		return err
 	}
+	masker := mask.Unless(reveal)
 	out := bufio.NewWriter(w)
 	p := &printer{out: out, csv: csv.NewWriter(out), format: formatName}
-	err = s.Query(sql, func(columns []string, cells []toolcall.JSON) error {
+	err := s.Query(sql, func(columns []string, cells []toolcall.JSON) error {
 		for i, cell := range cells {
 			cells[i] = maskCell(masker, columns[i], cell)
 		}
@@ -66,18 +65,6 @@ func queryError(err error, masker *mask.Masker) error {
 	}
 	problem, _, _ := strings.Cut(err.Error(), "\n\nLINE") // the line is ours, not the user's
 	return errors.New(masker.Text(problem))
-}
-
-// storeMasker knows the detectors of the latest run.
-func storeMasker(s *store.Store, reveal bool) (*mask.Masker, error) {
-	r, err := s.Run("")
-	if errors.Is(err, store.ErrNoRun) {
-		r, err = run.New(), nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r.Masker(reveal), nil
 }
 
 // rowsPerPage is how many rows are held at once, to align their columns.

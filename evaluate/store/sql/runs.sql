@@ -13,6 +13,11 @@ SELECT id FROM run_rows WHERE (spec ->> 'mirror') IS NULL ORDER BY run DESC LIMI
 -- name: list_runs
 SELECT run, spec, verdict, (report ->> '$.traffic.calls')::BIGINT FROM run_rows ORDER BY run DESC;
 
+-- name: runs_with_detectors
+-- One run for each set of policies that may have detectors of their own.
+SELECT run, spec FROM run_rows WHERE contains(spec::VARCHAR, 'detectors')
+QUALIFY row_number() OVER (PARTITION BY (spec -> '$.subjects')::VARCHAR ORDER BY run) = 1;
+
 -- name: read_report
 SELECT report FROM run_rows WHERE run = $1 AND labels_seen = $2;
 

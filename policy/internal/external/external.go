@@ -36,7 +36,7 @@ func (e *Engine) spelling() string { return "exec:" + e.command }
 // Name is masked, since a command can hold a credential.
 func (e *Engine) Name() string {
 	const longest = 60
-	return human.Clip(mask.New().Text(e.spelling()), longest)
+	return human.Clip(mask.Default().Text(e.spelling()), longest)
 }
 
 // Digest follows the command, which is all that is known of the policy.

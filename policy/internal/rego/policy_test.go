@@ -134,7 +134,7 @@ func TestExplainMasksMessages(t *testing.T) {
 	if got := p.Explain(call, toolcall.Decision{}, nil); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if got := fmt.Sprint(p.Explain(call, toolcall.Decision{}, mask.New())); strings.Contains(got, "someone@") {
+	if got := fmt.Sprint(p.Explain(call, toolcall.Decision{}, mask.Default())); strings.Contains(got, "someone@") {
 		t.Errorf("not masked: %s", got)
 	}
 }
