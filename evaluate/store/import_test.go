@@ -18,7 +18,9 @@ func newStore(t testing.TB) *Store {
 	conn, err := folder.db.Connect(t.Context())
 	testkit.OK(t, err)
 	t.Cleanup(func() { conn.Close() })
-	return &Store{conn: conn, keys: &folder.keys, reconciled: &folder.reconciled, losses: &folder.losses}
+	return &Store{
+		conn: conn, feed: &folder.feed, keys: &folder.keys, reconciled: &folder.reconciled, losses: &folder.losses,
+	}
 }
 
 // importFile stores calls as the reading of one file, in which some other records were rejected.
