@@ -1,8 +1,19 @@
 // Package keyindex maps hashes to numbers, with memory and a cost per key that hardly depend on how many there are.
 //
-// DuckDB's own indexes must fit in memory, and without one a search for a hash reads the whole column. This index is
-// a few sorted lists, of which the long ones are files. It holds nothing that the database does not, so it is never
-// synced and lasts for one process.
+// It is a few sorted lists, of which the long ones are files. It holds nothing that the database does not, so it is
+// never synced and lasts for one process.
+//
+// Ready-made stores are slower at this job. These are CPU times from store's BenchmarkCommit with a million calls
+// stored: one run each, on two busy cores, with no library syncing to disk.
+//
+//	                  New calls     With late results   Building the index
+//	This index        24 µs a call   56 µs a call       1.3 s
+//	Pebble 2.1        29 µs          73 µs              3.9 s
+//	bbolt 1.5         88 µs         118 µs              4.7 s
+//	DuckDB, no index  98 µs         217 µs
+//
+// Pebble comes closest, but brings 14 modules to replace 250 lines. DuckDB's own indexes on the three keys, measured
+// apart from a commit, took 54 µs a call for the search alone, and 94 MiB of memory for that million calls.
 package keyindex
 
 import (
