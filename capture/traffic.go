@@ -154,10 +154,8 @@ func doubtRepeats(source *record.Source) {
 	const manyLookAlikes = 20
 	mostlyAlike := source.LookAlikes >= manyLookAlikes && source.LookAlikes*2 >= source.Calls
 	if mostlyAlike || source.MaybeRepeats*10 > source.Calls {
-		source.Doubt(fmt.Sprintf(
-			"%d of its %d records say exactly what an earlier one does, and may be the same calls logged again; "+
-				"remove the repeats, or give each call an id of its own",
-			source.MaybeRepeats+source.LookAlikes, source.Calls))
+		source.Doubt("many of its records repeat an earlier one, and may be the same calls logged again; " +
+			"remove the repeats, or give each call an id of its own")
 	}
 }
 

@@ -29,3 +29,27 @@ func TestARepeatIsOneCallOrADoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestUntidyLogsGiveEachCallOnce(t *testing.T) {
+	const call = `{"tool":"ls"}`
+	row := func(id, hour string) string {
+		return `{"parentUuid":null,"sessionId":"s","timestamp":"2026-01-01T` + hour + `:00:00Z","message":{"id":"m` +
+			hour + `","role":"assistant","content":[{"type":"tool_use","id":"` + id + `","name":"Bash","input":{}}]}}`
+	}
+	first, second, resumed := row("toolu_01aBcD", "08"), row("toolu_01eFgH", "08"), row("toolu_01aBcD", "09")
+	for text, want := range map[string]struct{ calls, rejected int64 }{
+		call + "\n" + call + call:              {3, 0},
+		call + "\n" + call + `{"tool":`:        {1, 1},
+		first + "\n" + `{"type":"x"}` + second: {2, 0},
+		first + "\n" + second + `{"type":`:     {1, 1},
+		first + "\n" + second + "\n" + resumed: {2, 0},
+	} {
+		sources, err := capture.FromReader(strings.NewReader(text)).Records(t.Context(), func(*record.Record) error {
+			return nil
+		})
+		testkit.OK(t, err)
+		if got := sources[0]; got.Calls != want.calls || got.Rejected != want.rejected {
+			t.Errorf("%s: %+v, want %+v", text, got, want)
+		}
+	}
+}

@@ -14,13 +14,13 @@ import (
 // because its session may only be learnt from a parent that a growing file gains later.
 const SpanField = `{"span":`
 
-// Repeat tells what it means that a record says exactly what an earlier one of its source does.
+// Repeat tells what it means that a record says what an earlier one of its source does.
 type Repeat uint8
 
 const (
 	// NoRepeat is a call of its own.
 	NoRepeat Repeat = iota
-	// SameCall is a call that was logged again. It has the identity of its first record.
+	// SameCall is a call that was logged again, or its end. It has the identity of its first record.
 	SameCall
 	// MaybeSameCall counts as a call of its own, though it may have been logged again.
 	MaybeSameCall
@@ -34,21 +34,26 @@ type Namer struct {
 	seen   map[uint64]sightings
 	// later has the occurrence of each record but the first of its name, by the Digest that it would have as the first.
 	later map[int64]uint32
-	name  []byte
-	buf   []byte
-	args  []byte
+	// reused has the latest calls of each name that more than one record has.
+	reused map[uint64][]outline
+	name   []byte
+	buf    []byte
+	args   []byte
 }
 
 // sightings are the records of one name.
 type sightings struct {
 	count uint32
-	// firstDigest is cut to the room that a map's entry has to spare.
+	// firstDigest is cut short, since every call has an entry.
 	firstDigest uint32
+	first       outline
 }
 
 // NewNamer starts counting occurrences in a source, whose name must be the same on every read.
 func NewNamer(source string) *Namer {
-	return &Namer{source: source, seen: map[uint64]sightings{}, later: map[int64]uint32{}}
+	return &Namer{
+		source: source, seen: map[uint64]sightings{}, later: map[int64]uint32{}, reused: map[uint64][]outline{},
+	}
 }
 
 // Name sets Slot, Key, Digest and Repeat, and the ID of a call that has none.
@@ -70,7 +75,7 @@ func (n *Namer) Name(r *Record) {
 	seen := n.seen[name]
 	n.identify(r, 0, args, hasID)
 	if seen.count == 0 {
-		n.seen[name] = sightings{count: 1, firstDigest: uint32(r.Digest)}
+		n.seen[name] = sightings{count: 1, firstDigest: uint32(r.Digest), first: outlineOf(r, 0, args)}
 		return
 	}
 
@@ -79,32 +84,35 @@ func (n *Namer) Name(r *Record) {
 	seen.count++
 	n.seen[name] = seen
 	timed := !r.Time.IsZero()
+	earlier, isExact := n.recall(r, seen)
 	switch {
-	case isSpan || hasID && timed:
-		if earlier, found := n.recall(r, seen, occurrence); found {
-			r.Repeat, occurrence = SameCall, earlier
+	case isExact && (isSpan || hasID && timed):
+		occurrence, r.Repeat = earlier, SameCall
+	case !isSpan && (hasID || timed):
+		calls := n.reused[name]
+		if calls == nil {
+			calls = []outline{seen.first}
 		}
-	case hasID || timed && r.Session == "":
-		if _, found := n.recall(r, seen, occurrence); found {
+		n.reused[name], occurrence, r.Repeat = place(calls, outlineOf(r, occurrence, args), hasID && IsUniqueID(r.ID))
+		if isExact && r.Repeat == NoRepeat && (hasID || r.Session == "") {
 			r.Repeat = MaybeSameCall
 		}
-	case r.Session == "":
-		if _, found := n.recall(r, seen, occurrence); found {
-			r.Repeat = LookAlike
-		}
+	case isExact && r.Session == "":
+		r.Repeat = LookAlike
+	}
+	// Nothing is asked about a call that has only a session.
+	if !isExact && (isSpan || hasID || r.Session == "") {
+		n.later[r.Digest] = occurrence
 	}
 	n.identify(r, occurrence, args, hasID)
 }
 
-// recall finds the occurrence that said what r does, or else notes r as this occurrence.
-func (n *Namer) recall(r *Record, seen sightings, occurrence uint32) (earlier uint32, found bool) {
+// recall finds the occurrence that said exactly what r does.
+func (n *Namer) recall(r *Record, seen sightings) (earlier uint32, found bool) {
 	if uint32(r.Digest) == seen.firstDigest {
 		return 0, true
 	}
 	earlier, found = n.later[r.Digest]
-	if !found {
-		n.later[r.Digest] = occurrence
-	}
 	return earlier, found
 }
 

@@ -46,6 +46,54 @@ func TestIdentity(t *testing.T) {
 	}
 }
 
+func TestRecordsOfOneCallInOneSource(t *testing.T) {
+	const unique, counter = "toolu_01xY4q", "call_0"
+	// Each letter is a record, a second after the one before.
+	forms := map[rune]toolcall.Call{
+		's': {Arguments: `{}`},
+		'h': {Arguments: `{}`, Status: toolcall.StatusHeld},
+		'e': {Arguments: `{}`, Status: toolcall.StatusOK, Result: `1`},
+		'r': {Result: `1`},
+		'x': {Arguments: `{}`, Result: `2`},
+		'S': {Arguments: `{"a":1}`},
+		'E': {Arguments: `{"a":1}`, Status: toolcall.StatusOK},
+	}
+	for _, c := range []struct {
+		id, records string
+		// occurrences has, for each record, the place of the first one of its call.
+		occurrences string
+	}{
+		{counter, "se", "00"}, {counter, "sr", "00"}, {counter, "she", "000"}, {counter, "sese", "0022"},
+		{counter, "ssee", "0110"}, {counter, "sSeE", "0101"}, {counter, "sss", "012"}, {counter, "eee", "012"},
+		{counter, "sE", "01"}, {counter, "eh", "01"},
+		{unique, "sese", "0000"}, {unique, "es", "00"}, {unique, "sS", "01"}, {unique, "ex", "01"},
+	} {
+		for _, timed := range []bool{true, false} {
+			var calls []toolcall.Call
+			for n, form := range c.records {
+				call := forms[form]
+				call.ID, call.Session, call.Tool = c.id, "s", "t"
+				if timed {
+					call.Time = time.Unix(1e9+int64(n), 0)
+				}
+				calls = append(calls, call)
+			}
+			for n, r := range named("f", calls...) {
+				// Calls with other arguments have the slots that these would have had, were none recognised.
+				var apart []toolcall.Call
+				for i := range c.occurrences[n] - '0' + 1 {
+					apart = append(apart, toolcall.Call{
+						ID: c.id, Session: "s", Tool: "t", Arguments: toolcall.JSON('0' + i),
+					})
+				}
+				if r.Slot != named("f", apart...)[len(apart)-1].Slot {
+					t.Errorf("%+v, timed %v: record %d is of another call", c, timed, n)
+				}
+			}
+		}
+	}
+}
+
 func TestBatchesReadBack(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		call := toolcall.Call{

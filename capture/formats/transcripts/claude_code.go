@@ -211,7 +211,7 @@ func (c *claudeReader) checkSubagent(r claudeRow) {
 		return
 	}
 	c.partial[strings.Clone(r.session)] = true
-	c.out.Source.Note = "the calls of a sub-agent are missing; copy the folder SESSION/subagents with the transcript"
+	c.out.Doubt("the calls of a sub-agent are missing; copy the folder SESSION/subagents with the transcript")
 }
 
 func (c *claudeReader) block(denial gjson.Result) {

@@ -94,6 +94,10 @@ func (c *codexReader) addCall(here row, call message.Event) {
 		for _, match := range scriptCall.FindAllStringSubmatch(call.Value.Str, -1) {
 			c.scripted[strings.Clone(match[1])] = true
 		}
+		if scriptTypes.MatchString(call.Value.Str) {
+			c.out.Doubt("its scripts type into a running command, which leaves no record of a call; " +
+				"record Codex's hook events instead")
+		}
 	}
 	// Some versions write a call's events first. The item has the call as the model made it.
 	if earlier := c.queue.Find(call.ID); earlier != nil && earlier.State == (fromEvent{}) {
@@ -169,6 +173,9 @@ func (c *codexReader) addEventCall(here row, kind, id string, event gjson.Result
 }
 
 var scriptCall = regexp.MustCompile(`\btools\.(\w+)\s*\(`)
+
+// scriptTypes matches a write_stdin that sends text. Without any, it only waits for more output.
+var scriptTypes = regexp.MustCompile(`\btools\.write_stdin\s*\([^)]*\bchars["']?\s*:\s*(?:\w|["'\x60][^"'\x60])`)
 
 // scriptNames gives the name under which a script's call is read, where that is not its own.
 var scriptNames = map[string]string{

@@ -13,6 +13,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 var errUnknownShape = errors.New("it holds a tool call in a shape that woulddeny does not know; read it with --map")
@@ -30,8 +31,13 @@ func (r row) addCall(queue *reader.Queue, call message.Event) *reader.Entry {
 	return r.add(queue, call.ID, toolcall.Call{ID: call.ID, Server: server, Tool: tool, Arguments: call.Arguments()})
 }
 
-// add queues a call under a key, with what the row knows of it.
+// add queues a call under a key, with what the row knows of it. A resumed session may write its earlier calls again
+// with new times, so a unique id names one call however much later it returns.
 func (r row) add(queue *reader.Queue, key string, call toolcall.Call) *reader.Entry {
+	if e := queue.Find(key); e != nil && e.Session == r.session && e.Tool == call.Tool &&
+		e.Arguments == call.Arguments && record.IsUniqueID(call.ID) {
+		return e
+	}
 	call.Time = r.at
 	call.Session = r.session
 	call.Agent = r.agent

@@ -2,7 +2,9 @@ package reader
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -54,11 +56,20 @@ func PrepareDocuments[T any](in *Input, out *Sink, prepare func(Document) T, use
 			it.prepared = prepare(it.Document)
 		}
 	}, func(it *item) error {
-		if it.err != nil {
-			out.Reject(it.Line, it.err)
-			return nil
+		if it.err == nil {
+			return use(it.Document, it.prepared)
 		}
-		return use(it.Document, it.prepared)
+		objects := runTogether(it.text)
+		if objects == nil {
+			out.Reject(it.Line, it.err)
+		}
+		for _, text := range objects {
+			d := Document{Result: gjson.Parse(text), Line: it.Line}
+			if err := use(d, prepare(d)); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	add := func(line int64, text string, continued bool) error {
 		return documents.addFrom(in, item{Document: Document{Line: line, Continued: continued}, text: text}, len(text))
@@ -87,6 +98,23 @@ func PrepareDocuments[T any](in *Input, out *Sink, prepare func(Document) T, use
 	}
 	readErr := in.values(taker{text: whole, tooLarge: tooLarge, cut: inPieces})
 	return cmp.Or(documents.catchUp(), readErr)
+}
+
+// runTogether splits a line of several whole objects, which is left when a writer appends to a file that does not end
+// in a newline. It gives nil for any other text.
+func runTogether(text string) (objects []string) {
+	values := json.NewDecoder(strings.NewReader(text))
+	for {
+		var value json.RawMessage
+		err := values.Decode(&value)
+		if errors.Is(err, io.EOF) && len(objects) > 1 {
+			return objects
+		}
+		if err != nil || value[0] != '{' || !IsJSON(string(value)) {
+			return nil
+		}
+		objects = append(objects, string(value))
+	}
 }
 
 // withoutEventFraming is the data of a line of server-sent events, and any other line as it is.

@@ -73,6 +73,12 @@ func (s *Sink) takeRecord(p *parsedRecord) error {
 		s.Source.Dropped += count
 	} else if reason, ok := doubtIn(p.text); ok {
 		s.Doubt(reason)
+	} else if objects := runTogether(p.text); objects != nil {
+		for _, text := range objects {
+			if err := s.Record(p.line, text); err != nil {
+				return err
+			}
+		}
 	} else {
 		s.Reject(p.line, p.err)
 	}
