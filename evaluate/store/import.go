@@ -126,6 +126,9 @@ func (i *Import) Settle() (Settled, error) {
 	if err := i.store.conn.Exec(sql("select_live"), i.First); err != nil {
 		return settled, err
 	}
+	if err := i.doubtLiveIDs(); err != nil {
+		return settled, err
+	}
 	repeats, err := i.dropRepeats(i.First)
 	if err != nil {
 		return settled, err

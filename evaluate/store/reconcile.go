@@ -1,7 +1,7 @@
 package store
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"slices"
 
@@ -13,8 +13,7 @@ import (
 // which another file may tell again.
 var callLogs = []string{"calls", "csv", "parquet", "json"}
 
-// commonID matches ids that other sessions use too: short ones, plain names, and counters such as call_0.
-const commonID = `^.{0,7}$|^[a-z_.-]*$|^[A-Za-z]*\d{1,9}$|[^A-Za-z0-9]\d{1,6}$`
+const commonID = record.CommonID
 
 // longestShortID spares most traffic with counters the search for forks.
 const longestShortID = 7
@@ -26,7 +25,8 @@ func (i *Import) Reconcile(sources []record.Source) (overlap bool, err error) {
 	if err := i.rows.Flush(); err != nil {
 		return false, err
 	}
-	if len(sources) == 1 {
+	// Calls without id or time may also be taken for those of an earlier file under the same name.
+	if len(sources) == 1 && (i.First == 1 || !i.alike || sources[0].NoTime == 0) {
 		others, err := i.store.conn.Int(sql("count_other_sources"), i.First, sources[0].Path)
 		if err != nil || others == 0 {
 			return sources[0].Repeats > 0, err
@@ -106,30 +106,52 @@ func (i *Import) withStoredDoubts(sources []record.Source) ([]record.Source, err
 	return sources, i.addDoubts(sources, 0)
 }
 
+// What to do about files whose calls cannot be told apart.
+const (
+	overlapDoubt = "it shares calls with another log, and nothing tells whether they were made once or twice; " +
+		"leave the overlap out, or record an id and a time for each call"
+	copyDoubt = "it has the same calls as another log, without ids or times, so they count once though they may have " +
+		"been made again; leave out the copies, or record an id or a time for each call"
+	sequelDoubt = "it has calls without id or time that look like stored ones, and may be counted too few times; " +
+		"keep the rotated files of the log, and import them all in one command"
+	reusedIDDoubt = "a short id returns within minutes in another file or request, with the same tool and arguments, " +
+		"so two calls may count as one; give each call an id of its own"
+	otherFormatDoubt = "it seems to hold the same traffic as a file in another format, which would count twice; " +
+		"use only one of them, in a new data folder if both are stored"
+)
+
 // addDoubts compares the new files with each other and with the records from a Seq on.
 func (i *Import) addDoubts(sources []record.Source, from int64) error {
 	conn, byPath := i.store.conn, indexByPath(sources)
-	doubt := func(format, query string, args ...any) error {
+	// Each query gives pairs of files. Both get the same words, so that a report can list them together.
+	doubt := func(reason, query string, args ...any) error {
 		return conn.Each(func(row *duck.Row) error {
-			source := byPath[row.Text()]
-			reason := fmt.Sprintf(format, row.Text())
-			if source != nil {
+			source, otherPath := byPath[row.Text()], row.Text()
+			switch other := byPath[otherPath]; {
+			case source == nil:
+			case other == nil:
+				source.Doubt(reason + " (the stored file is " + otherPath + ")")
+			default:
 				source.Doubt(reason)
+				other.Doubt(reason)
 			}
 			return nil
-		}, query, args...)
+		}, i.near.in(sql(query)), args...)
+	}
+	if err := doubt(reusedIDDoubt, "find_reused_ids", i.First, from, commonID); err != nil {
+		return err
 	}
 	if i.compared {
-		err := doubt("it shares calls with %s, and without sessions they may be counted twice; "+
-			"leave one file out, or record sessions", sql("find_shared_calls"), i.First, from)
+		err := errors.Join(
+			doubt(overlapDoubt, "find_shared_calls", i.First, from),
+			doubt(overlapDoubt, "find_shared_stretches", i.First, from),
+			doubt(copyDoubt, "find_possible_copies", from))
 		if err != nil {
 			return err
 		}
 	}
 	if i.compared && from < i.First {
-		err := doubt("it has calls without id or time that look like those stored from %s, and may be counted "+
-			"too few times; import all files of the log in one command", sql("find_continued_logs"), i.First)
-		if err != nil {
+		if err := doubt(sequelDoubt, "find_continued_logs", i.First); err != nil {
 			return err
 		}
 	}
@@ -144,8 +166,20 @@ func (i *Import) addDoubts(sources []record.Source, from int64) error {
 	if err != nil || formats < 2 {
 		return err
 	}
-	return doubt("it seems to hold the same traffic as %s in another format, which would count twice; "+
-		"use only one of them, in a new data folder if both are stored", sql("find_other_formats"), i.First, from)
+	return doubt(otherFormatDoubt, "find_other_formats", i.First, from)
+}
+
+// doubtLiveIDs is the part of addDoubts that can arise between a live sender's requests.
+func (i *Import) doubtLiveIDs() error {
+	var found bool
+	err := i.store.conn.Each(func(*duck.Row) error {
+		found = true
+		return nil
+	}, i.near.in(sql("find_reused_ids")), i.First, 0, commonID)
+	if err != nil || !found {
+		return err
+	}
+	return i.store.AddLoss(record.Source{Name: record.LiveSource, Doubts: []string{reusedIDDoubt}})
 }
 
 // supersede takes out of the stored traffic what an earlier release read differently from the same files,

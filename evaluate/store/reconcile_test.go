@@ -69,6 +69,22 @@ func orders(from, to int, id, session string, timed bool) (calls []toolcall.Call
 	return calls
 }
 
+func ended(started []toolcall.Call) []toolcall.Call {
+	calls := slices.Clone(started)
+	for n := range calls {
+		calls[n].Status, calls[n].Result = toolcall.StatusOK, `"done"`
+	}
+	return calls
+}
+
+func minuteLater(calls []toolcall.Call) []toolcall.Call {
+	calls = slices.Clone(calls)
+	for n := range calls {
+		calls[n].Time = calls[n].Time.Add(time.Minute)
+	}
+	return calls
+}
+
 func expectStored(t *testing.T, s *Store, wantCalls int64, wantDoubt string) {
 	t.Helper()
 	calls, err := s.Count(Traffic)
@@ -89,26 +105,43 @@ func TestACallCountsOnce(t *testing.T) {
 	more := func(n int) []toolcall.Call { return orders(n, n+1, "i#", "s#", false) }
 	pair := func(a, b []toolcall.Call) []file { return []file{logFile("a", a), logFile("b", b)} }
 	const long, counter = "toolu_#xY4q", "functions.get_order:#"
-	timed := orders(0, 10, "i#", "", true)
+	timed, counted := orders(0, 10, "i#", "", true), orders(0, 9, "i#", "s", true)
 	for name, c := range map[string]struct {
 		files []file
 		calls int64
 		doubt string
 	}{
 		"records repeated":         {[]file{logFile("a", timed, timed)}, 10, ""},
-		"copies without sessions":  {append(pair(loose, loose), logFile("c", loose)), 10, ""},
-		"copies without ids":       {pair(bare, bare), 10, ""},
-		"a copy that has grown":    {pair(loose[:4], loose), 10, ""},
-		"a copy that is cut short": {pair(loose, loose[:4]), 10, ""},
-		"exports that overlap":     {pair(timed[:7], timed[3:]), 10, ""},
-		"an overlap without times": {pair(orders(0, 7, "i#", "", false), orders(3, 9, "i#", "", false)), 13, "shares"},
+		"copies without sessions":  {append(pair(loose, loose), logFile("c", loose)), 10, "copies"},
+		"copies without ids":       {pair(bare, bare), 10, "copies"},
+		"a copy that has grown":    {pair(loose[:4], loose), 10, "copies"},
+		"a copy that is cut short": {pair(loose, loose[:4]), 10, "copies"},
+		"copies with ids":          {pair(orders(0, 9, "i#", "", false), orders(0, 9, "i#", "", false)), 9, ""},
+		"an overlap in the middle": {pair(loose, loose[2:7]), 15, "overlap"},
+		"a short overlap": {
+			pair(orders(0, 99, "", "s#", false), orders(96, 200, "", "s#", false)), 203, "overlap",
+		},
+		"an overlap in another order": {pair(loose, slices.Concat(loose[6:8], loose[2:4])), 14, "overlap"},
+		"one call in common":          {pair(loose[:6], loose[5:]), 11, ""},
+		"logs that poll alike": {
+			pair(slices.Concat(bare[1:2], slices.Repeat(bare[:1], 9)), slices.Repeat(bare[:1], 9)), 19, "",
+		},
+		"starts and ends":               {[]file{logFile("a", timed, ended(timed))}, 10, ""},
+		"ends that bear their own time": {pair(counted, ended(minuteLater(counted))), 9, ""},
+		"a counter that starts again":   {pair(counted, minuteLater(counted)), 9, "short id"},
+		"ends in the next file":         {pair(timed, ended(timed[4:])), 10, ""},
+		"exports that overlap":          {pair(timed[:7], timed[3:]), 10, ""},
+		"an overlap without times": {
+			pair(orders(0, 7, "i#", "", false), orders(3, 9, "i#", "", false)), 13, "shares",
+		},
 		"sessions that look alike": {pair(orders(0, 9, "1", "a#", true), orders(0, 9, "1", "b#", true)), 18, ""},
 		"a fork":                   {pair(orders(0, 5, long, "a", true), orders(0, 9, long, "b", true)), 9, ""},
 		"long counters in sessions that start together": {
 			pair(orders(0, 9, counter, "a", true), orders(0, 9, counter, "b", true)), 18, "",
 		},
 		"rotated logs, and a copy": {
-			[]file{logFile("a", bare, more(20)), logFile("b", bare, more(21)), logFile("c", bare, more(21))}, 22, "",
+			[]file{logFile("a", bare, more(20)), logFile("b", bare, more(21)), logFile("c", bare, more(21))},
+			22, "overlap",
 		},
 		"one traffic in two formats": {
 			[]file{logFile("a", bare), {"b", "chat", orders(0, 10, "i#", "other#", false)}}, 20, "another format",
@@ -131,7 +164,7 @@ func TestFilesImportedOneByOne(t *testing.T) {
 	s := newStore(t)
 	importTogether(t, s, logFile("log", orders(0, 5, "", "", false)))
 	importTogether(t, s, logFile("log.1", orders(0, 8, "", "", false)))
-	expectStored(t, s, 8, "")
+	expectStored(t, s, 8, "copies")
 
 	s = newStore(t)
 	polls := orders(0, 5, "", "s#", false)
@@ -141,7 +174,18 @@ func TestFilesImportedOneByOne(t *testing.T) {
 	importTogether(t, s, tuesday)
 	expectStored(t, s, 7, "in one command")
 	importTogether(t, s, monday, tuesday)
-	expectStored(t, s, 12, "")
+	expectStored(t, s, 12, "overlap")
+}
+
+func TestALogThatIsReplacedUnderItsName(t *testing.T) {
+	for _, session := range []string{"s#", ""} {
+		s, polls := newStore(t), orders(0, 5, "", session, false)
+		importTogether(t, s, logFile("log", polls[:3]))
+		importTogether(t, s, logFile("log", polls))
+		expectStored(t, s, 5, "")
+		importTogether(t, s, logFile("log", polls[3:], orders(8, 9, "", session, false)))
+		expectStored(t, s, 6, "in one command")
+	}
 }
 
 func TestABetterReaderKeepsCallsAndLabels(t *testing.T) {

@@ -34,6 +34,7 @@ WITH named AS (
 ), said AS (
     SELECT seq, source, key, is_new, has_id, time IS NOT NULL AS timed, session IS NULL AS sessionless,
         session IS NOT NULL AND time IS NULL AND NOT has_id AS bare,
+        source IN (SELECT unnest(from_json($2, '["VARCHAR"]'))) AS in_call_log,
         hash(concat_ws('/', hash(session), hash(tool), hash(time),
             hash(fingerprint(arguments, not_kept, 1)), if(has_id, id, ''))) AS content
     FROM named WHERE source <> 'live' AND source IN (SELECT source FROM named WHERE session IS NULL OR time IS NULL AND NOT has_id)
@@ -64,7 +65,7 @@ FROM shared s JOIN compared o ON o.reading = s.original AND o.position = s.posit
 CREATE OR REPLACE TEMP TABLE continued AS
 SELECT seq, turn, (md5_number_lower(turn::VARCHAR) >> 1)::BIGINT AS salt FROM (
     SELECT seq, dense_rank() OVER (PARTITION BY key ORDER BY reading) AS turn FROM compared
-    WHERE is_new AND bare AND source IN (SELECT unnest(from_json($2, '["VARCHAR"]')))
+    WHERE is_new AND bare AND in_call_log
         AND seq NOT IN (SELECT seq FROM copied WHERE original >= $1))
 WHERE turn > 1;
 UPDATE records SET id = id || '-' || turn, slot = xor(slot, salt), key = xor(key, salt), record = xor(record, salt)
@@ -107,11 +108,61 @@ WITH calls AS (
 SELECT source, other FROM shared JOIN (SELECT source, count(*) AS total FROM compared WHERE is_new GROUP BY source) USING (source)
 WHERE calls * 10 > total;
 
+-- name: find_shared_stretches
+-- $1 first seq of the new records, $2 first seq to compare with
+-- Calls that a log makes often are alike by chance, so only those that it has once are compared. Files overlap if they
+-- share three of those in a row, or several that are over a tenth of the file, and these count as calls of their own.
+WITH rare AS (
+    SELECT c.seq, c.source, reading, content, r.key, count(*) OVER (PARTITION BY reading) AS total
+    FROM compared c JOIN records r USING (seq) WHERE seq >= $2 AND seq = first_seq AND (sessionless OR bare)
+    QUALIFY count(*) OVER (PARTITION BY reading, content) = 1
+), stretches AS (
+    SELECT *, 1 AS length, content AS stretch FROM rare
+    UNION ALL
+    SELECT *, 3, hash(concat_ws('/', content, lead(content) OVER file, lead(content, 2) OVER file)) FROM rare
+    WINDOW file AS (PARTITION BY reading ORDER BY seq) QUALIFY lead(content, 2) OVER file IS NOT NULL
+), firsts AS (
+    SELECT stretch, arg_min(source, seq) AS other, arg_min(key, seq) AS other_key FROM stretches GROUP BY stretch
+)
+SELECT source, mode(other) FROM stretches JOIN firsts USING (stretch)
+WHERE seq >= $1 AND source <> other AND key <> other_key
+GROUP BY source HAVING max(length) = 3 OR count(*) > 1 AND count(*) * 10 > max(total);
+
+-- name: find_possible_copies
+-- $1 first seq to compare with
+SELECT c.source, min(o.source) FROM copied JOIN compared c USING (seq) JOIN compared o ON o.seq = original
+WHERE original >= $1 AND c.source <> o.source AND c.in_call_log AND NOT c.has_id AND NOT c.timed
+GROUP BY c.source;
+
 -- name: find_continued_logs
-SELECT c.source, min(stored.source) FROM compared c JOIN records r USING (seq) JOIN compared stored ON stored.key = r.key
-WHERE c.is_new AND c.bare AND NOT stored.is_new AND stored.source NOT IN (SELECT source FROM compared WHERE is_new)
+-- $1 first seq of the new records
+-- A stored file that is given again is no earlier part of the log, unless it has lost calls since.
+WITH fresh AS (
+    SELECT c.* REPLACE (r.key AS key) FROM compared c JOIN records r USING (seq) WHERE is_new
+), earlier_parts AS (
+    SELECT source FROM compared WHERE NOT is_new
+        AND (source NOT IN (SELECT source FROM fresh) OR in_call_log AND key NOT IN (SELECT key FROM fresh))
+)
+SELECT c.source, min(stored.source) FROM fresh c JOIN compared stored USING (key)
+WHERE NOT c.has_id AND NOT c.timed AND (c.bare OR c.source = stored.source)
+    AND NOT stored.is_new AND stored.source IN (FROM earlier_parts)
     AND c.seq NOT IN (SELECT seq FROM copied WHERE original < $1)
 GROUP BY c.source;
+
+-- name: find_reused_ids
+-- $1 first seq of the new records, $2 first seq to compare with, $3 pattern of common ids
+-- Records with one key and different times are joined. If neither says more than the other, they are no start and end.
+WITH said AS (
+    SELECT min(seq) AS seq, arg_min(source, seq) AS source, key, id, time,
+        (result IS NULL, status IS NULL, coalesce(status = 'held', false), label IS NULL, live IS NULL) AS says
+    FROM records WHERE {{near}} AND seq >= $2 AND time IS NOT NULL AND NOT starts_with(coalesce(extra, ''), '{"span":')
+        AND key IN (SELECT key FROM records WHERE {{near}} AND seq >= $2 GROUP BY key HAVING min(time) <> max(time) AND max(seq) >= $1)
+    GROUP BY key, id, time, says
+)
+SELECT later.source, min(earlier.source) FROM said later JOIN said earlier USING (key, says)
+WHERE later.seq >= $1 AND earlier.seq < later.seq AND regexp_matches(later.id, $3)
+    AND later.time BETWEEN earlier.time - INTERVAL 10 MINUTE AND earlier.time + INTERVAL 10 MINUTE
+GROUP BY later.source;
 
 -- name: list_formats
 -- $1 the new files, $2 whether the stored ones count too
