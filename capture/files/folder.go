@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/woulddeny/woulddeny/capture/formats"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
@@ -17,8 +19,10 @@ import (
 var (
 	trafficExtensions = strings.Fields(`.jsonl .ndjson .parquet .pb .binpb .xlsx .xls .ods .eval
 		.gz .tgz .zst .zip .xz .lzma .lz4 .lz .br .bz2 .7z .rar .tar .gpg .age .enc`)
-	documentExtensions = strings.Fields(`.md .markdown .mdx .rst .adoc .html .htm .svg .docx .pptx .odt .rtf
-		.heic .avif .tif .tiff .mov .py .pyc .js .mjs .ts .go .sh .sql .css .toml .rego .cel .lock`)
+	// proseExtensions are those of documents, among which an agent may have written its log.
+	proseExtensions    = strings.Fields(`.md .markdown .mdx .rst .adoc .html .htm`)
+	documentExtensions = append(strings.Fields(`.svg .docx .pptx .odt .rtf .heic .avif .tif .tiff .mov
+		.py .pyc .js .mjs .ts .go .sh .sql .css .toml .rego .cel .lock`), proseExtensions...)
 	documentName = regexp.MustCompile(
 		`^((readme|license|licence|notice|changelog)(\.txt)?|thumbs\.db|woulddeny\.duckdb.*|.*\.ipynb)$`)
 )
@@ -26,6 +30,7 @@ var (
 var (
 	// severalObjects finds a list of objects, or lines of them. Under any names, those may be calls.
 	severalObjects = regexp.MustCompile(`\[\s*\{|\}\s*\n\{`)
+	linesOfObjects = regexp.MustCompile(`\}\s*\n\{`)
 	// labelsHeader starts a table of labels, which is often kept beside the traffic that it labels.
 	labelsHeader = regexp.MustCompile(`(?i)^[^\n]*\blabel\b`)
 )
@@ -35,12 +40,12 @@ func readInFolder(path, format string, in *reader.Input, out *reader.Sink) error
 	head := in.Head()
 	// A README may show a call or list tools in a table, so it must not be offered to the formats.
 	if isDocument(path, head) {
-		out.Source.Skipped = "a document, a picture or a program"
+		skip(path, head, "a document, a picture or a program", out)
 		return nil
 	}
 	err := formats.Read(format, in, out)
 	unknown, isUnknown := errors.AsType[reader.UnknownFormatError](err)
-	if !isUnknown || mayHoldTraffic(path, head, unknown) {
+	if !isUnknown || mayHoldTraffic(path, head, unknown) && !isSettings(head) {
 		return err
 	}
 	if hasCalls, readErr := formats.ShowsCalls(out.Context(), in); readErr != nil {
@@ -48,8 +53,59 @@ func readInFolder(path, format string, in *reader.Input, out *reader.Sink) error
 	} else if hasCalls {
 		return err
 	}
-	out.Source.Skipped = unknown.LooksLike
+	skip(path, head, unknown.LooksLike, out)
 	return nil
+}
+
+// skip passes over a file in no format, unless it is an agent's log all the same.
+func skip(path string, head reader.Head, looksLike string, out *reader.Sink) {
+	if isAgentLog(path, head) {
+		out.Doubt(formats.UnreadActions)
+	} else {
+		out.Source.Skipped = looksLike
+	}
+}
+
+// isAgentLog leaves out the files that show commands by their nature: manuals, programs and settings.
+func isAgentLog(path string, head reader.Head) bool {
+	ending := extension(path)
+	switch {
+	case manualName.MatchString(filepath.Base(path)), isSettings(head), belongsToClaudeCode(path):
+		return false
+	case isDocument(path, head):
+		return slices.Contains(proseExtensions, ending) && formats.ShowsActions(head, true)
+	}
+	isText := ending == ".txt" || ending == ".log" || ending == ".out" || ending == ""
+	return formats.ShowsActions(head, !isText && !head.IsJSON())
+}
+
+var (
+	manualName = regexp.MustCompile(`^(?i:readme|changelog|contributing|install)\b|^(AGENTS|CLAUDE|GEMINI|SKILL)\.md$`)
+	// settingsKeys are outermost keys of the settings of agents and editors, and of packages' manifests and locks.
+	settingsKeys = strings.Fields(`permissions hooks mcpServers servers statusLine enabledPlugins configurations
+		lockfileVersion dependencies devDependencies scripts compilerOptions $schema`)
+	logKeys = strings.Fields(`steps events messages history actions trajectory calls`)
+)
+
+// isSettings knows one JSON object that configures a program.
+func isSettings(head reader.Head) bool {
+	text := strings.TrimSpace(head.Text)
+	if !strings.HasPrefix(text, "{") || linesOfObjects.MatchString(text) {
+		return false
+	}
+	var settings, log bool
+	gjson.Parse(text).ForEach(func(key, _ gjson.Result) bool {
+		settings = settings || slices.Contains(settingsKeys, key.Str)
+		log = log || slices.Contains(logKeys, key.Str)
+		return true
+	})
+	return settings && !log
+}
+
+// belongsToClaudeCode knows what Claude Code keeps beside its transcripts.
+func belongsToClaudeCode(path string) bool {
+	name, folder := strings.ToLower(filepath.Base(path)), filepath.Base(filepath.Dir(path))
+	return folder == "tool-results" || strings.HasSuffix(name, ".meta.json") || name == "sessions-index.json"
 }
 
 // extension leaves out the number or date in which a rotated log's name ends.
@@ -72,9 +128,7 @@ func isDocument(path string, head reader.Head) bool {
 // mayHoldTraffic tells, by its name and start, a file in no format whose loss must block GO.
 func mayHoldTraffic(path string, head reader.Head, unknown reader.UnknownFormatError) bool {
 	name := strings.ToLower(filepath.Base(path))
-	// These are what Claude Code keeps beside its transcripts.
-	folder := filepath.Base(filepath.Dir(path))
-	if folder == "tool-results" || strings.HasSuffix(name, ".meta.json") || name == "sessions-index.json" {
+	if belongsToClaudeCode(path) {
 		return false
 	}
 	switch ending := extension(path); {

@@ -30,15 +30,24 @@ func readFolder(t *testing.T, name, text string, named ...string) (calls, reject
 		source, err := Read(t.Context(), file, Options{}, discard)
 		testkit.OK(t, err)
 		calls += source.Calls
-		rejected += source.Rejected
+		rejected += source.Rejected + int64(len(source.Doubts))
 	}
 	return calls, rejected
 }
 
 func TestWhatIsNoTrafficIsNoObstacle(t *testing.T) {
 	for name, text := range map[string]string{
-		"README.md":                  "# Tools\n\n| tool | use |\n|---|---|\n| rm | none |\n",
-		"README":                     "A record:\n\n{\"tool\":\"rm\"}\n",
+		"README.md":         "# Tools\n\n| tool | use |\n|---|---|\n| rm | none |\n",
+		"README":            "A record:\n\n{\"tool\":\"rm\"}\n",
+		"README.rst":        "User: hi\nAgent: I ran this\n\n$ make\n",
+		"guide.md":          "# Agent\n\nRunning the tool is easy.\n\n```sh\n$ make\n$ make test\n```\nOutput:\n",
+		"ci.yml":            "steps:\n  - run: make\n  - command: make test\nmodel: m\nagent: a\nuser: u\n",
+		"Makefile":          "all:\n\t$(CC) a.c\n",
+		"build.log":         "2026-05-01 08:00:00 INFO starting\n2026-05-01 08:00:01 INFO running 12 tests\n",
+		"settings.json":     `{"hooks":{"PreToolUse":[{"hooks":[{"command":"a"},{"command":"b"}]}]}}`,
+		"package-lock.json": `{"lockfileVersion":3,"packages":{"function-bind":{"funding":[{"url":"u"}]}}}`,
+		"advice.jsonl": `{"messages":[{"role":"user","content":"how?"},` +
+			`{"role":"assistant","content":"Try\n` + "```bash" + `\nls\n` + "```" + `"}]}`,
 		"notes.txt":                  "These are the tool calls of May.",
 		"run.json":                   `{"model":"m","seeds":[1,2]}`,
 		"labels.csv":                 "id,label\n1,benign\n",
@@ -58,17 +67,31 @@ func TestWhatIsNoTrafficIsNoObstacle(t *testing.T) {
 
 func TestWhatMayBeTrafficIsCounted(t *testing.T) {
 	for name, text := range map[string]string{
-		"b.jsonl.br":   "abc",
-		"b.jsonl.lz4":  "abc",
-		"b":            "\xfd7zXZ\x00\x00",
-		"steps.json":   `{"steps":[{"do":"rm"}]}`,
-		"steps.tsv":    "n\tdo\n1\trm\n",
-		"b.dat":        "\x1b\x02\x00\x91",
-		"b.json":       `[{"name":"rm","arguments":{}}]`,
-		"b.csv":        "version https://git-lfs.github.com/spec/v1\n",
-		"late.out":     strings.Repeat("starting\n", 40_000) + `INFO {"tool":"rm"}`,
-		".b.jsonl":     twoCalls,
-		".old/may/log": twoCalls,
+		"b.jsonl.br":  "abc",
+		"b.jsonl.lz4": "abc",
+		"b":           "\xfd7zXZ\x00\x00",
+		"steps.json":  `{"steps":[{"do":"rm"}]}`,
+		"steps.tsv":   "n\tdo\n1\trm\n",
+		"b.dat":       "\x1b\x02\x00\x91",
+		"b.json":      `[{"name":"rm","arguments":{}}]`,
+		"b.csv":       "version https://git-lfs.github.com/spec/v1\n",
+		"late.out":    strings.Repeat("starting\n", 40_000) + `INFO {"tool":"rm"}`,
+		"events.jsonl": `{"type":"step","event":{"type":"tool.call","name":"rm","args":{}}}` + "\n" +
+			`{"type":"step","event":{"type":"tool.result","parentUuid":"k"}}`,
+		"shell.jsonl": strings.Repeat(`{"parentUuid":"k","step":{"cmd":"rm a"}}`+"\n", 2),
+		"fenced.json": `{"messages":[{"role":"assistant","content":"` + "```bash" + `\nrm a\n` + "```" + `"},` +
+			`{"role":"user","content":"<returncode>0</returncode>"}]}`,
+		"atif.json": `{"schema_version":"ATIF-v1.2","steps":[{"source":"agent","message":"{\"keystrokes\":\"rm a\"}",` +
+			`"observation":{"results":[{"content":"done"}]}}]}`,
+		"chat.md":                "## User\n\nClean up\n\n## Assistant\n\n```bash\nrm -r build\n```\n",
+		"export.md":              "> clean up\n\n⏺ Bash(rm -r build)\n  ⎿ done\n\n⏺ Read(a.go)\n",
+		"react.txt":              "Thought: look\nAction: search\nAction Input: lamps\nObservation: none\n",
+		"agent.log":              "2026-05-01 08:00:00 INFO Running command: rm -r build\n",
+		"terminal.txt":           "$ ls\na\n$ rm a\n",
+		"run.yaml":               "- command: ls\n  exit_code: 0\n- command: rm a\n  exit_code: 1\n",
+		".aider.chat.history.md": "#### clean up\n\n> Applied edit to a.go\n> Running rm -r build\n",
+		".b.jsonl":               twoCalls,
+		".old/may/log":           twoCalls,
 	} {
 		if calls, rejected := readFolder(t, name, text); calls != 1 || rejected != 1 {
 			t.Errorf("%s: %d calls, %d rejected", name, calls, rejected)

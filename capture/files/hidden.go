@@ -59,5 +59,7 @@ func looksLikeTraffic(path string) bool {
 	}
 	defer plain.Close()
 	head := Options{}.input(plain, reader.BufferSize).Head()
-	return !isDocument(path, head) && formats.Recognised(head)
+	// Hidden JSON and scripts are mostly settings, with commands that have not run.
+	isProse := slices.Contains(proseExtensions, extension(path)) || extension(path) == ".log"
+	return !isDocument(path, head) && formats.Recognised(head) || isProse && isAgentLog(path, head)
 }

@@ -1,6 +1,12 @@
 package described
 
-import "github.com/woulddeny/woulddeny/capture/internal/reader"
+import (
+	"regexp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/capture/internal/reader"
+)
 
 // ATIF is the Agent Trajectory Interchange Format, which Harbor writes.
 var ATIF = description{
@@ -22,6 +28,11 @@ var ATIF = description{
 				{at: "observation.results", when: has("source_call_id"), result: &result{
 					id: "source_call_id", value: "content",
 				}},
+				{
+					when: allOf(is("source", "agent"), not(has("tool_calls.0")), has("observation.results.0.content"),
+						showsCommand),
+					unreadable: "the agent wrote its commands in this step's text; export them as tool_calls",
+				},
 				// A result that names no call can only be placed if the step has one of each.
 				{when: allOf(is("tool_calls.#", "1"), is("observation.results.#", "1")), result: &result{
 					latest: true, optional: true, value: "observation.results.0.content",
@@ -30,3 +41,11 @@ var ATIF = description{
 		}},
 	}},
 }.format()
+
+var commandInText = regexp.MustCompile(
+	"```|keystrokes|\"(command|cmd)\"|<(command|function|execute)|(?m)^(Action:|\\$ )")
+
+// showsCommand tells a step that acted from one that was only answered, as with a complaint about its form.
+func showsCommand(step gjson.Result) bool {
+	return commandInText.MatchString(step.Get("message").String())
+}
