@@ -38,6 +38,7 @@ const (
 )
 
 // Load reads files of CSV, JSON Lines or YAML. Where they label the same call, the later file counts.
+// A file without any label is an error.
 func Load(paths ...string) (all []Entry, err error) {
 	for _, path := range paths {
 		text, err := textfile.Read(path, sizeLimit)
@@ -47,6 +48,10 @@ func Load(paths ...string) (all []Entry, err error) {
 		entries, err := Parse(path, text)
 		if err != nil {
 			return nil, err
+		}
+		if len(entries) == 0 {
+			// A failed export leaves such a file, and without its harmful calls a loosening would pass.
+			return nil, fmt.Errorf("%s: it has no labels; export it again, or leave it out", path)
 		}
 		all = append(all, entries...)
 	}

@@ -120,3 +120,12 @@ func TestHarmIsNeverOutranked(t *testing.T) {
 		t.Errorf("unmatched: %q", got)
 	}
 }
+
+func TestAFileWithoutLabelsIsRefused(t *testing.T) {
+	for _, text := range []string{"", "\n \r\n", "\ufeff", "id,label\n", "id,label\na,\n", "[]", "# none\n"} {
+		_, err := labels.Load(testkit.File(t, "labels.csv", text))
+		if err == nil || !strings.Contains(err.Error(), "labels.csv") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
