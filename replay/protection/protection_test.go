@@ -110,6 +110,23 @@ var traffic = recordsOf(
 	"mcp__db__delete_row", "github_close_issue", "get_purge_log", `Bash {"command": "ls"}`,
 	`run_shell_command {"command": "ls"}`, `shell {"command": ["ls"]}`)
 
+func TestManyNamesDoNotCrowdOutTheOneThatWasMeant(t *testing.T) {
+	var calls []string
+	for n := range 2 * mostTools {
+		calls = append(calls, fmt.Sprintf(`send_money {"meta":{"key%d":1}}`, n), fmt.Sprintf("tool_%d {}", n))
+	}
+	records := recordsOf(append(calls, `send_money {"amount":500}`, "drop_table {}")...)
+	r := runOf(t, "", "{type: arg_range, tool: send_money, argument: amout, max: 20}, "+blocks("drop_tabel"))
+	s := newSurvey(r, false)
+	for i := range records {
+		s.add(&records[i])
+	}
+	found, _ := s.suspects(r.Subjects[1])
+	if len(found) != 2 || found[0].Meant != "amount" || found[1].Meant != "drop_table" {
+		t.Errorf("%+v", found)
+	}
+}
+
 func TestSuspectRules(t *testing.T) {
 	for candidate, meant := range map[string]string{
 		blocks("send_monye"):           "send_money",

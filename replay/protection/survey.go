@@ -36,6 +36,8 @@ type survey struct {
 	counts func(tool, agent string, at time.Time) bool
 	// rules are the candidates' that name arguments.
 	rules []engine.Rule
+	// awaited are the candidates' patterns that no tool has matched yet.
+	awaited []string
 	// forDrills says that more of each tool's calls are wanted than its models.
 	forDrills bool
 	doc       jsontree.Doc
@@ -69,7 +71,11 @@ func newSurvey(r *run.Run, forDrills bool) *survey {
 	s := &survey{tools: map[string]*toolSurvey{}, counts: r.Counts(), forDrills: forDrills}
 	for _, subject := range r.Subjects {
 		for _, rule := range subject.Policy.Rules() {
-			if subject.Role == run.Candidate && len(rule.Arguments) > 0 {
+			if subject.Role != run.Candidate {
+				continue
+			}
+			s.awaited = append(s.awaited, rule.Tools...)
+			if len(rule.Arguments) > 0 {
 				s.rules = append(s.rules, rule)
 			}
 		}
@@ -85,7 +91,7 @@ func concerns(rule engine.Rule, tool string) bool {
 func (s *survey) add(r *record.Record) {
 	t := s.tools[r.Tool]
 	if t == nil {
-		if len(s.tools) == mostTools {
+		if !s.hasRoomFor(r.Tool) {
 			return
 		}
 		t = s.addTool(strings.Clone(r.Tool))
@@ -119,6 +125,7 @@ func (s *survey) addTool(name string) *toolSurvey {
 			}
 		}
 	}
+	s.awaited = slices.DeleteFunc(s.awaited, func(pattern string) bool { return glob.New(pattern).Match(name) })
 	s.tools[name] = t
 	s.names++
 	s.models++
@@ -139,7 +146,7 @@ func (s *survey) notePaths(t *toolSurvey, arguments toolcall.JSON) {
 			if len(path) > longestPath {
 				continue
 			}
-			if !t.paths[path] && (len(t.paths) < mostPaths || slices.Contains(t.awaited, path)) {
+			if !t.paths[path] && t.hasRoomFor(path) {
 				t.paths[strings.Clone(path)] = true
 				s.names++
 			}
@@ -148,6 +155,22 @@ func (s *survey) notePaths(t *toolSurvey, arguments toolcall.JSON) {
 	}
 	walk("", s.doc.Parse(string(arguments)))
 	t.awaited = slices.DeleteFunc(t.awaited, func(path string) bool { return t.paths[path] })
+}
+
+// hasRoomFor keeps a second share for the paths that a rule may have meant, so that the keys of a map cannot crowd
+// them out.
+func (t *toolSurvey) hasRoomFor(path string) bool {
+	if len(t.paths) < mostPaths || slices.Contains(t.awaited, path) {
+		return true
+	}
+	resembles := func(awaited string) bool { return meantArgument(engine.Rule{}, awaited, []string{path}) != "" }
+	return len(t.paths) < 2*mostPaths && slices.ContainsFunc(t.awaited, resembles)
+}
+
+// hasRoomFor does the same for tools.
+func (s *survey) hasRoomFor(tool string) bool {
+	resembles := func(pattern string) bool { return glob.New(pattern).Match(tool) || nearlyMatches(pattern, tool) }
+	return len(s.tools) < mostTools || len(s.tools) < 2*mostTools && slices.ContainsFunc(s.awaited, resembles)
 }
 
 func (s *survey) admit(t *toolSurvey, r *record.Record) {
