@@ -126,11 +126,11 @@ func (s *Service) acknowledged(ctx context.Context) (position uint64, err error)
 // awaitInbox waits until what is on the ingest subject now has moved on to the arrivals. NATS acknowledges those
 // messages itself, before serve has seen them.
 func (s *Service) awaitInbox(ctx context.Context) error {
-	state, err := s.streams.State(ctx, s.streams.Inbox)
+	state, err := s.inboxState(ctx)
 	last := state.LastSeq
 	for err == nil && state.Msgs > 0 && state.FirstSeq <= last {
 		stream.Sleep(ctx, pollInterval)
-		if state, err = s.streams.State(ctx, s.streams.Inbox); ctx.Err() != nil {
+		if state, err = s.inboxState(ctx); ctx.Err() != nil {
 			return errCallsWaiting
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,10 +18,44 @@ type inbox struct {
 	delivered uint64
 }
 
+// An inboxBacklog is what serve knows of the ingest stream, in case that is deleted. It is safe for concurrent use.
+type inboxBacklog struct {
+	mu sync.Mutex
+	// The messages up to last are known to have been published, and those up to taken have moved on.
+	last, taken uint64
+}
+
+func (b *inboxBacklog) note(last, taken uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.taken = max(b.taken, taken)
+	b.last = max(b.last, last, taken)
+}
+
+func (b *inboxBacklog) waiting() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.last - b.taken
+}
+
+// inboxState asks about the ingest stream, and notes what waits there.
+func (s *Service) inboxState(ctx context.Context) (jetstream.StreamState, error) {
+	state, err := s.streams.State(ctx, s.streams.Inbox)
+	if err == nil && state.Msgs > 0 {
+		s.inboxBacklog.note(state.LastSeq, state.FirstSeq-1)
+	} else if err == nil {
+		s.inboxBacklog.note(state.LastSeq, state.LastSeq)
+	}
+	return state, err
+}
+
 // readInbox accepts the messages of the ingest subject, as if each were a request.
 func (s *Service) readInbox(ctx context.Context) error {
 	// A new consumer starts at the oldest message that is not acknowledged, which keeps the order after a failure.
 	const name = "serve"
+	if _, err := s.inboxState(ctx); err != nil {
+		return err
+	}
 	err := s.streams.Inbox.DeleteConsumer(ctx, name)
 	if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return err
@@ -80,6 +115,7 @@ func (in *inbox) submit(ctx context.Context, msg jetstream.Msg) (acknowledge fun
 	if meta.Sequence.Consumer != in.delivered {
 		return nil, errors.New("a delivery was lost")
 	}
+	in.service.inboxBacklog.note(meta.Sequence.Stream+meta.NumPending, 0)
 	lines, err := in.service.streams.Lines(ctx, msg)
 	if err != nil {
 		return nil, err
@@ -92,6 +128,7 @@ func (in *inbox) submit(ctx context.Context, msg jetstream.Msg) (acknowledge fun
 		if _, err := wait(); err != nil {
 			return err
 		}
+		in.service.inboxBacklog.note(0, meta.Sequence.Stream)
 		return msg.Ack()
 	}, nil
 }

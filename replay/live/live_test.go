@@ -32,6 +32,7 @@ const (
 type served struct {
 	*live.Service
 	folder *evaluate.Folder
+	bus    *stream.Bus
 	stop   func()
 }
 
@@ -57,7 +58,7 @@ func serve(t testing.TB, dir string, options live.Options) served {
 		testkit.OK(t, folder.Close())
 	})
 	t.Cleanup(stop)
-	return served{Service: service, folder: folder, stop: stop}
+	return served{Service: service, folder: folder, bus: bus, stop: stop}
 }
 
 // eventually gives up only to end a test that hangs.

@@ -67,6 +67,7 @@ type Service struct {
 	// lastAcknowledged is the position of the last arrival that this process has published.
 	lastAcknowledged atomic.Uint64
 	backlog          backlog
+	inboxBacklog     inboxBacklog
 	// waitingAtStart is the last arrival that an earlier process acknowledged.
 	waitingAtStart uint64
 
