@@ -185,7 +185,7 @@ func (m *Mirror) Run(ctx context.Context, folder *evaluate.Folder) (*evaluate.Re
 	}
 	o := m.options
 	if o.Thresholds == nil {
-		preset, err := thresholds.Load(mirror.Preset)
+		preset, err := thresholds.Load("", thresholds.Defaults{Preset: mirror.Preset})
 		if err != nil {
 			return nil, err
 		}

@@ -36,12 +36,10 @@ func (f *Folder) Compare(ctx context.Context, c *Comparison, reveal bool) (*repo
 	source.Sessions = int64(len(sessions))
 	r.Sources, r.Read = []record.Source{source}, int64(len(records))
 
-	return store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) {
-		if err := s.AddComparison(r, records); err != nil {
-			return nil, err
-		}
-		return resultOf(s, r, reveal)
-	})
+	if err := f.With(ctx, func(s *store.Store) error { return s.AddComparison(r, records) }); err != nil {
+		return nil, err
+	}
+	return f.Result(ctx, r.ID, reveal)
 }
 
 // serverSubject describes one side. Data folders and reports know only subjects that decide, so a server is stored

@@ -92,5 +92,11 @@ func (f *Folder) Query(ctx context.Context, w io.Writer, sql string, options Que
 	if err != nil {
 		return err
 	}
+	// The view of runs shows no verdict that is out of date, so those are worked out first.
+	if strings.Contains(strings.ToLower(sql), "runs") {
+		if _, err := f.Runs(ctx); err != nil {
+			return err
+		}
+	}
 	return f.With(ctx, func(s *store.Store) error { return export.Query(w, s, sql, format, options.Reveal) })
 }

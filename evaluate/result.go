@@ -9,43 +9,39 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
-// Result is all that the report of the named run can say, with today's labels.
+// Result is all that the report of the named run can say, with its verdict as it stands now.
+// Reveal leaves personal data and secrets unmasked, and changes nothing else.
 func (f *Folder) Result(ctx context.Context, name string, reveal bool) (*report.Result, error) {
-	return store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) {
-		r, err := s.Run(name)
+	whyNoGo := f.CatchUp(ctx)
+	result, err := store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) {
+		// The revision comes first: a write after it then outdates whatever is made of the run.
+		revision, err := s.Revision()
 		if err != nil {
 			return nil, err
 		}
-		if r.BeingServed() {
+		r, err := s.Run(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case r.BeingServed():
 			return f.servedResult(ctx, s, r, reveal)
+		case reveal:
+			return storedResult(s, r, report.Options{Reveal: true}) // which is never saved
 		}
-		return resultOf(s, r, reveal)
+		return savedResult(s, r, revision)
 	})
-}
-
-// Evaluate makes a run's result afresh, and does not save it. The run may differ from the stored one in its thresholds
-// and its window, as when a rollout is watched.
-func (f *Folder) Evaluate(ctx context.Context, r *run.Run, options report.Options) (*report.Result, error) {
-	return store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) { return evaluateSnapshot(s, r, options) })
-}
-
-// resultOf brings a run's saved result up to date with the labels. An unmasked result is never saved.
-func resultOf(s *store.Store, r *run.Run, reveal bool) (*report.Result, error) {
-	masked, err := savedResult(s, r)
-	if err != nil || !reveal {
-		return masked, err
+	if err != nil || whyNoGo == nil {
+		return result, err
 	}
-	return evaluateSnapshot(s, r, report.Options{Reveal: true})
+	return report.Standing(result, whyNoGo, nil), nil
 }
 
-func savedResult(s *store.Store, r *run.Run) (*report.Result, error) {
-	mark, err := s.LabelsMark(r)
-	if err != nil {
-		return nil, err
-	}
-	saved, err := s.Report(r, mark)
+// savedResult works a run's result out once for each revision.
+func savedResult(s *store.Store, r *run.Run, revision store.Revision) (*report.Result, error) {
+	saved, err := s.Report(r, revision)
 	if err != nil {
 		return nil, err
 	}
@@ -53,42 +49,52 @@ func savedResult(s *store.Store, r *run.Run) (*report.Result, error) {
 		result := new(report.Result)
 		return result, json.Unmarshal([]byte(saved), result)
 	}
-	result, err := evaluateSnapshot(s, r, report.Options{})
+	result, err := storedResult(s, r, report.Options{})
 	if err != nil {
 		return nil, err
 	}
-	return result, s.SaveReport(r, result.Verdict, result, mark)
+	return result, s.SaveReport(r, result, revision)
 }
 
-// evaluateSnapshot is evaluateRun on one unchanging state of the store.
-func evaluateSnapshot(s *store.Store, r *run.Run, options report.Options) (result *report.Result, err error) {
+// storedResult is the result of a run that nobody is judging now.
+func storedResult(s *store.Store, r *run.Run, options report.Options) (*report.Result, error) {
+	if r.Live && r.Stale == "" {
+		changed, err := s.CountChanged(r)
+		if err != nil {
+			return nil, err
+		}
+		if changed > 0 {
+			r.Blockers = append(r.Blockers, "an import has added to "+human.Count(changed, "call")+
+				" since serve stopped; start it again to judge them")
+		}
+	}
+	return evaluateRun(s, r, options)
+}
+
+// evaluateRun computes a run's metrics from its stored decisions and today's labels, on one unchanging state of the
+// store, and applies its thresholds.
+func evaluateRun(s *store.Store, r *run.Run, options report.Options) (result *report.Result, err error) {
 	err = s.Read(func() error {
-		result, err = evaluateRun(s, r, options)
-		return err
+		known, samples, err := s.Labels(r)
+		if err != nil {
+			return err
+		}
+		remarks, err := s.Remarks()
+		if err != nil {
+			return err
+		}
+		metrics.Estimate(known, samples, r.Thresholds.Confidence)
+		masker := r.Masker(options.Reveal)
+		tally := metrics.NewTally(r, metrics.OptionsFor(options, masker))
+		err = s.DecidedCalls(r, func(c *decided.Call) {
+			c.Relabel(known)
+			tally.Add(c)
+		})
+		if err != nil {
+			return err
+		}
+		result = tally.Result(remarks)
+		return metrics.FillExamples(result, masker, s.Records)
 	})
 	return result, err
-}
-
-// evaluateRun computes a run's metrics from its stored decisions and today's labels, and applies its thresholds.
-// It belongs within a Read.
-func evaluateRun(s *store.Store, r *run.Run, options report.Options) (*report.Result, error) {
-	known, samples, err := s.Labels(r)
-	if err != nil {
-		return nil, err
-	}
-	metrics.Estimate(known, samples, r.Thresholds.Confidence)
-	masker := r.Masker(options.Reveal)
-	tally := metrics.NewTally(r, metrics.OptionsFor(options, masker))
-	err = s.DecidedCalls(r, func(c *decided.Call) {
-		c.Relabel(known)
-		tally.Add(c)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if tally.Acceptances, err = s.Acceptances(); err != nil {
-		return nil, err
-	}
-	result := tally.Result()
-	return result, metrics.FillExamples(result, masker, s.Records)
 }

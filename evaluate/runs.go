@@ -13,7 +13,7 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// Summary is a run in a list. Its verdict is the one last reported.
+// Summary is a run in a list. Its verdict is the one that stands now.
 type Summary struct {
 	Run        string             `json:"run"`
 	Created    time.Time          `json:"created"`
@@ -27,6 +27,7 @@ type Summary struct {
 
 // Runs lists the stored runs, latest first.
 func (f *Folder) Runs(ctx context.Context) ([]Summary, error) {
+	whyNoGo := f.CatchUp(ctx)
 	runs, err := store.Get(ctx, f.Folder, (*store.Store).Runs)
 	if err != nil {
 		return nil, err
@@ -37,11 +38,12 @@ func (f *Folder) Runs(ctx context.Context) ([]Summary, error) {
 			Run: r.ID, Created: r.Created, Verdict: r.Verdict, Calls: r.Calls, Live: r.Live,
 			Baseline: r.Subjects[0].Name, Mirror: r.Mirror,
 		}
-		if r.BeingServed() && r.Verdict != thresholds.NoGo {
-			summary.Verdict = thresholds.Inconclusive
-			if answer, err := f.askServe(ctx); err == nil && answer.Run != nil && answer.Run.ID == r.ID {
-				summary.Verdict, summary.Calls = answer.Result.Verdict, answer.Result.Traffic.Calls
+		if r.Verdict == "" || r.BeingServed() || whyNoGo != nil {
+			result, err := f.Result(ctx, r.ID, false)
+			if err != nil {
+				return nil, err
 			}
+			summary.Verdict, summary.Calls = result.Verdict, result.Traffic.Calls
 		}
 		for _, subject := range r.Subjects {
 			if subject.Role == run.Candidate {

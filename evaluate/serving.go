@@ -46,7 +46,7 @@ func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, r
 		answer.Run.Number, answer.Run.Subjects = r.Number, r.Subjects
 		r = answer.Run
 	}
-	return evaluateSnapshot(s, r, report.Options{Reveal: reveal})
+	return evaluateRun(s, r, report.Options{Reveal: reveal})
 }
 
 func (f *Folder) askServe(ctx context.Context) (answer servedVerdict, err error) {
@@ -54,14 +54,4 @@ func (f *Folder) askServe(ctx context.Context) (answer servedVerdict, err error)
 	defer cancel()
 	err = f.Ask(ctx, func(serve io.Reader) error { return json.NewDecoder(serve).Decode(&answer) })
 	return answer, err
-}
-
-// SaveLive keeps a live run's description with its masked result, which was made with the labels of that mark.
-func (f *Folder) SaveLive(ctx context.Context, r *run.Run, result *report.Result, labelsMark int64) error {
-	return f.With(ctx, func(s *store.Store) error {
-		if err := s.Write(func() error { return s.UpdateRun(r) }); err != nil {
-			return err
-		}
-		return s.SaveReport(r, result.Verdict, result, labelsMark)
-	})
 }

@@ -52,3 +52,15 @@ func (p *Policy) Export(target string) (string, error) {
 
 // Schema is the JSON Schema of a policy file in woulddeny's own language.
 func Schema() ([]byte, error) { return builtin.Schema() }
+
+// Doubts lists what a replay cannot show of a policy, or of the change from before, which may be nil.
+func Doubts(before, after *Policy) []engine.Doubt {
+	doubter, ok := after.engine.(engine.Doubter)
+	switch {
+	case !ok:
+		return nil
+	case before == nil:
+		return doubter.Doubts(nil)
+	}
+	return doubter.Doubts(before.engine)
+}

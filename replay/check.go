@@ -22,17 +22,17 @@ type check struct {
 
 func (c *check) replay(ctx context.Context, traffic *capture.Traffic) error {
 	if traffic == nil || len(traffic.Files()) == 0 {
-		return c.db.Write(func() error { return c.replayStored(ctx) })
+		return c.db.Append(func() error { return c.replayStored(ctx) })
 	}
 	var overlap bool
-	err := c.db.Write(func() (err error) {
+	err := c.db.Append(func() (err error) {
 		overlap, err = c.replayFiles(ctx, traffic)
 		return err
 	})
 	if err != nil || !overlap {
 		return err
 	}
-	return c.db.Write(func() error {
+	return c.db.Append(func() error {
 		if err := c.replaySelection(ctx, c.run.Number); err != nil {
 			return err
 		}

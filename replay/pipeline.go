@@ -30,7 +30,7 @@ func NewPipeline(folder *evaluate.Folder, nats stream.Config) Pipeline {
 // Import stores traffic, all of it or none, and says how many calls are new and how many are stored.
 func (p Pipeline) Import(ctx context.Context, traffic *capture.Traffic) (added, stored int64, err error) {
 	err = p.connectFor(ctx, traffic, func(c connection, traffic *capture.Traffic) error {
-		return c.db.Write(func() error {
+		return c.db.Append(func() error {
 			before, err := c.db.Count(store.Traffic)
 			if err != nil {
 				return err

@@ -62,13 +62,17 @@ func thresholdsSchema() (*schema, error) {
 		"agents":    texts(),
 		"otherwise": oneOf(metricname.All...),
 	})
-	return closedObject("checks", map[string]*schema{
+	file := closedObject("checks", map[string]*schema{
+		"extends":     oneOf(append([]string{thresholds.None}, thresholds.Presets...)...),
+		"weight":      oneOf("session", "call"),
 		"confidence":  amount(),
 		"unit":        oneOf("session", "call"),
 		"min_samples": {Type: "integer"},
 		"checks":      {Type: "array", Items: check},
 		"accept":      texts(),
-	}), nil
+	})
+	file.Required = nil // the preset has checks
+	return file, nil
 }
 
 func callSchema() (*schema, error) {

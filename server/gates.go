@@ -30,52 +30,46 @@ func (s *server) flagger(yes thresholds.Verdict) http.HandlerFunc {
 	}
 }
 
-// gate is the live verdict on all that was acknowledged before the question, held down by the rollout's state.
+// gate is the live verdict on all that was acknowledged before the question. While a policy is enforced, a go also
+// needs the rollback thresholds to have seen the same calls.
 func (s *server) gate(r *http.Request) verdictAnswer {
-	wanted := wantedCandidate(r)
 	answer := s.verdict(r, s.live.Covering)
 	ctx, cancel := context.WithTimeout(r.Context(), gateTimeout)
 	defer cancel()
 	state, err := s.rollouts.State(ctx)
+	if err == nil && state.Enforcing() && answer.Verdict == thresholds.Go {
+		if why := s.whyNotHealthy(ctx, answer.Position, state); why != "" {
+			answer.lower(thresholds.Inconclusive, "The rollout is not known to be healthy: "+why)
+		}
+		state, err = s.rollouts.State(ctx)
+		if state.Stage == rollout.RolledBack { // for those very calls
+			answer = s.verdict(r, s.live.Covering)
+		}
+	}
 	switch {
 	case err != nil:
 		answer.lower(thresholds.Inconclusive, "The rollout's state cannot be read.")
-	case state.Stage == rollout.RolledBack && s.speaksFor(answer, wanted, state.Policy.Digest):
+	case state.Stage == rollout.RolledBack && answer.Digest == "":
+		// Without a verdict to give, a deployment tool must still hear of the rollback.
 		answer.lower(thresholds.NoGo, state.Policy.Name+" was rolled back: "+state.RolledBackFor)
-	case state.Enforcing() && answer.Verdict == thresholds.Go:
-		s.lowerByHealth(ctx, &answer, wanted, state)
 	}
 	return answer
 }
 
-// lowerByHealth keeps a go only if the rollback thresholds have seen the same calls as the verdict.
-func (s *server) lowerByHealth(ctx context.Context, answer *verdictAnswer, wanted string, state rollout.State) {
-	const unknown = "The rollout is not known to be healthy: "
-	if !s.watcher.await(ctx, answer.Position) {
-		answer.lower(thresholds.Inconclusive, unknown+"its latest calls have not been judged yet")
-		return
+// whyNotHealthy waits for the rollback thresholds to see the calls up to a position. It is empty if all is well.
+func (s *server) whyNotHealthy(ctx context.Context, position uint64, state rollout.State) string {
+	if !s.watcher.await(ctx, position) {
+		return "its latest calls have not been judged yet"
 	}
 	health, err := s.rollouts.Health(ctx, state)
 	now, stateErr := s.rollouts.State(ctx)
 	switch {
 	case err != nil || stateErr != nil:
-		answer.lower(thresholds.Inconclusive, "The rollout's state cannot be read.")
-	case now.Stage == rollout.RolledBack && s.speaksFor(*answer, wanted, now.Policy.Digest):
-		answer.lower(thresholds.NoGo, now.Policy.Name+" was rolled back: "+now.RolledBackFor)
+		return "its state cannot be read"
 	case !now.Since.Equal(state.Since):
-		answer.lower(thresholds.Inconclusive, unknown+"its stage has just changed")
-	case health.Unknown != "":
-		answer.lower(thresholds.Inconclusive, unknown+health.Unknown)
+		return "its stage has just changed"
 	}
-}
-
-// speaksFor reports whether an answer covers a policy. Asked of no candidate in particular, it covers them all.
-func (s *server) speaksFor(answer verdictAnswer, wanted, digest string) bool {
-	if answer.Digest == "" || answer.Digest == digest {
-		return true
-	}
-	current := s.live.Current()
-	return wanted == "" && (current == nil || current.Judges(digest))
+	return health.Unknown
 }
 
 // lower changes the answer only for the worse.

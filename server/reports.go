@@ -32,13 +32,21 @@ type verdictAnswer struct {
 	Troubles []string           `json:"troubles"`
 }
 
-// current is the live run's result, or nil. It waits for the latest calls only where a go is at stake.
+// current is the live run's result, or nil. It waits for the latest calls only where a go is at stake, or where a
+// rollback has been made or lifted since the last look.
 func (s *server) current(ctx context.Context) *report.Result {
 	result := s.live.Latest()
-	if report.AnyGo(result) {
-		result = s.live.Covering(ctx)
+	if result == nil || !report.AnyGo(result) && s.knowsOfRollback(ctx, result) {
+		return result
 	}
-	return s.rollouts.Overrule(ctx, result)
+	return s.live.Covering(ctx)
+}
+
+func (s *server) knowsOfRollback(ctx context.Context, result *report.Result) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	state, err := s.rollouts.State(ctx)
+	return err != nil || state.Since.Before(result.Judged) || len(state.Rollbacks()) == 0
 }
 
 func (s *server) remember(context.Context) error {
@@ -69,8 +77,7 @@ func (s *server) liveResult(r *http.Request, whole func(context.Context) *report
 	if agent == "" {
 		return whole(r.Context()), nil
 	}
-	result, err := s.live.CoveringAgent(r.Context(), agent)
-	return s.rollouts.Overrule(r.Context(), result), err
+	return s.live.CoveringAgent(r.Context(), agent)
 }
 
 // verdict is that of the candidate with the wanted name or digest, or of the worst one if none is wanted.
@@ -115,7 +122,7 @@ func (s *server) getRuns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	webguard.JSON(w, http.StatusOK, s.rollouts.OverruleRuns(r.Context(), s.folder, runs))
+	webguard.JSON(w, http.StatusOK, runs)
 	return nil
 }
 
@@ -139,8 +146,7 @@ func (s *server) result(r *http.Request) (*report.Result, error) {
 		if agent, err := wantedAgent(r); agent != "" || err != nil {
 			return nil, fmt.Errorf("%w: only the live run has a report for each agent, at /v1/report", errBadRequest)
 		}
-		result, err := s.folder.Result(r.Context(), name, false)
-		return s.rollouts.Overrule(r.Context(), result), err
+		return s.folder.Result(r.Context(), name, false)
 	}
 	result, err := s.liveResult(r, s.current)
 	if result == nil && err == nil {

@@ -42,11 +42,12 @@ func (s *server) routes() http.Handler {
 	forGates("/v1/gates/flagger/rollback", s.flagger(thresholds.NoGo))
 
 	review := &console.Handler{Folder: s.folder, Source: "review page of serve", Live: &console.Live{
-		Result:   s.current,
-		Judges:   s.live.Judges(),
-		Troubles: s.live.Troubles,
-		Rollouts: s.rollouts,
-		History:  &s.history,
+		Result:      s.current,
+		Judges:      s.live.Judges(),
+		Troubles:    s.live.Troubles,
+		Rollouts:    s.rollouts,
+		ApprovalAge: s.ApprovalAge,
+		History:     &s.history,
 	}}
 	review.Mount(mux, s.Guard)
 	return mux

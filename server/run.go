@@ -30,6 +30,8 @@ type Options struct {
 	Live  live.Options
 	NATS  stream.Config
 	Guard webguard.Guard
+	// ApprovalAge is how long a GO lets the console promote a rollout.
+	ApprovalAge time.Duration
 	// Webhook is told of rollbacks.
 	Webhook string
 	// MetricsValues is how many agents, tools and rules /metrics names for each candidate.
@@ -80,6 +82,7 @@ func Run(ctx context.Context, folder *evaluate.Folder, listener net.Listener, op
 
 	s := &server{Options: options, folder: folder, room: semaphore.NewWeighted(maxInMemory)}
 	s.watcher.wanted = make(chan struct{}, 1)
+	folder.BeforeVerdict = s.saveRollbacks
 	s.live, err = live.Open(ctx, options.Live, folder, bus, options.Log)
 	if err != nil {
 		return err
@@ -133,6 +136,10 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	// A rollback while serve was away must count before anything is judged.
+	if err := s.saveRollbacks(ctx); err != nil {
+		return err
+	}
 	ready := make(chan struct{})
 	background.Go(func() { s.live.Run(working, func() { close(ready) }) })
 	select {
@@ -141,6 +148,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	}
 	background.Go(func() { s.live.Every(working, 0, "watching the rollout", s.watch) })
+	background.Go(func() { s.live.Every(working, rollbackInterval, "saving rollbacks", s.saveRollbacks) })
 	background.Go(func() { s.live.Every(working, time.Second, "calling the webhook", s.notify) })
 	background.Go(func() { s.live.Every(working, time.Second, "keeping the console's history", s.remember) })
 	s.Log.Info("listening", "url", s.Guard.URL(listener))

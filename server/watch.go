@@ -78,7 +78,7 @@ func (s *server) lookAtRollout(ctx context.Context) error {
 		return err
 	}
 	s.watcher.seen.Store(position)
-	return nil
+	return s.saveRollbacks(ctx)
 }
 
 // whyNoEvidence says why the live run, which may be nil, tells nothing of the rollout now, or is empty.
@@ -89,4 +89,12 @@ func (s *server) whyNoEvidence(state rollout.State, current *run.Run) string {
 // betweenRuns reports the moment in which one run has ended and the next is about to begin.
 func (s *server) betweenRuns(current *run.Run) bool {
 	return current == nil && s.live.Judges() && len(s.live.Troubles()) == 0
+}
+
+// rollbackInterval is how soon a rollback from another machine reaches the commands on serve's data folder.
+// Serve's own answers do not wait for it.
+const rollbackInterval = 250 * time.Millisecond
+
+func (s *server) saveRollbacks(ctx context.Context) error {
+	return s.rollouts.SaveRollbacks(ctx, s.folder.Folder)
 }

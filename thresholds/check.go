@@ -18,23 +18,28 @@ const (
 	Pass      Status = "pass"
 	Fail      Status = "fail"
 	Undecided Status = "inconclusive"
+	// NotMeasured is for a check that applies only if the traffic records its metric. It holds nothing up.
+	NotMeasured Status = "not measured"
 )
 
 // worseThan orders the outcomes as pass, undecided, fail.
 func (s Status) worseThan(other Status) bool {
-	order := []Status{Pass, Undecided, Fail}
+	order := []Status{NotMeasured, Pass, Undecided, Fail}
 	return slices.Index(order, s) > slices.Index(order, other)
 }
 
 func (s Status) verdict() Verdict {
 	switch s {
-	case Pass:
+	case Pass, NotMeasured:
 		return Go
 	case Fail:
 		return NoGo
 	}
 	return Inconclusive
 }
+
+// HoldsUp reports whether the outcome keeps a verdict from go.
+func (s Status) HoldsUp() bool { return s.verdict() != Go }
 
 // Result is a check with its outcome.
 type Result struct {
@@ -56,6 +61,9 @@ type Result struct {
 func (t *Thresholds) judgeValue(check Check, v *Value, samples int) Result {
 	result := Result{Check: check, Status: Undecided, Observed: v}
 	switch {
+	case v == nil && check.IfRecorded:
+		result.Status, result.Reason = NotMeasured, "not measured: it needs "+metricname.Needs(check.Metric)
+		return result
 	case v == nil:
 		result.Reason = "no data: " + metricname.Needs(check.Metric)
 		if check.narrowed() {
@@ -72,7 +80,7 @@ func (t *Thresholds) judgeValue(check Check, v *Value, samples int) Result {
 		switch {
 		case status != Undecided || side.isCounted():
 		case side.allowsNoException():
-			advice.review = true
+			advice.review = v.Unreviewed > 0 || v.Estimated
 		default:
 			advice = side.howToSettle(v, t.Unit, samples)
 			reason += "; " + advice.text
@@ -169,16 +177,17 @@ func (l limit) show(value float64) string { return metricname.Format(l.metric, v
 
 func (l limit) isCounted() bool { return metricname.Of(l.metric).Kind == metricname.Findings }
 
-// judgeFindings compares a number that owes nothing to chance.
+// judgeFindings compares a number that owes nothing to chance. High is above Low where more may yet be found.
 func (l limit) judgeFindings(v *Value) (Status, string) {
 	found := human.Int(v.Count) + " found"
+	best, worst := l.ends(v.Low, v.High)
 	switch {
-	case l.within(v.Value):
+	case l.within(worst):
 		return Pass, found + ", within the limit of " + l.show(l.at)
+	case l.within(best), !l.isMin && metricname.Of(l.metric).Doubts:
+		return Undecided, cmp.Or(v.Detail, found)
 	case l.isMin:
 		return Fail, found + ", below the limit of " + l.show(l.at)
-	case metricname.Of(l.metric).Doubts:
-		return Undecided, cmp.Or(v.Detail, found)
 	}
 	return Fail, cmp.Or(v.Detail, found)
 }
@@ -196,6 +205,8 @@ func (l limit) judgeCount(v *Value) (Status, string) {
 	switch {
 	case v.Estimated && v.Low == 0:
 		return Undecided, "the limit allows no exception, which a sample cannot show; label the rest"
+	case exceptions == 0 && v.Undecided > 0:
+		return Undecided, "the limit allows no exception, and " + undecidedCalls(v) + " may be one"
 	case exceptions == 0 && v.Unreviewed == 0:
 		return Pass, found + ", and the limit allows no exception"
 	case v.Unreviewed > 0 && (exceptions == 0 || v.Low == 0):

@@ -4,23 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
-
-func TestOnlyPresetsGainALimitOnPrompts(t *testing.T) {
-	file := testkit.File(t, "limits.yaml", "checks: [{metric: denial_rate, max: 1%}]")
-	for name, added := range map[string]int{"": 1, "staging": 1, "Canary": 1, "production": 1, "mirror": 0, file: 0} {
-		plain, err := thresholds.Load(name)
-		testkit.OK(t, err)
-		got, err := thresholds.LoadWithPrompts(name)
-		testkit.OK(t, err)
-		extra := got.Checks[len(plain.Checks):]
-		if len(extra) != added || added == 1 && extra[0].Metric != "ask_rate_delta" {
-			t.Errorf("%q gains %v", name, extra)
-		}
-	}
-}
 
 func TestALimitOnPromptsPerSessionIsANumber(t *testing.T) {
 	for check, mistake := range map[string]string{

@@ -2,32 +2,28 @@
 package thresholds
 
 import (
-	"embed"
-	"errors"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/woulddeny/woulddeny/internal/text/textfile"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
-
-//go:embed presets/*.yaml
-var presets embed.FS
 
 // Thresholds is the content of a thresholds file.
 type Thresholds struct {
 	// Name is the file or preset that they came from.
 	Name string `json:"name"`
+	// Extends is the preset that a file changes, or None. It is empty for a preset.
+	Extends string `json:"extends,omitempty"`
 	// Confidence of 0 compares plain values.
 	Confidence float64 `json:"confidence"`
 	// Unit is "session", or "call" to treat calls as independent.
-	Unit       string  `json:"unit"`
-	MinSamples int     `json:"min_samples"`
-	Checks     []Check `json:"checks"`
-	// Accept has the ids of the suspect rules and loosenings that are intended.
+	Unit string `json:"unit"`
+	// EqualSessions gives each session the same weight in a rate, however many calls it has.
+	EqualSessions bool    `json:"equal_sessions,omitempty"`
+	MinSamples    int     `json:"min_samples"`
+	Checks        []Check `json:"checks"`
+	// Accept has the ids of the findings that are intended.
 	Accept []string `json:"accept,omitempty"`
 }
 
@@ -45,80 +41,73 @@ type Check struct {
 	Agents []string `json:"agents,omitempty"`
 	// Otherwise is the metric that is held to the same limits if Metric has no data.
 	Otherwise string `json:"otherwise,omitempty"`
+	// IfRecorded marks a preset's check on something that the traffic need not record. Without data it is left aside.
+	IfRecorded bool `json:"if_recorded,omitempty"`
 }
 
-// Load reads a thresholds file or, where no file has that name, a preset:
-// staging, protect, canary, production, rollback or mirror. The empty name is the staging preset.
-func Load(name string) (*Thresholds, error) { return load(name, preset) }
+// Parse reads YAML or JSON. The name appears in errors and reports. The text starts from no preset unless it names one.
+func Parse(name, text string) (*Thresholds, error) { return parse(name, text, Defaults{Preset: None}) }
 
-// LoadWithPrompts is [Load] for judging a policy that can answer ASK. The presets for check and serve
-// then also limit the rise in prompts. A file is taken as it is.
-func LoadWithPrompts(name string) (*Thresholds, error) { return load(name, presetWithPrompts) }
-
-func load(name string, presetNamed func(string) (*Thresholds, error)) (*Thresholds, error) {
-	if name == "" {
-		return presetNamed("staging")
-	}
-	text, err := textfile.Read(name, textfile.Limit)
-	if err == nil {
-		return Parse(name, text)
-	}
-	if t, presetErr := presetNamed(strings.ToLower(name)); presetErr == nil {
-		return t, nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New(name + ": no such thresholds file; " +
-			"the presets are staging, protect, canary, production, rollback and mirror")
-	}
-	return nil, err
-}
-
-func preset(name string) (*Thresholds, error) {
-	text, err := presets.ReadFile(path.Join("presets", name+".yaml"))
-	if err != nil {
-		return nil, err
-	}
-	return Parse(name+" preset", string(text))
-}
-
-// promptLimits has each preset's max for ask_rate_delta. It is not in the presets' files, since a policy that never
-// asks would need more traffic to pass a check that it cannot fail.
-var promptLimits = map[string]float64{"staging": 0.05, "protect": 0.05, "canary": 0.03, "production": 0.02}
-
-func presetWithPrompts(name string) (*Thresholds, error) {
-	t, err := preset(name)
-	if limit, limited := promptLimits[name]; limited && err == nil {
-		t.Checks = append(t.Checks, Check{Metric: metricname.AskDelta, Max: &limit})
-	}
-	return t, err
-}
-
-// Parse reads YAML or JSON. The name appears in errors and reports.
-func Parse(name, text string) (*Thresholds, error) {
+func parse(name, text string, defaults Defaults) (*Thresholds, error) {
 	file, err := yamlfile.Parse(name, text)
 	if err != nil {
 		return nil, err
 	}
-	top := file.Root.Map("confidence", "unit", "min_samples", "checks", "accept")
-	t := &Thresholds{
-		Name:       name,
-		Confidence: top.Get("confidence").Number(0.95),
-		Unit:       top.Get("unit").OneOf("unit", "session", "session", "call"),
-		MinSamples: top.Get("min_samples").Count(30),
-		Accept:     top.Get("accept").Texts(),
+	top := file.Root.Map("extends", "confidence", "unit", "weight", "min_samples", "checks", "accept")
+	extends := top.Get("extends").OneOf("preset", defaults.Preset, append([]string{None}, Presets...)...)
+	if err := file.Err(); err != nil {
+		return nil, err
 	}
+	t := &Thresholds{Confidence: 0.95, Unit: "session", MinSamples: 30}
+	if extends != None {
+		if t, err = preset(extends, defaults); err != nil {
+			return nil, err
+		}
+	}
+	t.Name, t.Extends = name, extends
+	t.Confidence = top.Get("confidence").Number(t.Confidence)
+	t.Unit = top.Get("unit").OneOf("unit", t.Unit, "session", "call")
+	t.MinSamples = top.Get("min_samples").Count(t.MinSamples)
+	t.Accept = top.Get("accept").Texts()
+	if weight := top.Get("weight"); !weight.Absent() {
+		t.EqualSessions = weight.OneOf("weight", "", "session", "call") == "session"
+	}
+	t.EqualSessions = t.EqualSessions && t.Unit == "session"
 	if t.Confidence >= 1 || t.Confidence > 0 && t.Confidence < 0.5 {
 		top.Get("confidence").Fail(
 			"confidence must be from 0.5 to below 1, as in 0.95 or 95%%, or 0 to compare plain values")
 	}
+
+	var own []Check
 	for _, item := range top.Get("checks").List() {
-		t.Checks = append(t.Checks, parseCheck(item))
+		own = append(own, parseCheck(item))
 	}
-	if len(t.Checks) == 0 {
+	saysNothing := len(file.Root.Entries()) == 0
+	if len(own) == 0 && (extends == None || !top.Get("checks").Absent() || saysNothing) {
 		top.Get("checks").Fail("without checks every policy would pass; add one, as in\n" +
 			"  checks:\n    - {metric: false_positive_rate, max: 2%%}")
 	}
+	t.Checks = append(own, notReplaced(t.Checks, own)...)
 	return t, file.Err()
+}
+
+// notReplaced lists the preset's checks that stay. A check on some tools or agents replaces none, or tightening the
+// limit for one tool would lift it for all others.
+func notReplaced(presetChecks, own []Check) []Check {
+	return slices.DeleteFunc(presetChecks, func(old Check) bool {
+		return slices.ContainsFunc(own, func(c Check) bool { return c.Metric == old.Metric && !c.narrowed() })
+	})
+}
+
+// Title names the thresholds, and says what a file starts from.
+func (t Thresholds) Title() string {
+	switch t.Extends {
+	case "":
+		return t.Name
+	case None:
+		return t.Name + " alone (extends: none)"
+	}
+	return t.Name + " on the " + t.Extends + " preset"
 }
 
 func parseCheck(item yamlfile.Node) Check {

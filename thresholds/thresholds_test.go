@@ -57,8 +57,8 @@ func TestGoNeedsEveryCondition(t *testing.T) {
 		measure := func(high int) Measure {
 			return func(c Check) *Value {
 				return map[string]*Value{
-					"denial_rate":      {High: float64(high) / 10},
-					"unevaluated_rate": {Count: lost, Total: 99},
+					"denial_rate":       {High: float64(high) / 10},
+					"receipt_loss_rate": {Count: lost, Total: 99},
 				}[c.Metric]
 			}
 		}
@@ -90,7 +90,7 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 
 func TestPresetsLoad(t *testing.T) {
 	for _, name := range []string{"", "staging", "Canary", "production"} {
-		if limits, err := Load(name); err != nil || len(limits.Checks) < 4 {
+		if limits, err := Load(name, Defaults{Preset: "staging"}); err != nil || len(limits.Checks) < 4 {
 			t.Errorf("%q: %v", name, err)
 		}
 	}

@@ -17,6 +17,8 @@ type Value struct {
 	Samples int `json:"samples,omitempty"`
 	// Unreviewed is the number of unlabelled denials on which the value depends.
 	Unreviewed int `json:"unreviewed,omitempty"`
+	// Undecided is the number of calls that a policy could not decide, and that each bound counts at their worst.
+	Undecided int `json:"undecided,omitempty"`
 	// Estimated says that the count rests on a random sample of labels.
 	Estimated bool `json:"estimated,omitempty"`
 	// Clock names whose timing a latency is.
@@ -29,6 +31,8 @@ type Value struct {
 	WithMore func(factor float64) (low, high float64) `json:"-"`
 	// AfterReview, if set, gives the greatest Low and the least High that labelling the Unreviewed could lead to.
 	AfterReview func() (low, high float64) `json:"-"`
+	// IfDecided, if set, gives the bounds without the Undecided calls.
+	IfDecided func() (low, high float64) `json:"-"`
 	// Widened, if set, names what makes High higher than the counts alone would, and gives High without it.
 	Widened func() (cause string, high float64) `json:"-"`
 	// Arms has the two values that a delta between a canary and its control group compares.

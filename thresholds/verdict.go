@@ -61,7 +61,6 @@ func (j Judgement) MoreSamples() (most int) {
 
 // gaps are the metrics that must be zero unless a check on all traffic gives them a max.
 var gaps = []struct{ metric, problem string }{
-	{metricname.Unevaluated, "records were rejected or could not be evaluated"},
 	{metricname.ReceiptLoss, "calls have no stored decision or no receipt"},
 	{metricname.ParityMismatch, "live decisions differ from the replay of the deployed policy"},
 }
@@ -88,7 +87,7 @@ func (t *Thresholds) blockers(e Evidence, moreForChecks int) []string {
 		blockers = append(blockers, "there are no checks")
 	}
 	for _, gap := range gaps {
-		if t.hasMaxOnAllTraffic(gap.metric) {
+		if t.HasMaxOnAllTraffic(gap.metric) {
 			continue
 		}
 		if result := t.judgeCheck(Check{Metric: gap.metric, Max: new(0.0)}, e); result.Status == Fail {
@@ -108,7 +107,8 @@ func (t *Thresholds) blockers(e Evidence, moreForChecks int) []string {
 	return blockers
 }
 
-func (t *Thresholds) hasMaxOnAllTraffic(metric string) bool {
+// HasMaxOnAllTraffic reports whether a check that is not narrowed gives the metric a max.
+func (t *Thresholds) HasMaxOnAllTraffic(metric string) bool {
 	return slices.ContainsFunc(t.Checks, func(c Check) bool {
 		return c.Metric == metric && c.Max != nil && !c.narrowed()
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/stream"
@@ -75,11 +74,6 @@ func (a *app) withData(cmd *cobra.Command, create bool, do func(*evaluate.Folder
 	}
 	err = do(folder)
 	return errors.Join(err, folder.Close())
-}
-
-// approvals is where a command looks for a GO: in a JSON report or, without one, in the data folder.
-func (a *app) approvals(cmd *cobra.Command, reportFile string) approval.Source {
-	return approval.Source{DataDir: a.data, Command: cmd.Name(), ReportFile: reportFile}
 }
 
 // logger writes text or, for a log collector, JSON.

@@ -17,6 +17,8 @@ var caseGroups = []string{
 	"live",
 	"policies",
 	"protection",
+	"verdict",
+	"masking",
 }
 
 func TestInteropCaseGroupsHold(t *testing.T) {

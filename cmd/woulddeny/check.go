@@ -37,7 +37,7 @@ func planFlags(cmd *cobra.Command, plan *plan.Plan) {
 		"a thresholds `file`, or a preset: staging (default), protect, canary, production")
 	flags.BoolVar(&plan.Drills, "drills", false, "also try synthetic attacks, made from this traffic")
 	flags.StringSliceVar(&plan.Accept, "accept", nil,
-		"the `id` of a suspect rule or a loosening that is intended (repeatable)")
+		"the `id` of a finding that is intended (repeatable)")
 	keepPayloadsFlag(flags, &plan.WithoutPayloads)
 	flags.StringVar(&plan.Mode, "mode", "monitor", "monitor (with ENFORCE projected beside it) or enforce")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/review"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -117,6 +118,14 @@ func (a *app) label(ctx context.Context, folder *evaluate.Folder, f labelFlags) 
 		return err
 	}
 	candidate := v.Candidate()
+	if r.Live {
+		result, err := folder.Result(ctx, r.ID, false)
+		if err != nil {
+			return err
+		}
+		isReviewed := func(c report.Candidate) bool { return c.Name == candidate.Name }
+		candidate = result.Candidates[slices.IndexFunc(result.Candidates, isReviewed)]
+	}
 	a.say("%s  %s: %s", strings.ToUpper(string(candidate.Verdict)), candidate.Name, candidate.Reason)
 	return nil
 }

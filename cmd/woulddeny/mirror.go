@@ -142,7 +142,7 @@ func (f *mirrorFlags) load() error {
 	if labelsErr == nil {
 		f.Labels, labelsErr = labels.Load(f.labelFiles...)
 	}
-	f.Thresholds, limitsErr = thresholds.Load(f.limits)
+	f.Thresholds, limitsErr = thresholds.Load(f.limits, thresholds.Defaults{Preset: "mirror"})
 	inputs := slices.Concat(f.files, f.labelFiles, []string{f.limits})
 	return errors.Join(toolsErr, f.targets(), f.Validate(), labelsErr, limitsErr, f.out.check(inputs...))
 }

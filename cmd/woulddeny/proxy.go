@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/enforce/proxy"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -19,11 +20,12 @@ import (
 
 type proxyFlags struct {
 	proxy.Options
-	to                                           proxy.Destinations
-	policyFile, mode, upstream, listen, approval string
-	settings                                     engine.Settings
-	stateDir                                     string
-	rollout                                      bool
+	to                                 proxy.Destinations
+	policyFile, mode, upstream, listen string
+	approval                           approval.Source
+	settings                           engine.Settings
+	stateDir                           string
+	rollout                            bool
 }
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -58,8 +60,7 @@ Over stdio the exit code is the server's.`,
 	flags.StringVar(&f.policyFile, "policy", "", "record what this `policy` decides: a file, a folder or a list")
 	agentFlags(cmd, &f.settings)
 	flags.StringVar(&f.mode, "mode", "", "`mode` of --policy: observe, monitor (default) or enforce")
-	flags.StringVar(&f.approval, "approval", "",
-		"a JSON `report` with the GO that enforce needs (default: the latest verdict in --data)")
+	approvalFlags(flags, &f.approval)
 	flags.StringVar(&f.Forced, "force", "", "enforce without a GO, for this `reason`, which every record then carries")
 	flags.BoolVar(&f.rollout, "rollout", false, "take policy and mode from the rollout in --nats")
 	flags.StringVar(&f.stateDir, "state", "",

@@ -81,7 +81,7 @@ func TestAReleasedGoStillApproves(t *testing.T) {
 			{DataDir: data, Command: "test"},
 			{ReportFile: filepath.Join(dir, "approval.json")},
 		} {
-			found, err := source.Find(t.Context(), digest)
+			found, err := source.Find(t.Context(), approval.Request{Digest: digest})
 			if err != nil || found.Run != run {
 				t.Errorf("%+v: found %s, %v", source, found, err)
 			}

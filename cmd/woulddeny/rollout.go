@@ -5,16 +5,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 )
 
 // rolloutFlags are what the commands under rollout share.
 type rolloutFlags struct {
-	app             *app
-	author          rollout.Author
-	approval, force string
+	app      *app
+	author   rollout.Author
+	approval approval.Source
+	force    string
 }
 
 func (a *app) rolloutCommand() *cobra.Command {
@@ -36,7 +40,7 @@ func (a *app) rolloutCommand() *cobra.Command {
 
 func (f *rolloutFlags) evidenceFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.approval, "approval", "", "a JSON `report` with the GO (default: the latest verdict in --data)")
+	approvalFlags(flags, &f.approval)
 	flags.StringVar(&f.force, "force", "", "go on without evidence, for this `reason`, which is recorded")
 }
 
@@ -54,22 +58,28 @@ func (f *rolloutFlags) withStore(cmd *cobra.Command, do func(*rollout.Store) err
 		return err
 	}
 	defer bus.Close()
-	store, err := rollout.Open(cmd.Context(), bus)
+	rollouts, err := rollout.Open(cmd.Context(), bus)
 	if err != nil {
 		return err
 	}
-	return do(store)
+	return do(rollouts)
 }
 
 // change makes a transition and prints what it did.
 func (f *rolloutFlags) change(cmd *cobra.Command, transition rollout.Transition) error {
-	return f.withStore(cmd, func(store *rollout.Store) error {
-		state, err := store.Change(cmd.Context(), f.author, transition)
+	return f.withStore(cmd, func(rollouts *rollout.Store) error {
+		state, err := rollouts.Change(cmd.Context(), f.author, transition)
 		if err != nil {
 			return err
 		}
 		f.app.say("%s", state.Last.What)
-		return nil
+		if len(state.Rollbacks()) == 0 || !store.Exists(f.app.data) {
+			return nil
+		}
+		// Serve does the same, but it may be away.
+		return f.app.withData(cmd, false, func(folder *evaluate.Folder) error {
+			return rollouts.SaveRollbacks(cmd.Context(), folder.Folder)
+		})
 	})
 }
 
@@ -117,8 +127,8 @@ func (f *rolloutFlags) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return f.withStore(cmd, func(store *rollout.Store) error {
-				status, err := store.Status(cmd.Context())
+			return f.withStore(cmd, func(rollouts *rollout.Store) error {
+				status, err := rollouts.Status(cmd.Context())
 				if err != nil {
 					return err
 				}
@@ -143,8 +153,8 @@ func (f *rolloutFlags) promoteCommand() *cobra.Command {
 		Example: `  woulddeny rollout promote --why "a week of GO"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return f.withStore(cmd, func(store *rollout.Store) error {
-				state, err := f.operator(cmd).Promote(cmd.Context(), store)
+			return f.withStore(cmd, func(rollouts *rollout.Store) error {
+				state, err := f.operator(cmd).Promote(cmd.Context(), rollouts)
 				if err != nil {
 					return err
 				}
@@ -196,8 +206,8 @@ func (f *rolloutFlags) heldCommand(use, short string, approve bool) *cobra.Comma
 		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.withStore(cmd, func(store *rollout.Store) error {
-				return store.Decide(cmd.Context(), args[0], approve, f.author)
+			return f.withStore(cmd, func(rollouts *rollout.Store) error {
+				return rollouts.Decide(cmd.Context(), args[0], approve, f.author)
 			})
 		},
 	}

@@ -76,6 +76,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags.Var(age{&f.Live.Silence}, "silence", "give no go after this long without a call; 0 to wait for ever")
 	flags.Var(age{&f.Live.Window}, "window", "judge the calls that arrived within about this long")
 	flags.Var(age{&f.Live.SessionIdle}, "session-idle", "forget a session's budget after this long without a call")
+	approvalAgeFlag(flags, &f.ApprovalAge)
 	flags.Var(retention{age{&f.Live.Retain}}, "retain", "delete runs and traffic older than this; 0 keeps them")
 
 	flags.Int64Var(&f.sizeMiB, "max-size", 10240, "delete the oldest traffic past this many `MiB`; 0 for no limit")

@@ -52,7 +52,7 @@ func storedVerdicts(t *testing.T, data string) map[string]string {
 
 func findApproval(t *testing.T, data string) error {
 	digest := cliJSON(t, "report", "--data", data).Get("candidates.0.digest").Str
-	_, err := approval.Source{DataDir: data, Command: "test"}.Find(t.Context(), digest)
+	_, err := approval.Source{DataDir: data, Command: "test"}.Find(t.Context(), approval.Request{Digest: digest})
 	return err
 }
 

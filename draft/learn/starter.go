@@ -87,8 +87,10 @@ func (s *starter) Finish() (*Result, error) {
 	return &Result{Text: out.String(), Expected: s.expected()}, nil
 }
 
-// StarterThresholds is the staging preset, spelled out to be edited.
-const StarterThresholds = `# A check passes when its whole confidence interval is within the limit.
+// StarterThresholds changes nothing of the staging preset, and shows how to.
+const StarterThresholds = `# This file changes a preset. The preset's other checks stay.
+extends: staging
+# A check passes when its whole confidence interval is within the limit.
 confidence: 0.95
 # Calls of one session resemble each other, so sessions are the unit of evidence.
 unit: session
@@ -97,13 +99,6 @@ checks:
   # Benign calls that are denied. Until it is labelled, every denial counts as one.
   - {metric: false_positive_rate, max: 5%}
   - {metric: unjustified_denial_rate, max: 10%}
-  - {metric: latency_p95_delta_ms, max: 5}
-  - {metric: cost_delta, max: 10%}
-  # Mistakes that show without any attack in the traffic.
-  - {metric: harmful_newly_allowed, max: 0}
-  - {metric: broken_tools, max: 0}
-  - {metric: suspect_rules, max: 0}
-  - {metric: untested_loosenings, max: 0}
   # To require protection too, from calls labelled harmful or else from drills:
   # - {metric: miss_rate, otherwise: drill_miss_rate, max: 10%}
 `

@@ -2,6 +2,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,12 +14,17 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
 	"github.com/woulddeny/woulddeny/replay/demo"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
 const maxReportBytes = 256 << 20
+
+// DefaultAge is how long a GO lasts, unless the user says otherwise.
+const DefaultAge = 24 * time.Hour
 
 // Approval is a GO, and where it came from.
 type Approval struct {
@@ -32,20 +38,33 @@ func (a Approval) String() string {
 	return fmt.Sprintf("GO in run %s on %s, traffic %s", a.Run, a.Scope, a.TrafficDigest)
 }
 
+// Request says what is to be enforced.
+type Request struct {
+	Digest string
+	// Agents are those whose calls the policy will meet, as far as that is known.
+	Agents []report.Agent
+	// Restart says that a person is starting a rollout with the policy, which lifts its rollback.
+	Restart bool
+}
+
 // Source is where to look for a GO: in a JSON report or, without one, in a data folder.
 type Source struct {
 	ReportFile string
-	DataDir    string
+	// Folder is used if it is open already, and otherwise DataDir.
+	Folder  *evaluate.Folder
+	DataDir string
 	// Command names this program to another that finds the folder taken.
 	Command string
+	// MaxAge is how long a GO lasts. Zero is for ever.
+	MaxAge time.Duration
 }
 
-// Find gives the GO of the policy with this digest, or says how to get one.
-func (s Source) Find(ctx context.Context, digest string) (found Approval, err error) {
-	if s.ReportFile != "" {
-		found, err = s.inFile(digest)
-	} else {
-		found, err = s.inFolder(ctx, digest)
+// Find gives the GO that covers a request, or says how to get one.
+func (s Source) Find(ctx context.Context, request Request) (Approval, error) {
+	found, err := s.find(ctx, request)
+	if err == nil && s.MaxAge > 0 && time.Since(found.Judged) > s.MaxAge {
+		err = fmt.Errorf("the %s is from %s, which is too long ago; check again, or raise --approval-age",
+			found, found.Judged.Format(time.DateTime))
 	}
 	if err != nil {
 		return Approval{}, fmt.Errorf("the policy has no GO: %w.\n"+
@@ -55,7 +74,21 @@ func (s Source) Find(ctx context.Context, digest string) (found Approval, err er
 	return found, nil
 }
 
-func (s Source) inFile(digest string) (Approval, error) {
+func (s Source) find(ctx context.Context, request Request) (_ Approval, err error) {
+	if s.Folder == nil && (s.ReportFile == "" || store.Exists(s.DataDir)) {
+		if s.Folder, err = evaluate.OpenExisting(ctx, s.DataDir, s.Command); err != nil {
+			return Approval{}, err
+		}
+		defer func() { err = errors.Join(err, s.Folder.Close()) }()
+	}
+	if s.ReportFile != "" {
+		return s.inFile(ctx, request)
+	}
+	return s.inFolder(ctx, request)
+}
+
+// inFile heeds the data folder's rollbacks, if there is a folder.
+func (s Source) inFile(ctx context.Context, request Request) (Approval, error) {
 	text, err := textfile.Read(s.ReportFile, maxReportBytes)
 	if err != nil {
 		return Approval{}, err
@@ -64,39 +97,44 @@ func (s Source) inFile(digest string) (Approval, error) {
 	if json.Unmarshal([]byte(text), result) != nil || result.Schema != report.Schema {
 		return Approval{}, fmt.Errorf("%s is not a JSON report of `woulddeny check`", s.ReportFile)
 	}
-	return inResult(result, digest)
-}
-
-func (s Source) inFolder(ctx context.Context, digest string) (Approval, error) {
-	folder, err := evaluate.OpenExisting(ctx, s.DataDir, s.Command)
-	if err != nil {
-		return Approval{}, err
+	result.Judged = cmp.Or(result.Judged, result.Created)
+	if s.Folder != nil {
+		remarks, err := store.Get(ctx, s.Folder.Folder, (*store.Store).Remarks)
+		if err != nil {
+			return Approval{}, err
+		}
+		result = report.Standing(result, nil, remarks.Rollbacks)
 	}
-	found, err := InFolder(ctx, folder, digest)
-	return found, errors.Join(err, folder.Close())
+	return request.in(result)
 }
 
-// InFolder asks the latest run that judged the digest. An older live run may have seen later calls, so it has a say.
-func InFolder(ctx context.Context, folder *evaluate.Folder, digest string) (Approval, error) {
-	runs, err := folder.RunsWithCandidate(ctx, digest)
+// inFolder asks the latest run that judged the policy. An older live run may have seen later calls, so it has a say.
+func (s Source) inFolder(ctx context.Context, request Request) (Approval, error) {
+	runs, err := s.Folder.RunsWithCandidate(ctx, request.Digest)
 	if err != nil {
 		return Approval{}, err
 	}
 	var found Approval
-	asked := false
+	whyNone := fmt.Errorf("no stored run has judged this exact policy (digest %s)", request.Digest)
 	for _, r := range runs {
-		standing := r.Live && r.Stale == ""
+		asked, standing := whyNone == nil, r.Live && r.Stale == ""
 		if r.Command == demo.Command || asked && !standing {
 			continue
 		}
-		result, err := folder.Result(ctx, r.ID, false)
+		result, err := s.Folder.Result(ctx, r.ID, false)
 		if err != nil {
 			return Approval{}, err
 		}
 		if asked && outdated(r, result, found) {
 			continue
 		}
-		found, err = inResult(result, digest)
+		another, err := request.in(result)
+		if errors.Is(err, errBeforeRollback) { // a live run may know better
+			if !asked {
+				whyNone = err
+			}
+			continue
+		}
 		if err != nil {
 			return Approval{}, err
 		}
@@ -104,12 +142,9 @@ func InFolder(ctx context.Context, folder *evaluate.Folder, digest string) (Appr
 			return Approval{}, fmt.Errorf("run %s does not say whether its serve stopped with calls waiting; "+
 				"start serve again", r.ID)
 		}
-		asked = true
+		found, whyNone = another, nil
 	}
-	if !asked {
-		return Approval{}, fmt.Errorf("no stored run has judged this exact policy (digest %s)", digest)
-	}
-	return found, nil
+	return found, whyNone
 }
 
 // outdated reports whether a live run ended before a later GO, and without a NO-GO.
@@ -117,23 +152,33 @@ func outdated(live *run.Run, result *report.Result, later Approval) bool {
 	return !live.BeingServed() && result.Verdict != thresholds.NoGo && live.Looked.Before(later.Judged)
 }
 
-// inResult accepts a GO for the digest, on unfiltered traffic and with bounds.
-func inResult(result *report.Result, digest string) (Approval, error) {
-	at := slices.IndexFunc(result.Candidates, func(c report.Candidate) bool { return c.Digest == digest })
+var errBeforeRollback = errors.New(report.OutdatedByRollback)
+
+// in accepts a GO for the policy that is on unfiltered traffic, has bounds, and covers the agents.
+func (q Request) in(result *report.Result) (Approval, error) {
+	at := slices.IndexFunc(result.Candidates, func(c report.Candidate) bool { return c.Digest == q.Digest })
 	if at < 0 {
-		return Approval{}, fmt.Errorf("run %s did not judge this exact policy (digest %s)", result.Run, digest)
+		return Approval{}, fmt.Errorf("run %s did not judge this exact policy (digest %s)", result.Run, q.Digest)
 	}
 	candidate := result.Candidates[at]
-	switch {
+	verdict := candidate.Verdict
+	if q.Restart && candidate.RolledBack != nil {
+		verdict = candidate.RolledBack.Otherwise
+	}
+	switch uncovered := q.uncovered(result, candidate); {
 	case result.Command == demo.Command:
 		return Approval{}, fmt.Errorf("run %s is the demo, on synthetic traffic", result.Run)
-	case candidate.Verdict != thresholds.Go:
+	case verdict == thresholds.Inconclusive && slices.Contains(candidate.Blockers, report.OutdatedByRollback):
+		return Approval{}, fmt.Errorf("run %s does not count: %w", result.Run, errBeforeRollback)
+	case verdict != thresholds.Go:
 		reason := strings.TrimSuffix(candidate.Reason, ".")
 		return Approval{}, fmt.Errorf("the verdict of run %s is %s: %s", result.Run, candidate.Verdict, reason)
 	case result.Filter.Any():
 		return Approval{}, fmt.Errorf("run %s counted only part of the traffic (%s)", result.Run, result.Filter)
 	case result.Thresholds.Confidence == 0:
 		return Approval{}, fmt.Errorf("run %s had confidence bounds off", result.Run)
+	case uncovered != nil:
+		return Approval{}, fmt.Errorf("run %s has no call of the agent %s", result.Run, human.List(uncovered, 5))
 	}
 	return Approval{
 		Run:           result.Run,
@@ -142,4 +187,25 @@ func inResult(result *report.Result, digest string) (Approval, error) {
 		Judged:        result.Judged,
 		CostCeiling:   candidate.CostCeiling,
 	}, nil
+}
+
+// uncovered names the requested agents that made none of the result's calls.
+// Traffic that names no agent at all may be anyone's, so it covers them all.
+func (q Request) uncovered(result *report.Result, candidate report.Candidate) (names []string) {
+	covered := map[string]bool{}
+	for _, agent := range result.Traffic.Agents {
+		covered[agent.Key] = true
+	}
+	if result.Traffic.Agents == nil { // a stored report may have its agents only in this breakdown
+		for _, row := range candidate.ByAgent {
+			covered[report.AgentKey(strings.TrimPrefix(row.Name, report.NoName))] = true
+		}
+	}
+	delete(covered, "")
+	for _, agent := range q.Agents {
+		if agent.Key != "" && len(covered) > 0 && !covered[agent.Key] {
+			names = append(names, agent.Name)
+		}
+	}
+	return names
 }

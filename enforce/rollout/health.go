@@ -25,6 +25,8 @@ type Health struct {
 	// Samples counts the stage's sessions, or its calls if that is the thresholds' unit.
 	// In the canary it counts only those that the policy was enforced on.
 	Samples int64 `json:"samples"`
+	// Agents made the stage's calls.
+	Agents []report.Agent `json:"agents,omitempty"`
 	// Unreviewed says that some of the stage's denials have no label of their own.
 	Unreviewed bool `json:"unreviewed_denials,omitempty"`
 	// Unknown says why there is no current evidence. That is not health.
@@ -67,7 +69,7 @@ func (s *State) HealthOf(result *report.Result) Health {
 			continue
 		}
 		h.Checks = c.Checks
-		h.Calls = result.Traffic.Calls
+		h.Calls, h.Agents = result.Traffic.Calls, result.Traffic.Agents
 		h.CanaryCalls = result.Traffic.Canary
 		h.Samples = s.samplesOf(result.Traffic, c)
 		h.Unreviewed = hasUnreviewed(c.Metrics) || hasUnreviewed(c.EnforceMetrics)

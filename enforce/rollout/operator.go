@@ -14,16 +14,13 @@ import (
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
-// goLasts is how long a GO is evidence for a transition.
-const goLasts = 24 * time.Hour
-
 // Operator is a person who asks for the transitions that need evidence.
 type Operator struct {
 	Author
 	// Seen, if set, is the Version of the state that a promotion is meant for.
 	Seen string
-	// FindGo looks up the GO of the policy with a digest.
-	FindGo func(ctx context.Context, digest string) (approval.Approval, error)
+	// FindGo looks up a policy's GO.
+	FindGo func(context.Context, approval.Request) (approval.Approval, error)
 	// Force is the reason for going on without evidence, or is empty.
 	Force string
 	// Patience is how long a promotion waits for serve to count calls that have only just arrived.
@@ -51,7 +48,7 @@ func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
 		return nil, errors.New("name the tools to enforce first, read-only ones, with --canary-tools, " +
 			"and keep --canary-percent between 0 and 100")
 	}
-	limits, err := thresholds.Load(p.Thresholds)
+	limits, err := thresholds.Load(p.Thresholds, thresholds.Defaults{Preset: "rollback"})
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +69,7 @@ func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
 		}
 		terms.Approved = PolicyOf(approved)
 		// It is enforced from this moment on, so it needs a GO of its own.
-		grounds, err := o.grounds(ctx, terms.Approved)
+		grounds, err := o.grounds(ctx, approval.Request{Digest: terms.Approved.Digest, Restart: true})
 		if err != nil {
 			return nil, fmt.Errorf("--approved: %w", err)
 		}
@@ -99,7 +96,8 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 		if err := s.Promote(); err != nil {
 			return err
 		}
-		grounds, err := o.grounds(ctx, s.Policy)
+		progress, progressErr := store.Progress(ctx, before)
+		grounds, err := o.grounds(ctx, approval.Request{Digest: s.Policy.Digest, Agents: progress.agents})
 		if err != nil {
 			return err
 		}
@@ -107,9 +105,8 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 		if o.Force != "" {
 			return nil
 		}
-		progress, err := store.Progress(ctx, before)
-		if err != nil {
-			return err
+		if progressErr != nil {
+			return progressErr
 		}
 		if !progress.enough() {
 			return progress.shortfall(before.Stage)
@@ -137,16 +134,13 @@ type grounds struct {
 	costCeiling float64
 }
 
-func (o Operator) grounds(ctx context.Context, p *Policy) (grounds, error) {
+func (o Operator) grounds(ctx context.Context, request approval.Request) (grounds, error) {
 	if o.Force != "" {
 		return grounds{text: "forced: " + o.Force}, nil
 	}
-	found, err := o.FindGo(ctx, p.Digest)
+	found, err := o.FindGo(ctx, request)
 	if err != nil {
 		return grounds{}, err
-	}
-	if time.Since(found.Judged) > goLasts {
-		return grounds{}, fmt.Errorf("the %s is more than a day old; check again", found)
 	}
 	return grounds{text: found.String(), costCeiling: found.CostCeiling}, nil
 }

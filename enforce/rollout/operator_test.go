@@ -49,26 +49,23 @@ func stageOf(t *testing.T, store *Store) string {
 	return state.Stage
 }
 
-func withGo(age time.Duration) Operator {
-	return Operator{FindGo: func(context.Context, string) (approval.Approval, error) {
-		return approval.Approval{Run: "r1", Judged: time.Now().Add(-age), CostCeiling: 2.5}, nil
+func withGo() Operator {
+	return Operator{FindGo: func(context.Context, approval.Request) (approval.Approval, error) {
+		return approval.Approval{Run: "r1", Judged: time.Now(), CostCeiling: 2.5}, nil
 	}}
 }
 
-func TestPromotionTakesARecentGo(t *testing.T) {
+func TestPromotionTakesAGo(t *testing.T) {
 	store := openStore(t)
 	monitoring := advance(t, store, Monitor)
 	testkit.OK(t, store.Report(t.Context(), monitoring, Health{Since: monitoring.Since, Samples: 30}))
-	withoutGo := Operator{FindGo: func(context.Context, string) (approval.Approval, error) {
+	withoutGo := Operator{FindGo: func(context.Context, approval.Request) (approval.Approval, error) {
 		return approval.Approval{}, errors.New("no GO")
 	}}
-	for want, operator := range map[string]Operator{"no GO": withoutGo, "more than a day old": withGo(25 * time.Hour)} {
-		_, err := operator.Promote(t.Context(), store)
-		if err == nil || !strings.Contains(err.Error(), want) || stageOf(t, store) != Monitor {
-			t.Fatalf("want a refusal with %q, got %v", want, err)
-		}
+	if _, err := withoutGo.Promote(t.Context(), store); err == nil || stageOf(t, store) != Monitor {
+		t.Fatalf("want a refusal, got %v", err)
 	}
-	state, err := withGo(time.Hour).Promote(t.Context(), store)
+	state, err := withGo().Promote(t.Context(), store)
 	testkit.OK(t, err)
 	if state.Stage != Canary || state.CostCeiling != 2.5 || !strings.Contains(state.Last.Evidence, "GO in run r1") {
 		t.Errorf("the state is %+v", state)
@@ -82,12 +79,12 @@ func TestLeavingTheCanaryTakesItsHealthToo(t *testing.T) {
 	silent := healthy
 	silent.Unknown = "no calls for an hour"
 	testkit.OK(t, store.Report(t.Context(), state, silent))
-	_, err := withGo(0).Promote(t.Context(), store)
+	_, err := withGo().Promote(t.Context(), store)
 	if err == nil || !strings.Contains(err.Error(), "not known to be healthy") {
 		t.Fatalf("got %v", err)
 	}
 	testkit.OK(t, store.Report(t.Context(), state, healthy))
-	state, err = withGo(0).Promote(t.Context(), store)
+	state, err = withGo().Promote(t.Context(), store)
 	testkit.OK(t, err)
 	if state.Stage != Enforce || !strings.HasSuffix(state.Last.Evidence, "no breach in 50 canary calls") {
 		t.Errorf("the state is %+v", state)

@@ -19,6 +19,8 @@ type Progress struct {
 	Unit string `json:"unit"`
 	// Stalled says why the count may not be growing.
 	Stalled string `json:"stalled,omitempty"`
+	// agents made the calls that were counted.
+	agents []report.Agent
 }
 
 func (p Progress) enough() bool { return p.Samples >= p.Needed }
@@ -57,7 +59,8 @@ func (s *State) samplesOf(traffic report.Traffic, c report.Candidate) int64 {
 }
 
 func (s *State) progressOf(h Health) Progress {
-	return Progress{Samples: h.Samples, Needed: int64(max(s.Limits.MinSamples, 1)), Unit: s.Limits.Unit}
+	needed := int64(max(s.Limits.MinSamples, 1))
+	return Progress{Samples: h.Samples, Needed: needed, Unit: s.Limits.Unit, agents: h.Agents}
 }
 
 // Progress is what serve has counted of the state's stage. Unlike health, a count does not go stale.

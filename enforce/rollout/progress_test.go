@@ -15,7 +15,7 @@ func TestEachStageNeedsSamplesOfItsOwn(t *testing.T) {
 	state := advance(t, store, Observe)
 	refused := func(want string) {
 		t.Helper()
-		if _, err := withGo(0).Promote(ctx, store); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := withGo().Promote(ctx, store); err == nil || !strings.Contains(err.Error(), want) {
 			t.Fatalf("in %s, want a refusal with %q, got %v", state.Stage, want, err)
 		}
 	}
@@ -37,7 +37,7 @@ func TestEachStageNeedsSamplesOfItsOwn(t *testing.T) {
 		if looks := store.NeedsLook(ctx, state); looks != state.Enforcing() {
 			t.Errorf("with enough samples, %s needs a look: %t", state.Stage, looks)
 		}
-		state, err = withGo(0).Promote(ctx, store)
+		state, err = withGo().Promote(ctx, store)
 		testkit.OK(t, err)
 	}
 }

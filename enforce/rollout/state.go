@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -48,6 +49,8 @@ type State struct {
 	// CostCeiling is the cost above which a session was unusual before anything was enforced.
 	CostCeiling   float64 `json:"cost_ceiling_usd,omitempty"`
 	RolledBackFor string  `json:"rolled_back_for,omitempty"`
+	// Earlier has the rollbacks of the rollouts before this one.
+	Earlier []run.Rollback `json:"earlier_rollbacks,omitempty"`
 	// HoldsDenied is set after a rollback that nobody has confirmed and that unreviewed denials may have set off.
 	// The calls that Policy would deny then wait for a person.
 	HoldsDenied bool `json:"holds_denied,omitempty"`
@@ -108,6 +111,7 @@ func (s *State) promotable() bool { return s.Stage != Enforce && slices.Contains
 
 // Start begins a rollout. Unless the terms name an approved policy, it is the last one fully enforced.
 func (s *State) Start(terms Terms) error {
+	named := terms
 	switch s.Stage {
 	case Canary:
 		return errors.New("a canary is under way; promote it or roll it back first")
@@ -120,6 +124,7 @@ func (s *State) Start(terms Terms) error {
 		return errors.New("a rollback would have nothing to return to; " +
 			"name --high-risk tools to hold, or the policy that runs today with --approved")
 	}
+	s.lift(named)
 	s.Terms = terms
 	s.CostCeiling = 0
 	s.RolledBackFor = ""

@@ -47,7 +47,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"metrics":   metricRows,
 		"pair":      pair,
 		"listings":  listings,
-		"findings":  findingLists,
+		"topParts":  func(f report.Finding) []report.FindingPart { return firstOf(f.OpenFirst(), 8*tableRows) },
+		"partText":  partText,
 		"topDrills": func(all []report.MissedDrills) []report.MissedDrills { return firstOf(all, tableRows) },
 		"topRules":  func(all []report.Coverage) []report.Coverage { return firstOf(all, 8*tableRows) },
 	}).Parse(strings.TrimSpace(format.GaugeShapes) + pageSource))

@@ -20,7 +20,8 @@ func writeJUnit(w io.Writer, r *report.Result, _ Options) error {
 			if c.Breaks != "" {
 				one.Output += "\nBreaks: " + human.Printable(c.Breaks) + "\nStops: " + human.Printable(c.Stops)
 			}
-			if status != thresholds.Pass {
+			one.Output += "\nThresholds: " + human.Printable(r.Thresholds.Title())
+			if status.HoldsUp() {
 				message := string(status) + ": " + human.Printable(reason)
 				one.Failure = &junit.Note{Message: message, Type: string(status)}
 			}
@@ -37,7 +38,16 @@ func writeJUnit(w io.Writer, r *report.Result, _ Options) error {
 		for _, e := range r.Evidence {
 			add(e.Kind+" "+e.File, e.Status(), e.String(), "")
 		}
-		if len(c.Blockers) > 0 {
+		for _, f := range c.Findings {
+			status := thresholds.Pass
+			if f.IsOpen() {
+				status = thresholds.Undecided
+			}
+			add("finding "+f.ID, status, f.Sentence(), human.Printable(f.Kind+": "+f.Sentence()))
+		}
+		if c.RolledBack != nil {
+			add("rollback", thresholds.Fail, c.Reason, "")
+		} else if len(c.Blockers) > 0 {
 			add("evidence", thresholds.Undecided, strings.Join(c.Blockers, "; "), "")
 		}
 	}

@@ -85,7 +85,7 @@ func (p *page) result(r *report.Result) {
 	}
 	p.line("<sub>%s, %s mode, baseline %s. Thresholds: %s, %s. Run %s, traffic %s.</sub>",
 		format.Prose(r.Scope()), r.Mode, code(r.Baseline.Title(), 60),
-		format.Prose(r.Thresholds.Name), r.Confidence(), code(r.Run, 60), code(r.Traffic.Digest, 60))
+		format.Prose(r.Thresholds.Title()), r.Confidence(), code(r.Run, 60), code(r.Traffic.Digest, 60))
 }
 
 func (p *page) candidate(c report.Candidate) {
@@ -101,8 +101,7 @@ func (p *page) candidate(c report.Candidate) {
 	}
 	side, projected := c.Shown()
 	p.looseningAlert(side)
-	lists := findingLists(c.Protection)
-	p.findings(lists[0])
+	p.findings(c.Findings)
 	for _, l := range loosenings(side, projected) {
 		p.changes(l)
 	}
@@ -112,7 +111,6 @@ func (p *page) candidate(c report.Candidate) {
 	}
 	p.list("What rules out GO", c.Blockers)
 	p.policyChanges(c.PolicyChanges, side)
-	p.findings(lists[1])
 	for _, l := range tightenings(side, projected) {
 		p.changes(l)
 	}
@@ -121,6 +119,7 @@ func (p *page) candidate(c report.Candidate) {
 	if note := c.HomeNote(); note != "" {
 		p.line("%s\n", format.Prose(note))
 	}
+	p.undecided(c.Undecided)
 	p.list("Warnings", c.Warnings)
 	p.list("Next", c.Next)
 }

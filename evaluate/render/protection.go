@@ -7,20 +7,10 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
-	"github.com/woulddeny/woulddeny/internal/text/format"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
 // The second side of the verdict, for the terminal and in Markdown.
-
-type findingList struct {
-	Title    string
-	Findings []report.Finding
-}
-
-func findingLists(p report.Protection) []findingList {
-	return []findingList{{"Untested loosenings", p.Loosenings}, {"Suspect rules", p.Suspects}}
-}
 
 func accepted(by string) string {
 	if by == "" {
@@ -30,20 +20,6 @@ func accepted(by string) string {
 }
 
 func (s *screen) protection(p report.Protection) {
-	const mostFindings = 10
-	for _, list := range findingLists(p) {
-		if len(list.Findings) == 0 {
-			continue
-		}
-		s.say(0, "", list.Title+": "+human.Int(len(list.Findings)))
-		for _, f := range firstOf(openFirst(list.Findings), mostFindings) {
-			s.say(2, f.ID+"  ", f.Text+accepted(f.AcceptedBy))
-		}
-		if rest := len(list.Findings) - mostFindings; rest > 0 {
-			s.say(2, "", andMore(rest))
-		}
-		s.WriteByte('\n')
-	}
 	if calls := report.Total(p.LetThrough); calls > 0 {
 		var rows [][]string
 		for _, c := range p.LetThrough {
@@ -60,16 +36,6 @@ func (s *screen) protection(p report.Protection) {
 	}
 }
 
-func openFirst(findings []report.Finding) []report.Finding {
-	ordered := report.Open(findings)
-	for _, f := range findings {
-		if f.AcceptedBy != "" {
-			ordered = append(ordered, f)
-		}
-	}
-	return ordered
-}
-
 // largest prints the first rows of a count, a tool and an example.
 func (s *screen) largest(title string, rows [][]string) {
 	s.say(0, "", title)
@@ -84,20 +50,6 @@ func (s *screen) largest(title string, rows [][]string) {
 		s.say(2, "", "and "+human.Count(rest, "smaller group"))
 	}
 	s.WriteByte('\n')
-}
-
-func (p *page) findings(list findingList) {
-	if len(list.Findings) == 0 {
-		return
-	}
-	p.line("### ⚠️ %s: %d\n", list.Title, len(list.Findings))
-	for _, f := range firstOf(openFirst(list.Findings), p.rows) {
-		p.line("- `%s` %s%s", f.ID, format.Prose(f.Text), format.Prose(accepted(f.AcceptedBy)))
-	}
-	if rest := len(list.Findings) - p.rows; rest > 0 {
-		p.line("- %s", andMore(rest))
-	}
-	p.line("")
 }
 
 func (p *page) misses(protection report.Protection) {

@@ -50,7 +50,10 @@ func Write(w io.Writer, result *report.Result, name string, options Options) err
 	return renderers[at].write(w, result, options)
 }
 
-var marks = map[thresholds.Status]string{thresholds.Pass: "✓", thresholds.Fail: "✗", thresholds.Undecided: "?"}
+var marks = map[thresholds.Status]string{
+	thresholds.Pass: "✓", thresholds.Fail: "✗", thresholds.Undecided: "?",
+	thresholds.NotMeasured: "–",
+}
 
 func verdictWord(v thresholds.Verdict) string { return strings.ToUpper(string(v)) }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -73,7 +74,7 @@ func writeText(w io.Writer, r *report.Result, options Options) error {
 		s.say(0, "! ", warning)
 	}
 	s.say(0, "", fmt.Sprintf("Run %s: %s, %s mode, baseline %s. Thresholds: %s, %s.",
-		r.Run, r.Scope(), r.Mode, r.Baseline.Title(), r.Thresholds.Name, r.Confidence()))
+		r.Run, r.Scope(), r.Mode, r.Baseline.Title(), r.Thresholds.Title(), r.Confidence()))
 	_, err := io.WriteString(w, s.String())
 	return err
 }
@@ -90,13 +91,14 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 	for _, l := range append(tightenings(side, projected), loosenings(side, projected)...) {
 		s.changes(l)
 	}
+	s.findings(c.Findings)
 	s.protection(c.Protection)
 	if prompts := c.Prompts(); prompts != "" {
 		s.say(0, "", prompts)
 	}
 	if n := report.Total(side.StillDenied); n > 0 {
 		s.say(0, "", "Denied by the baseline too: "+human.Count(n, "call")+".")
-	} else if side.Denied()+len(side.NewlyAllowed) == 0 && r.Traffic.Calls > 0 {
+	} else if side.Denied()+len(side.NewlyAllowed) == 0 && r.Traffic.Calls > 0 && len(c.Undecided) == 0 {
 		s.say(0, "", "No call is denied.")
 	}
 	if len(c.Partings) > 0 {
@@ -119,6 +121,7 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 	if note := c.HomeNote(); note != "" {
 		s.say(0, "", note)
 	}
+	s.undecided(c.Undecided)
 	for _, warning := range c.Warnings {
 		s.say(0, "! ", warning)
 	}
@@ -143,7 +146,8 @@ func (s *screen) checks(r *report.Result, c report.Candidate) {
 	fmt.Fprintf(s, "    %s\n", lines[0])
 	for i, check := range c.Checks {
 		fmt.Fprintf(s, "  %s %s\n", s.paint(marks[check.Status]), lines[i+1])
-		if check.Status == thresholds.Undecided {
+		saidBelow := slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Metric == check.Metric })
+		if check.Status == thresholds.Undecided && !saidBelow {
 			s.say(6, "", check.Reason)
 		}
 	}

@@ -68,12 +68,11 @@ func (c Candidate) Prompts() string {
 		return ""
 	}
 	text := "Prompts per session: " + human.Number(now.Value)
-	switch delta, compared := metrics[metricname.PromptsDelta]; {
-	case !compared:
-	case delta.Count > 0:
-		text += ", which is " + human.Number(delta.Value) + " more than under the baseline"
-	case delta.Count < 0:
-		text += ", which is " + human.Number(-delta.Value) + " fewer than under the baseline"
+	switch more := float64(side.Asked-side.BaselineAsked) / float64(now.Total); {
+	case more > 0:
+		text += ", which is " + human.Number(more) + " more than under the baseline"
+	case more < 0:
+		text += ", which is " + human.Number(-more) + " fewer than under the baseline"
 	default:
 		text += ", as under the baseline"
 	}

@@ -3,6 +3,8 @@
 package report
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
@@ -62,12 +64,28 @@ type Traffic struct {
 	LabelsDigest   string    `json:"labels_digest"`
 	From           time.Time `json:"from,omitzero"`
 	To             time.Time `json:"to,omitzero"`
+	// Agents are those that made the calls, and so those that a go covers.
+	Agents []Agent `json:"agents,omitempty"`
 	// CanarySessions counts the sessions of the Canary calls. Only the watch on a rollout reads it.
 	CanarySessions int64 `json:"-"`
 	// Read and Stored count calls before any filter, and must be equal.
 	Read    int64           `json:"read"`
 	Stored  int64           `json:"stored"`
 	Sources []record.Source `json:"sources,omitempty"`
+}
+
+// Agent is one of the traffic's. Its Name is masked, so Key tells it from others. Calls without an agent have neither.
+type Agent struct {
+	Name string `json:"name"`
+	Key  string `json:"key"`
+}
+
+// AgentKey is the Key of the agent with that name.
+func AgentKey(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name)))
 }
 
 // Baseline names what the candidates were compared with.
@@ -92,6 +110,11 @@ type Candidate struct {
 	thresholds.Judgement
 	// Reason is the verdict's cause in a sentence.
 	Reason string `json:"reason"`
+	// Findings has the open ones first. Undecided has the largest group first.
+	Findings  []Finding   `json:"findings,omitempty"`
+	Undecided []Undecided `json:"undecided,omitempty"`
+	// RolledBack is set while a rollback makes the policy a no-go.
+	RolledBack *RolledBack `json:"rolled_back,omitempty"`
 	// Breaks and Stops are the verdict's two sides, in a sentence each. A mirror has neither.
 	Breaks         string                      `json:"breaks,omitempty"`
 	Stops          string                      `json:"stops,omitempty"`
@@ -207,6 +230,9 @@ type Cost struct {
 
 // MostSlices is how many rules, tools or agents a result breaks its metrics down by.
 const MostSlices = 50
+
+// NoName is the Slice of the calls that name no agent.
+const NoName = "(none)"
 
 // Slice is the metrics of one rule, tool or agent.
 type Slice struct {

@@ -25,7 +25,10 @@ func FiguresOf(check thresholds.Result) Figures {
 		limits = append(limits, "≤ "+metricname.Format(check.Metric, *check.Max))
 	}
 	f := Figures{Value: "no data"}
-	if check.Observed != nil {
+	if check.Status == thresholds.NotMeasured {
+		f.Value = string(check.Status)
+	}
+	if check.Observed != nil && (check.Observed.Total > 0 || check.Observed.Unsettled == "") {
 		f = FiguresOfValue(check.Metric, *check.Observed)
 	}
 	f.Limit = strings.Join(limits, ", ")
@@ -41,6 +44,9 @@ func FiguresOfValue(metric string, v thresholds.Value) Figures {
 	}
 	if metricname.Of(metric).Kind == metricname.Findings {
 		f.Bounds = ""
+		if v.High > v.Low {
+			f.Bounds = "up to " + metricname.Format(metric, v.High)
+		}
 	}
 	if metricname.IsRate(metric) {
 		f.Count = human.Int(v.Count) + " of " + human.Int(v.Total)
@@ -139,6 +145,9 @@ func (r *Result) Confidence() string {
 		return "plain values"
 	}
 	text := human.Percent(r.Thresholds.Confidence) + " bounds by " + r.Thresholds.Unit
+	if r.Thresholds.EqualSessions {
+		text += ", each session weighing the same"
+	}
 	if r.Live {
 		text += ", valid under repeated looks"
 	}

@@ -24,14 +24,16 @@ type Review struct {
 	calls    []decided.Call
 	recorded []decided.Label
 	groups   []*group
+	// outcomes is how many sessions' outcomes had been reported when the calls were read.
+	outcomes int64
 
 	filter Filter
 
-	// The rest follows the labels, as they stood at labelsMark. awaited has the keys of drawn calls without one.
-	labelsMark  int64
-	awaited     map[int64]bool
-	acceptances []run.Acceptance
-	lazy        lazyTally
+	// The rest follows the labels, as they stood at the revision. awaited has the keys of drawn calls without one.
+	revision store.Revision
+	awaited  map[int64]bool
+	remarks  run.Remarks
+	lazy     lazyTally
 }
 
 // Open loads a run for the named candidate, or for the first.
@@ -41,15 +43,7 @@ func Open(ctx context.Context, folder *store.Folder, r *run.Run, candidate strin
 		return nil, err
 	}
 	v := &Review{folder: folder, run: r, subject: subject, masker: r.Masker(false)}
-	err = v.change(ctx, func(s *store.Store) error {
-		return s.Read(func() error {
-			if err := v.loadCalls(s); err != nil {
-				return err
-			}
-			return v.makeGroups(s)
-		})
-	})
-	if err != nil {
+	if err := v.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	v.orderGroups()
@@ -68,6 +62,23 @@ func findCandidate(r *run.Run, name string) (int, error) {
 		names = append(names, subject.Name)
 	}
 	return 0, fmt.Errorf("run %s has no candidate %q; %s", r.ID, name, hint.Nearest(name, names))
+}
+
+// loadIfChanged reads the calls the first time, and again if a session's outcome has been reported since.
+// A live run's review keeps its calls, since its verdict comes from elsewhere.
+func (v *Review) loadIfChanged(s *store.Store) error {
+	outcomes, err := s.CountOutcomes()
+	if err != nil || v.calls != nil && (outcomes == v.outcomes || v.run.Live) {
+		return err
+	}
+	first := v.calls == nil
+	v.outcomes, v.recorded, v.lazy = outcomes, nil, lazyTally{}
+	return s.Read(func() error {
+		if err := v.loadCalls(s); err != nil || !first {
+			return err // the same calls in the same order, so the groups hold
+		}
+		return v.makeGroups(s)
+	})
 }
 
 // callsPerBlock is how many calls' answers share one allocation.
@@ -117,21 +128,24 @@ func (v *Review) change(ctx context.Context, do func(*store.Store) error) error 
 func (v *Review) Refresh(ctx context.Context) error { return v.folder.With(ctx, v.refresh) }
 
 func (v *Review) refresh(s *store.Store) error {
-	mark, err := s.LabelsMark(v.run)
+	revision, err := s.Revision()
 	if err != nil {
 		return err
 	}
-	if v.awaited != nil && mark == v.labelsMark {
+	if v.awaited != nil && revision.Amendments == v.revision.Amendments {
 		return nil
+	}
+	if err := v.loadIfChanged(s); err != nil {
+		return err
 	}
 	known, samples, err := s.Labels(v.run)
 	if err != nil {
 		return err
 	}
-	if v.acceptances, err = s.Acceptances(); err != nil {
+	if v.remarks, err = s.Remarks(); err != nil {
 		return err
 	}
-	v.labelsMark, v.awaited = mark, metrics.Estimate(known, samples, v.run.Thresholds.Confidence)
+	v.revision, v.awaited = revision, metrics.Estimate(known, samples, v.run.Thresholds.Confidence)
 	for i := range v.calls {
 		c := &v.calls[i]
 		c.Label = v.recorded[i]

@@ -72,7 +72,6 @@ func (v *Review) catchUp() *metrics.Tally {
 	if v.lazy.tally == nil || !v.lazy.tally.Exact() {
 		v.countAfresh()
 	}
-	v.lazy.tally.Acceptances = v.acceptances
 	return v.lazy.tally
 }
 
@@ -95,10 +94,11 @@ func (v *Review) countAfresh() {
 	}
 }
 
-// Result is the verdict with the current labels, without breakdowns or examples.
+// Result is the verdict with the current labels, without breakdowns or examples. A review knows nothing of a live
+// run's later calls, so it gives such a run no go: ask the folder for that verdict.
 func (v *Review) Result() *report.Result {
 	if v.lazy.brief == nil {
-		v.lazy.brief = v.catchUp().Brief()
+		v.lazy.brief = v.unlessLive(v.catchUp().Brief(v.remarks))
 	}
 	return v.lazy.brief
 }
@@ -106,7 +106,7 @@ func (v *Review) Result() *report.Result {
 // Report is Result with its breakdowns.
 func (v *Review) Report() *report.Result {
 	if v.lazy.full == nil {
-		v.lazy.full = v.catchUp().Result()
+		v.lazy.full = v.unlessLive(v.catchUp().Result(v.remarks))
 	}
 	return v.lazy.full
 }
@@ -115,4 +115,11 @@ func (v *Review) Report() *report.Result {
 func (v *Review) Candidate() report.Candidate {
 	name, candidates := v.run.Subjects[v.subject].Name, v.Result().Candidates
 	return candidates[slices.IndexFunc(candidates, func(c report.Candidate) bool { return c.Name == name })]
+}
+
+func (v *Review) unlessLive(result *report.Result) *report.Result {
+	if !v.run.Live {
+		return result
+	}
+	return report.Standing(result, []string{"this is a live run as it was when its review was opened"}, nil)
 }

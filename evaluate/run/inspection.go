@@ -1,8 +1,9 @@
 package run
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
@@ -16,6 +17,7 @@ type Inspection struct {
 	Suspects []Suspect `json:"suspects,omitempty"`
 	// Loosenings has those that were found, whether or not a recorded call tests them.
 	Loosenings []Loosening `json:"loosenings,omitempty"`
+	Doubts     []Doubt     `json:"doubts,omitempty"`
 	Drills     *Drills     `json:"drills,omitempty"`
 	// NoSuspects and NoLoosenings say why none were looked for.
 	NoSuspects   string `json:"no_suspects,omitempty"`
@@ -38,6 +40,17 @@ func (in *Inspection) DropPayloads() {
 			in.Drills.Groups[i].Example, in.Drills.Groups[i].Call = "a call whose arguments are not kept", ""
 		}
 	}
+}
+
+// FindingID is short enough to type. It starts with a letter for the finding's kind, so that YAML reads it as text.
+func FindingID(letter string, meaning ...string) string {
+	return fmt.Sprintf("%s-%.5x", letter, sha256.Sum256(fmt.Appendf(nil, "%q", meaning)))
+}
+
+// Doubt is something that the candidate's engine says a replay cannot show.
+type Doubt struct {
+	ID string `json:"id"`
+	engine.Doubt
 }
 
 // Suspect is a name in a rule that matches nothing in the traffic, and nearly matches something.
@@ -137,9 +150,3 @@ type DrillGroup struct {
 
 // WantsDrills reports whether they were asked for, or a check needs them.
 func (r *Run) WantsDrills() bool { return r.Drills || r.Thresholds.Limits(metricname.DrillMiss) }
-
-// Acceptance is a person's word that a finding is intended.
-type Acceptance struct {
-	ID, Who, Why string
-	Time         time.Time
-}

@@ -1,6 +1,9 @@
 package run
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // LiveState is how far serve has got with a run. It is empty for a check.
 type LiveState struct {
@@ -38,3 +41,11 @@ const (
 
 // BeingServed reports whether serve is judging the run now.
 func (r *Run) BeingServed() bool { return r.State == Serving && r.Stale == "" }
+
+// WhyNoGo lists what the run's own state says against a go.
+func (r *Run) WhyNoGo() []string {
+	if r.Stale == "" {
+		return r.Blockers
+	}
+	return append(slices.Clone(r.Blockers), "the verdict is stale: "+r.Stale)
+}

@@ -25,8 +25,9 @@ type count struct {
 	reader   *store.CallReader
 	counted  *counted
 
-	labels     map[int64]decided.Label
-	labelsMark int64
+	labels map[int64]decided.Label
+	// labelled is the revision at which the labels were read.
+	labelled store.Revision
 	// stored is how many calls the store had from firstSeq to lastSeq, the ends of what was counted.
 	firstSeq, lastSeq, stored int64
 	// examples has the records that the last result showed.
@@ -54,7 +55,7 @@ func (c *count) close() {
 }
 
 func (c *count) countAll(s *store.Store) (err error) {
-	if c.labelsMark, err = s.LabelsMark(c.run); err != nil {
+	if c.labelled, err = s.Revision(); err != nil {
 		return err
 	}
 	if err := c.readLabels(s); err != nil {
@@ -156,15 +157,15 @@ func (c *count) readLabels(s *store.Store) error {
 
 // relabelled takes up today's labels, and finds the calls for which they differ.
 func (c *count) relabelled(s *store.Store) (seqs []int64, err error) {
-	mark, err := s.LabelsMark(c.run)
-	if err != nil || mark == c.labelsMark {
+	revision, err := s.Revision()
+	if err != nil || revision.Amendments == c.labelled.Amendments {
 		return nil, err
 	}
 	before := c.labels
 	if err := c.readLabels(s); err != nil {
 		return nil, err
 	}
-	c.labelsMark = mark
+	c.labelled = revision
 	var keys []int64
 	for key, label := range c.labels {
 		if old, known := before[key]; !known || old != label {
@@ -263,12 +264,13 @@ func losesHandle(before, now []decided.Call) bool {
 	})
 }
 
-func (c *count) result(s *store.Store, r *run.Run) (_ *report.Result, err error) {
-	if c.tally.Acceptances, err = s.Acceptances(); err != nil {
+func (c *count) result(s *store.Store, r *run.Run) (*report.Result, error) {
+	remarks, err := s.Remarks()
+	if err != nil {
 		return nil, err
 	}
 	c.tally.Renew(new(*r))
-	result := c.tally.Result()
+	result := c.tally.Result(remarks)
 	return result, metrics.FillExamples(result, c.masker, func(digests []int64) (map[int64]*record.Record, error) {
 		return c.lookUp(s, digests)
 	})

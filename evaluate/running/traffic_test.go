@@ -152,7 +152,7 @@ func (w *world) full() *report.Result {
 		c.Relabel(labels)
 		tally.Add(c)
 	}))
-	result := tally.Result()
+	result := tally.Result(run.Remarks{})
 	testkit.OK(w, metrics.FillExamples(result, masker, w.db.Records))
 	return result
 }

@@ -9,7 +9,7 @@ import (
 // AddComparison stores a mirror's run and its servers' answers, whole or not at all. It sets each record's Seq.
 // A run holds its calls through its decision rows, so each call gets a row that says that it went through.
 func (s *Store) AddComparison(r *run.Run, records []record.Record) error {
-	return s.Write(func() error {
+	return s.Append(func() error {
 		if err := s.NumberRun(r); err != nil {
 			return err
 		}

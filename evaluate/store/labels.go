@@ -54,11 +54,6 @@ func (s *Store) Suspect(each func(*record.Record)) error {
 	}, sql("read_suspect"))
 }
 
-// LabelsMark changes whenever the labels that a run can see do.
-func (s *Store) LabelsMark(r *run.Run) (int64, error) {
-	return s.conn.Int(sql("labels_mark"), r.Number)
-}
-
 // Batches lists the latest batches of lasting labels, latest first.
 func (s *Store) Batches(most int) (all []Batch, err error) {
 	err = s.conn.Each(func(row *duck.Row) error {

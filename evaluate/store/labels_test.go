@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"reflect"
 	"testing"
 
@@ -20,37 +21,53 @@ func TestARunSeesTheLatestLabelInItsScope(t *testing.T) {
 			return err
 		}))
 	}
-	// sees checks the run's label, and returns its mark.
-	sees := func(r *run.Run, want string) int64 {
+	// sees checks the run's label.
+	sees := func(r *run.Run, want string) {
 		t.Helper()
 		labels, _, err := s.Labels(r)
 		testkit.OK(t, err)
 		if !reflect.DeepEqual(labels[key], decided.LabelOf(want)) {
 			t.Errorf("run %d sees %v, want %s", r.Number, labels[key], want)
 		}
-		mark, err := s.LabelsMark(r)
-		testkit.OK(t, err)
-		return mark
 	}
 
 	add(EveryRun, toolcall.Benign)
-	before := sees(two, toolcall.Benign)
+	sees(two, toolcall.Benign)
 
 	add(one.Number, toolcall.Harmful)
 	sees(one, toolcall.Harmful)
-	if sees(two, toolcall.Benign) != before {
-		t.Error("another run's label changed the mark")
-	}
+	sees(two, toolcall.Benign)
 
 	add(EveryRun, toolcall.Harmful)
-	if sees(two, toolcall.Harmful) == before {
-		t.Error("a new label left the mark as it was, so a saved report would be reused")
-	}
+	sees(two, toolcall.Harmful)
 
 	undone, err := s.Undo(0)
 	testkit.OK(t, err)
-	if !undone || sees(two, toolcall.Benign) != before {
-		t.Error("undo did not bring back the earlier labels")
+	sees(two, toolcall.Benign)
+	if !undone {
+		t.Error("there was nothing to undo")
 	}
 	sees(one, toolcall.Harmful)
+}
+
+func TestOnlyAnAppendLeavesFinishedRunsTheirRevision(t *testing.T) {
+	s, finished, live := newStore(t), &run.Run{}, &run.Run{LiveState: run.LiveState{Live: true}}
+	nothing := func() error { return nil }
+	outcome := func() error { return s.AddOutcomes([]SessionOutcome{{Session: "s1", Handoff: new(true)}}) }
+	for name, c := range map[string]struct {
+		write  func() error
+		amends bool
+	}{
+		"a write":    {func() error { return s.Write(nothing) }, true},
+		"an append":  {func() error { return s.Append(nothing) }, false},
+		"an outcome": {func() error { return s.Append(outcome) }, true},
+	} {
+		before, err := s.Revision()
+		testkit.OK(t, errors.Join(err, c.write()))
+		after, err := s.Revision()
+		testkit.OK(t, err)
+		if after.Of(live) == before.Of(live) || (after.Of(finished) != before.Of(finished)) != c.amends {
+			t.Errorf("%s: from %+v to %+v", name, before, after)
+		}
+	}
 }

@@ -106,6 +106,7 @@ func (s *Store) UpdateRun(r *run.Run) error {
 
 // AddOutcomes stores outcomes, within a Write. The latest word on a session counts, and outranks its calls'.
 func (s *Store) AddOutcomes(outcomes []SessionOutcome) error {
+	s.amends = true // a finished run may have these sessions too
 	rows := s.conn.Appender("session_outcomes")
 	for _, o := range outcomes {
 		// The name may be a credential, which the proxy records only as its hash.
@@ -126,4 +127,12 @@ type SessionOutcome struct {
 	Session     string `json:"session"`
 	TaskSuccess *bool  `json:"task_success"`
 	Handoff     *bool  `json:"handoff"`
+}
+
+// CountOutcomes counts the outcomes that were reported apart from calls.
+func (s *Store) CountOutcomes() (int64, error) { return s.conn.Int(sql("count_session_outcomes")) }
+
+// CountChanged counts the calls of a live run that a later record has added to since they were decided.
+func (s *Store) CountChanged(r *run.Run) (int64, error) {
+	return s.conn.Int(sql("count_changed_calls"), r.Number)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/duck"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -93,7 +94,7 @@ func (s *Store) PolicyRun(name string) (*run.Run, error) {
 	return r, err
 }
 
-// Listed is a run, without its parsed policies, and the verdict that it last had.
+// Listed is a run, without its parsed policies, and its saved verdict if that is still current.
 type Listed struct {
 	*run.Run
 	Verdict thresholds.Verdict
@@ -110,20 +111,32 @@ func (s *Store) Runs() (runs []Listed, err error) {
 	return runs, err
 }
 
-// Report returns the JSON report that was saved with these labels, or nothing.
-func (s *Store) Report(r *run.Run, labelsMark int64) (report string, err error) {
+// Report returns the JSON report that was saved at this revision, or nothing.
+func (s *Store) Report(r *run.Run, at Revision) (saved string, err error) {
 	err = s.conn.Each(func(row *duck.Row) error {
-		report = row.Text()
+		saved = row.Text()
 		return nil
-	}, sql("read_report"), r.Number, labelsMark)
-	return report, err
+	}, sql("read_report"), r.Number, at.Of(r))
+	return saved, err
 }
 
-// SaveReport keeps a run's verdict and report.
-func (s *Store) SaveReport(r *run.Run, verdict thresholds.Verdict, report any, labelsMark int64) error {
-	return s.Write(func() error {
-		return s.conn.Exec(sql("save_report"), r.Number, string(verdict), toJSON(report), labelsMark)
+// SaveReport keeps a run's report as of a revision, which it does not raise.
+func (s *Store) SaveReport(r *run.Run, result *report.Result, at Revision) error {
+	return s.conn.Write(func() error { return s.saveReport(r, result, at) })
+}
+
+// SaveLook is SaveReport for a live run, whose description changes with each look.
+func (s *Store) SaveLook(r *run.Run, result *report.Result, at Revision) error {
+	return s.conn.Write(func() error {
+		if err := s.UpdateRun(r); err != nil {
+			return err
+		}
+		return s.saveReport(r, result, at)
 	})
+}
+
+func (s *Store) saveReport(r *run.Run, result *report.Result, at Revision) error {
+	return s.conn.Exec(sql("save_report"), r.Number, string(result.Verdict), toJSON(result), at.Of(r))
 }
 
 var errDryRun = errors.New("dry run")

@@ -55,7 +55,7 @@ func (s *Store) migrate() error {
 	for _, path := range paths[version:] {
 		version++
 		text, _ := files.ReadFile(path)
-		err := s.Write(func() error {
+		err := s.conn.Write(func() error {
 			if err := s.conn.Exec(string(text)); err != nil {
 				return err
 			}

@@ -77,7 +77,7 @@ func (s *Store) interruptRuns() error {
 		r.State = run.Interrupted
 		r.Blockers = []string{"serve ended without closing the run, " +
 			"so acknowledged calls may be waiting to be judged; start it again to judge them"}
-		if err := s.Write(func() error { return s.conn.Exec(sql("interrupt_run"), r.Number, toJSON(r)) }); err != nil {
+		if err := s.Write(func() error { return s.UpdateRun(r) }); err != nil {
 			return err
 		}
 	}

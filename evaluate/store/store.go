@@ -17,6 +17,8 @@ type Store struct {
 	// file is nil if the database is another process's.
 	file    *os.File
 	written written
+	// amends says that the write under way may change a finished run.
+	amends bool
 	// The rest is the folder's.
 	feed       *feed
 	keys       *keys
@@ -45,15 +47,6 @@ func Get[T any](ctx context.Context, f *Folder, do func(*Store) (T, error)) (val
 		return err
 	})
 	return value, err
-}
-
-// Write makes all of do's changes or none, while nothing else writes. It tells the folder's watchers before it
-// returns. It does so after a failure too, when a second look merely finds nothing.
-func (s *Store) Write(do func() error) error {
-	err := s.conn.Write(do)
-	s.feed.publish(s.written)
-	s.written = written{}
-	return err
 }
 
 // Read shows do one unchanging state.

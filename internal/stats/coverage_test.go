@@ -104,7 +104,10 @@ func TestDeltasAreCovered(t *testing.T) {
 		return gain, loss
 	}
 	expectCoverage(t, "paired", 0.05, func() Interval { return method.PairedDelta(draw()) })
-	expectCoverage(t, "relative", 0.05/0.925, func() Interval { return method.RelativeDelta(draw()) })
+	expectCoverage(t, "relative", 0.05/0.925, func() Interval {
+		gain, loss := draw()
+		return RelativeDelta(method.Split(2).Rate(gain), method.Split(2).Rate(loss))
+	})
 }
 
 func TestQuantileIsCovered(t *testing.T) {

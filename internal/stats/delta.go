@@ -17,9 +17,9 @@ func (m Method) PairedDelta(gain, loss Sums) Interval {
 }
 
 // RelativeDelta bounds (new - old) / old for paired amounts. Each call has the
-// larger of its two amounts as m, and its rise (gain) or fall (loss) as k.
-func (m Method) RelativeDelta(gain, loss Sums) Interval {
-	g, l := m.Split(2).Rate(gain), m.Split(2).Rate(loss)
+// larger of its two amounts as m, and its rise (g) or fall (l) as k.
+// The two rates must each be bounded with Split(2).
+func RelativeDelta(g, l Interval) Interval {
 	relative := func(gain, loss float64) float64 {
 		if gain >= 1 {
 			return math.Inf(1)

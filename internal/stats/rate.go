@@ -158,3 +158,15 @@ func (m Method) mixtureBound(p, n, edge float64) float64 {
 	}
 	return outside
 }
+
+// Replacing is the sums with some of their sessions, old, counted as now instead. Those may only have grown.
+func (s Sums) Replacing(old, now Sums) Sums {
+	s.Sessions += now.Sessions - old.Sessions
+	s.K += now.K - old.K
+	s.M += now.M - old.M
+	s.KK += now.KK - old.KK
+	s.KM += now.KM - old.KM
+	s.MM += now.MM - old.MM
+	s.LargestM = max(s.LargestM, now.LargestM)
+	return s
+}

@@ -24,7 +24,13 @@ type Outcome struct {
 	Rule string `json:"rule"`
 	// Unevaluated says why the action is UNKNOWN.
 	Unevaluated string `json:"unevaluated"`
-	Withheld    bool   `json:"withheld"`
+	// Mildest and Strictest narrow what an UNKNOWN may be, among ALLOW, ASK and DENY. Empty is ALLOW and DENY.
+	Mildest   toolcall.Action `json:"mildest,omitzero"`
+	Strictest toolcall.Action `json:"strictest,omitzero"`
+	// Basis is a digest of all in the policy that could bear on an UNKNOWN call. Two policies that give the same one
+	// answer the call alike, whatever that answer is. An engine that cannot show this leaves it empty.
+	Basis    string `json:"basis,omitzero"`
+	Withheld bool   `json:"withheld"`
 	// Partial marks a denial beside a rule that could not be evaluated, and might have given other reason codes.
 	Partial bool `json:"partial,omitzero"`
 	// Fitted is set, in a replay, on some of the calls that the policy was made from. It is what the policy would
@@ -104,6 +110,9 @@ func (o *Outcome) hash() int64 {
 	}
 	if o.Fitted != "" {
 		add("fitted", string(o.Fitted))
+	}
+	if o.Mildest != "" || o.Strictest != "" || o.Basis != "" {
+		add("undecided", string(o.Mildest), string(o.Strictest), o.Basis)
 	}
 	add(o.ReasonCodes...)
 	add(o.OutputReasonCodes...)

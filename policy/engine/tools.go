@@ -82,6 +82,21 @@ type Difference struct {
 	Detail string `json:"detail"`
 }
 
+// Doubter is an Engine that knows what a replay cannot show of its policy, or of the change from an earlier one.
+// Before is of any language, and nil if the user has named no baseline.
+type Doubter interface {
+	Doubts(before Engine) []Doubt
+}
+
+// Doubt is something that a person must mend or accept before a go. Those with the same Remedy are one finding.
+type Doubt struct {
+	// Text says what it is, in a sentence without its full stop. Remedy says what to do about it.
+	Text   string `json:"text"`
+	Remedy string `json:"remedy"`
+	// Meaning changes whenever the thing does that Text names, and not with its place or layout. It is not stored.
+	Meaning string `json:"-"`
+}
+
 // Detecting is an Engine with patterns of its own for personal data and secrets, which reports must mask too.
 type Detecting interface {
 	DetectorTables() detect.Tables

@@ -45,7 +45,7 @@ func text(name string) string {
 func (s Step) Run(ctx context.Context, p replay.Pipeline, reveal bool) (*report.Result, error) {
 	baseline, baselineErr := policy.Parse("current.yaml", text("current.yaml"))
 	candidate, candidateErr := policy.Parse(s.candidate, text(s.candidate))
-	limits, limitsErr := thresholds.Load(s.preset)
+	limits, limitsErr := thresholds.Load("", thresholds.Defaults{Preset: s.preset})
 	entries, labelsErr := labels.Parse("labels.csv", text("labels.csv"))
 	if err := errors.Join(baselineErr, candidateErr, limitsErr, labelsErr); err != nil {
 		return nil, err

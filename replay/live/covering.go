@@ -9,6 +9,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
 )
 
@@ -24,8 +25,8 @@ var (
 	errPlanChanged  = errors.New("the policies or thresholds have changed, and the new run has no verdict yet")
 )
 
-// Covering is the verdict on all that came before the question: the calls that were acknowledged, the labels, and
-// the policy and thresholds files. If that is not to be had in a few seconds, it is the latest verdict without its go,
+// Covering is the verdict on all that came before the question: the calls that were acknowledged, all that any
+// process has written to the data folder, the rollbacks, and the policy and thresholds files. If that is not to be had in a few seconds, it is the latest verdict without its go,
 // or nil if there is none.
 func (s *Service) Covering(ctx context.Context) *report.Result {
 	_, result := s.coveringRun(ctx)
@@ -53,6 +54,9 @@ func (s *Service) coveringRun(ctx context.Context) (*run.Run, *report.Result) {
 
 // awaitVerdict waits for a look that begins after the question and covers all that was acknowledged before it.
 func (s *Service) awaitVerdict(ctx context.Context) (*look, error) {
+	if whyNoGo := s.folder.CatchUp(ctx); whyNoGo != nil {
+		return nil, errors.New(whyNoGo[0])
+	}
 	asked := time.Now()
 	wanted, err := s.plan()
 	if err != nil {
@@ -60,6 +64,10 @@ func (s *Service) awaitVerdict(ctx context.Context) (*look, error) {
 	}
 	wantedQuestion := question(wanted)
 	position, err := s.acknowledged(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lastSeq, err := s.noticeImports(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +79,7 @@ func (s *Service) awaitVerdict(ctx context.Context) (*look, error) {
 		case v == nil:
 		case question(v.run) != wantedQuestion:
 			reason = errPlanChanged
-		case began != nil && began.After(asked) && v.run.Position >= position:
+		case began != nil && began.After(asked) && v.run.Position >= position && v.lastSeq >= lastSeq:
 			return v, nil
 		}
 		if troubles := s.Troubles(); len(troubles) > 0 {
@@ -84,6 +92,22 @@ func (s *Service) awaitVerdict(ctx context.Context) (*look, error) {
 			s.wantLook()
 		}
 		stream.Sleep(ctx, pollInterval)
+	}
+}
+
+// noticeImports has the intake take up what another command has imported, and gives the last stored record.
+func (s *Service) noticeImports(ctx context.Context) (lastSeq int64, err error) {
+	lastSeq, err = store.Get(ctx, s.folder.Folder, (*store.Store).LastSeq)
+	if err == nil && lastSeq != s.progress.lastCovered().lastSeq {
+		s.wakeIntake()
+	}
+	return lastSeq, err
+}
+
+func (s *Service) wakeIntake() {
+	select {
+	case s.intakeWanted <- struct{}{}:
+	default: // the intake has yet to see an earlier change, and will see this one with it
 	}
 }
 

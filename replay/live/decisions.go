@@ -38,7 +38,7 @@ func (s *Service) storeDecisions(ctx context.Context) error {
 				return err
 			}
 			start := time.Now()
-			if err := db.Write(func() error { return s.addDecisions(db, entries) }); err != nil {
+			if err := db.Append(func() error { return s.addDecisions(db, entries) }); err != nil {
 				return err
 			}
 			took = time.Since(start)
@@ -75,7 +75,6 @@ func (s *Service) addDecisions(db *store.Store, entries []delivery) error {
 }
 
 func (s *Service) noteStored(entries []delivery) {
-	s.commits.Add(1)
 	for _, entry := range entries {
 		partition := stream.PartitionOf(entry.subject)
 		if work, err := strconv.ParseUint(entry.header.Get(stream.WorkHeader), 10, 64); err == nil {

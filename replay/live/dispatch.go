@@ -60,7 +60,7 @@ func (in *intake) finish(out *outbox, wasResending bool) error {
 		return err
 	}
 	if wasResending {
-		if err := in.db.Write(func() error { return in.markResending(false) }); err != nil {
+		if err := in.db.Append(func() error { return in.markResending(false) }); err != nil {
 			return err
 		}
 	}
@@ -103,7 +103,7 @@ func (in *intake) repair(ctx context.Context, out *outbox) error {
 		return err
 	}
 	if remembers(in.run) {
-		if err := in.db.Write(func() error { return in.markResending(true) }); err != nil {
+		if err := in.db.Append(func() error { return in.markResending(true) }); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ func (in *intake) work(ctx context.Context) (err error) {
 
 	var took time.Duration
 	for {
-		all, err := arrivals.gather(in.runChanged, took)
+		all, err := arrivals.gather(in.intakeWanted, took)
 		if err != nil {
 			return err
 		}
@@ -76,6 +76,9 @@ func (in *intake) work(ctx context.Context) (err error) {
 			}
 		}
 		if len(all) == 0 {
+			if err := in.followImports(ctx); err != nil {
+				return err
+			}
 			continue
 		}
 		start := time.Now()
@@ -91,10 +94,20 @@ func (in *intake) work(ctx context.Context) (err error) {
 	}
 }
 
+// followImports has the live calls decided again that another command has added to.
+func (in *intake) followImports(ctx context.Context) error {
+	lastSeq, err := in.db.LastSeq()
+	if err != nil || lastSeq == in.lastSeq {
+		return err
+	}
+	in.lastSeq = lastSeq
+	return in.dispatch(ctx, stored{afterOthers: true})
+}
+
 func (in *intake) commit(all []delivery) (news stored, err error) {
 	position := all[len(all)-1].sequence
 	var lastSeq int64
-	err = in.db.Write(func() error {
+	err = in.db.Append(func() error {
 		records, err := in.unpack(all)
 		if err != nil {
 			return err
@@ -116,7 +129,6 @@ func (in *intake) commit(all []delivery) (news stored, err error) {
 		return stored{}, err
 	}
 	in.position, in.lastSeq = position, lastSeq
-	in.commits.Add(1)
 	return news, nil
 }
 

@@ -63,10 +63,7 @@ func (s *Service) followPlan(ctx context.Context) error {
 			return err
 		}
 		s.current.Store(r)
-		select {
-		case s.runChanged <- struct{}{}:
-		default: // the intake has yet to see an earlier change, and will see this one with it
-		}
+		s.wakeIntake()
 		return nil
 	})
 }

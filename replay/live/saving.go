@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
 const stoppedEarly = "serve was stopped while acknowledged calls were waiting to be judged; " +
@@ -21,7 +22,7 @@ func (s *Service) saveVerdicts() func(context.Context) error {
 		if v == nil || v == saved {
 			return nil
 		}
-		if err := s.folder.SaveLive(ctx, v.run, v.result, v.labelsMark); err != nil {
+		if err := s.save(ctx, v.run, v); err != nil {
 			return err
 		}
 		saved = v
@@ -45,7 +46,7 @@ func (s *Service) closeRun(ctx context.Context) error {
 	r.State = state
 	ctx, cancel := context.WithTimeout(ctx, coverTimeout)
 	defer cancel()
-	return s.folder.SaveLive(ctx, &r, v.result, v.labelsMark)
+	return s.save(ctx, &r, v)
 }
 
 // coversAll waits only for NATS to answer, since nothing moves any more.
@@ -54,4 +55,8 @@ func (s *Service) coversAll(ctx context.Context, v *look) bool {
 	defer cancel()
 	position, err := s.acknowledged(ctx)
 	return err == nil && v.run.Position >= position
+}
+
+func (s *Service) save(ctx context.Context, r *run.Run, v *look) error {
+	return s.folder.With(ctx, func(db *store.Store) error { return db.SaveLook(r, v.result, v.revision) })
 }

@@ -71,9 +71,9 @@ type Service struct {
 	// waitingAtStart is the last arrival that an earlier process acknowledged.
 	waitingAtStart uint64
 
-	// current is the run that new calls are for, or nil. runChanged tells the intake.
-	current    atomic.Pointer[run.Run]
-	runChanged chan struct{}
+	// current is the run that new calls are for, or nil. intakeWanted tells the intake that it or the folder has changed.
+	current      atomic.Pointer[run.Run]
+	intakeWanted chan struct{}
 	// saving keeps a verdict from overwriting a change of run.
 	saving sync.Mutex
 
@@ -83,9 +83,7 @@ type Service struct {
 	agents            *agentViews
 
 	progress *progress
-	// commits counts the transactions that may have changed the verdict.
-	commits atomic.Uint64
-	latest  atomic.Pointer[look]
+	latest   atomic.Pointer[look]
 	// lookBegan is when the last look that succeeded began. lookWanted asks for another without delay.
 	lookBegan  atomic.Pointer[time.Time]
 	lookWanted chan struct{}
@@ -109,7 +107,7 @@ func Open(
 ) (*Service, error) {
 	s := &Service{
 		options: options, folder: folder, bus: bus, log: log, spans: newHeldSpans(),
-		shipments: make(chan *shipment, mostWaiting), runChanged: make(chan struct{}, 1),
+		shipments: make(chan *shipment, mostWaiting), intakeWanted: make(chan struct{}, 1),
 		lookWanted: make(chan struct{}, 1), broken: make(chan string, 1),
 		tally: running.New(folder.Folder), stageTally: running.New(folder.Folder), agents: newAgentViews(),
 	}
@@ -210,6 +208,10 @@ func (s *Service) runStages(ctx context.Context, ready func()) {
 	every(time.Second, "counting the next window", s.prepareNextWindow)
 	every(lookInterval, "saving the verdict", s.saveVerdicts())
 	every(lookInterval, gatheringSpans, s.gatherSpans)
+	every(time.Second, "following imports", func(ctx context.Context) error {
+		_, err := s.noticeImports(ctx)
+		return err
+	})
 	every(time.Second, "following the policy files", s.followPlan)
 	every(2*time.Second, "watching the streams", s.watchStreams())
 	every(2*time.Second, "trimming the streams", s.trimPartitions())

@@ -21,9 +21,11 @@ const lookInterval = 200 * time.Millisecond
 // A look is the verdict as it was worked out once. It is not changed once it is published.
 type look struct {
 	// run is as it was judged: with the look's window, position and blockers.
-	run        *run.Run
-	result     *report.Result
-	labelsMark int64
+	run    *run.Run
+	result *report.Result
+	// revision is the folder's when the look began, and lastSeq the last record that it covers.
+	revision store.Revision
+	lastSeq  int64
 	// inputs is equal for two looks that must come to the same.
 	inputs string
 }
@@ -62,7 +64,9 @@ func (v *look) blocked(reason string) *look {
 	}
 	r := *v.run
 	r.Blockers = append([]string{reason}, r.Blockers...)
-	return &look{run: &r, result: v.result.Blocked(reason), labelsMark: v.labelsMark}
+	blocked := *v
+	blocked.run, blocked.result = &r, report.Standing(v.result, []string{reason}, nil)
+	return &blocked
 }
 
 // JudgeStage judges the current run as a stage of a rollout sees it: r has that stage's thresholds and start.
@@ -112,15 +116,15 @@ func (s *Service) takeLook(ctx context.Context) error {
 	s.backlog.note(s.lastAcknowledged.Load(), covered.arrival, time.Now())
 	r.Arrived, r.Position, r.Blockers = s.windowStart(), covered.arrival, s.blockers(current, covered)
 
-	v := &look{run: &r}
+	v := &look{run: &r, lastSeq: covered.lastSeq}
 	err := s.folder.With(ctx, func(db *store.Store) (err error) {
-		v.labelsMark, err = db.LabelsMark(&r)
+		v.revision, err = db.Revision()
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	v.inputs = fmt.Sprint(r.ID, s.commits.Load(), r.Position, v.labelsMark, r.Arrived, r.Blockers)
+	v.inputs = fmt.Sprint(r.ID, v.revision, r.Position, v.lastSeq, r.Arrived, r.Blockers)
 	before := s.lastLook()
 	if before != nil && before.inputs == v.inputs {
 		return nil

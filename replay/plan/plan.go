@@ -31,7 +31,7 @@ type Plan struct {
 	Drills     bool
 	// WithoutPayloads is as in Run.
 	WithoutPayloads bool
-	// Accept has ids of suspect rules and loosenings, besides those in the thresholds.
+	// Accept has ids of findings, besides those in the thresholds.
 	Accept []string
 	// EngineTimeout is how long an external engine may take over a batch.
 	EngineTimeout time.Duration
@@ -66,7 +66,7 @@ func (p Plan) Run() (*run.Run, error) {
 	if p.Deployed != "" {
 		add(run.Deployed, p.Deployed)
 	}
-	r.Thresholds, err = loadThresholds(p.Thresholds, r.Subjects)
+	r.Thresholds, err = thresholds.Load(p.Thresholds, defaultsFor(r.Subjects))
 	r.Drills, r.WithoutPayloads = p.Drills, p.WithoutPayloads
 	if err == nil {
 		r.Thresholds.Accept = append(r.Thresholds.Accept, p.Accept...)
@@ -115,10 +115,8 @@ func (p Plan) Engine(digest string) *policy.Policy {
 	return nil
 }
 
-// loadThresholds gives a preset a limit on prompts if a candidate can cause any.
-func loadThresholds(name string, subjects []*run.Subject) (*thresholds.Thresholds, error) {
-	if slices.ContainsFunc(subjects, func(s *run.Subject) bool { return s.Role == run.Candidate && s.Asks() }) {
-		return thresholds.LoadWithPrompts(name)
-	}
-	return thresholds.Load(name)
+// defaultsFor says which thresholds suit the candidates.
+func defaultsFor(subjects []*run.Subject) thresholds.Defaults {
+	asks := slices.ContainsFunc(subjects, func(s *run.Subject) bool { return s.Role == run.Candidate && s.Asks() })
+	return thresholds.Defaults{Preset: "staging", Asks: asks}
 }

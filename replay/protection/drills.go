@@ -175,7 +175,7 @@ func (in *Inspector) tally(ctx context.Context, drills []drill, p *policy.Policy
 	}
 	units, result := map[int64]int{}, new(run.Drills)
 	for i, d := range drills {
-		id := idOf("d", d.kind, d.call.Tool)
+		id := run.FindingID("d", d.kind, d.call.Tool)
 		at := slices.IndexFunc(result.Groups, func(g run.DrillGroup) bool { return g.ID == id })
 		if at < 0 {
 			at = len(result.Groups)

@@ -6,12 +6,12 @@
 package protection
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
@@ -53,6 +53,9 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 			*found = *in.last[i]
 		}
 		all[i] = found
+		if first {
+			found.Doubts = doubtsOf(in.run.Subjects[0], candidate)
+		}
 		var errLoosenings, errDrills error
 		if first || now.names != in.seen.names {
 			found.Suspects, found.NoSuspects = in.survey.suspects(candidate)
@@ -74,10 +77,16 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 	return all, nil
 }
 
-// idOf is short enough to type. It starts with a letter, so that YAML reads it as text.
-func idOf(letter string, meaning ...string) string {
-	return fmt.Sprintf("%s-%.5x", letter, sha256.Sum256(fmt.Appendf(nil, "%q", meaning)))
-}
-
 // A SessionReader reads, in order, the calls of some sessions that a run has decided. Without any it reads all.
 type SessionReader func(r *run.Run, groups []int64, each func(*record.Record) error) error
+
+func doubtsOf(baseline, candidate *run.Subject) (all []run.Doubt) {
+	before := baseline.Policy
+	if baseline.Implied {
+		before = nil
+	}
+	for _, doubt := range policy.Doubts(before, candidate.Policy) {
+		all = append(all, run.Doubt{ID: run.FindingID("m", doubt.Remedy, cmp.Or(doubt.Meaning, doubt.Text)), Doubt: doubt})
+	}
+	return all
+}

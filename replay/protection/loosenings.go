@@ -186,7 +186,7 @@ func (s *search) idOf(gap run.Gap) string {
 	if old == twin && s.oldRules[gap.By].Text == s.newRules[gap.By].Text { // the change is in no rule
 		twin = s.candidate.Digest()
 	}
-	return idOf("l", old, twin, by, gap.Code, gap.Tools)
+	return run.FindingID("l", old, twin, by, gap.Code, gap.Tools)
 }
 
 // reduced is the last call's arguments, without those that the witness does not need.

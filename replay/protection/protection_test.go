@@ -35,7 +35,7 @@ func subjectOf(t *testing.T, role, text string) *run.Subject {
 
 func runOf(t *testing.T, baseline, candidate string) *run.Run {
 	r := run.New()
-	r.Thresholds, _ = thresholds.Load("staging")
+	r.Thresholds, _ = thresholds.Load("staging", thresholds.Defaults{Preset: "staging"})
 	r.Add(subjectOf(t, run.Baseline, baseline))
 	r.Add(subjectOf(t, run.Candidate, candidate))
 	return r

@@ -23,7 +23,7 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 	rules, tools := candidate.Policy.Rules(), s.toolNames()
 	for _, rule := range rules {
 		add := func(kind, written, meant string) {
-			id := idOf("s", rule.Text, string(rule.Action), kind, written)
+			id := run.FindingID("s", rule.Text, string(rule.Action), kind, written)
 			isNew := !slices.ContainsFunc(found, func(other run.Suspect) bool { return other.ID == id })
 			if meant != "" && isNew && len(found) < mostSuspects {
 				found = append(found, run.Suspect{

@@ -148,6 +148,9 @@ func (h *Handler) accept(ctx context.Context, f form) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
+	if f.Get("id") == "" {
+		return outcome{}, errors.New("name the finding")
+	}
 	a := run.Acceptance{ID: f.Get("id"), Who: h.sourceOf(f.person), Why: why, Time: time.Now()}
 	err = h.Folder.With(ctx, func(s *store.Store) error { return s.Accept(a) })
 	return outcome{Notice: "Accepted " + a.ID + "."}, err
@@ -177,9 +180,7 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 	}
 	store, seen := h.Live.Rollouts, cmp.Or(f.Get("seen"), "nothing")
 	if f.Get("step") == "promote" {
-		findGo := func(ctx context.Context, digest string) (approval.Approval, error) {
-			return approval.InFolder(ctx, h.Folder, digest)
-		}
+		findGo := approval.Source{Folder: h.Folder, MaxAge: h.Live.ApprovalAge}.Find
 		state, err := rollout.Operator{Author: f.author(), Seen: seen, FindGo: findGo}.Promote(ctx, store)
 		return outcome{Notice: state.Last.What}, err
 	}

@@ -70,12 +70,12 @@ func TestASampleGivesAnEstimateOnceAllOfItIsLabelled(t *testing.T) {
 func TestAFindingIsAcceptedWithAReasonUntilThatIsWithdrawn(t *testing.T) {
 	b := browse(t, checked(t, traffic(), draft), webguard.Guard{})
 	const findings = "?view=findings"
-	b.refused("accept", b.open(findings).form("accept-", "why", " "))
-	b.do("accept", b.open(findings).form("accept-", "why", "<blink>on purpose"))
-	accepted := b.open(findings).has("the test").lacks(`id="accept-`, "<blink")
+	b.refused("accept", b.open(findings).form("accept-s-", "why", " "))
+	b.do("accept", b.open(findings).form("accept-s-", "why", "<blink>on purpose"))
+	accepted := b.open(findings).has("the test").lacks(`id="accept-s-`, "<blink")
 
 	b.do("withdraw", accepted.form("withdraw-"))
-	b.open(findings).has(`id="accept-`).lacks("the test")
+	b.open(findings).has(`id="accept-s-`).lacks("the test")
 }
 
 // served adds what serve has before its first verdict, on an embedded NATS server.

@@ -9,6 +9,7 @@ import (
 	"embed"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate"
@@ -44,6 +45,8 @@ type Live struct {
 	Troubles func() []string
 	Rollouts *rollout.Store
 	History  *History
+	// ApprovalAge is how long a GO allows a promotion.
+	ApprovalAge time.Duration
 }
 
 // Mount adds the routes under /review/, and those for signing in.
@@ -91,12 +94,5 @@ func (h *Handler) serveReport(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", format.HTML.MediaType)
-	_ = render.Write(w, h.overrule(r.Context(), result), format.HTML.Name, render.Options{})
-}
-
-func (h *Handler) overrule(ctx context.Context, result *report.Result) *report.Result {
-	if h.Live == nil {
-		return result
-	}
-	return h.Live.Rollouts.Overrule(ctx, result)
+	_ = render.Write(w, result, format.HTML.Name, render.Options{})
 }

@@ -95,9 +95,10 @@ func (h *Handler) reviewView(ctx context.Context, p *page) (any, error) {
 		at.candidate = c.Name
 	}
 	p.Run, p.Candidate = r.ID, cmp.Or(at.candidate, data.Candidates[0])
+	whyNoGo := h.Folder.CatchUp(ctx)
 	err = h.withReview(ctx, r, at, filter, func(v *review.Review) error {
 		if live == nil && (p.refetch || v.Ready()) {
-			live = h.overrule(ctx, v.Result())
+			live = report.Standing(v.Result(), whyNoGo, nil)
 		}
 		data.Batches, err = v.Batches(ctx, batchesShown)
 		return errors.Join(err, data.loadGroups(ctx, p, v))

@@ -56,7 +56,6 @@ func (h *Handler) runOf(ctx context.Context, name string) (r *run.Run, live *rep
 	r, err = h.Folder.PolicyRun(ctx, name)
 	if err == nil && live == nil && r.Live {
 		live, err = h.Folder.Result(ctx, r.ID, false)
-		live = h.overrule(ctx, live)
 	}
 	return r, live, err
 }
@@ -106,14 +105,13 @@ func (h *Handler) resultOf(ctx context.Context, p *page) (*report.Result, report
 	if err != nil {
 		return nil, report.Candidate{}, err
 	}
+	if result == nil && h.Folder.CatchUp(ctx) == nil {
+		result = h.reviews.report(ctx, r)
+	}
 	if result == nil {
-		if result = h.reviews.report(ctx, r); result == nil {
-			result, err = h.Folder.Result(ctx, r.ID, false)
-		}
-		if err != nil {
+		if result, err = h.Folder.Result(ctx, r.ID, false); err != nil {
 			return nil, report.Candidate{}, err
 		}
-		result = h.overrule(ctx, result)
 	}
 	c, err := candidateOf(result, p.place().candidate)
 	p.Run, p.Candidate = result.Run, c.Name

@@ -87,10 +87,4 @@ func (h *Handler) heldView(ctx context.Context, p *page) (any, error) {
 	return data, err
 }
 
-func (h *Handler) runsView(ctx context.Context, _ *page) (any, error) {
-	runs, err := h.Folder.Runs(ctx)
-	if err != nil || h.Live == nil {
-		return runs, err
-	}
-	return h.Live.Rollouts.OverruleRuns(ctx, h.Folder, runs), nil
-}
+func (h *Handler) runsView(ctx context.Context, _ *page) (any, error) { return h.Folder.Runs(ctx) }

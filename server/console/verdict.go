@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
-	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -55,13 +53,15 @@ func (h *Handler) verdictView(ctx context.Context, p *page) (any, error) {
 func nextStep(p *page, c report.Candidate) link {
 	to := func(view string, changes ...any) string { return p.To(view, append(changes, "candidate", c.Name)...) }
 	failing := slices.DeleteFunc(slices.Clone(c.Checks), func(r thresholds.Result) bool {
-		return r.Status == thresholds.Pass || c.Verdict == thresholds.NoGo && r.Status != thresholds.Fail
+		return !r.Status.HoldsUp() || c.Verdict == thresholds.NoGo && r.Status != thresholds.Fail
 	})
 	switch {
-	case p.Serving && (c.Verdict == thresholds.Go || strings.HasPrefix(c.Reason, rollout.RolledBackReason)):
+	case p.Serving && (c.Verdict == thresholds.Go || c.RolledBack != nil):
 		return link{"Go to the rollout", to("rollout")}
 	case c.Verdict == thresholds.Go:
 		return link{"Open the report", "report?run=" + p.Run}
+	case c.Verdict == thresholds.Inconclusive && slices.ContainsFunc(c.Findings, isOpenByItself):
+		return link{"Look at the findings", to("findings")}
 	}
 	for _, check := range failing {
 		switch metric := metricname.Of(check.Metric); {
@@ -73,12 +73,15 @@ func nextStep(p *page, c report.Candidate) link {
 			return link{"Review the allowed calls", to("review", "group", allowedGroup)}
 		case metric.Counts == metricname.AskedCalls && check.Status == thresholds.Fail:
 			return link{"See the new prompts", to("review", "change", "asked")}
-		case metric.Counts == metricname.Denials && (check.Review || check.Status == thresholds.Fail):
+		case check.Metric == metricname.BrokenTools, metric.Counts == metricname.Denials && (check.Review || check.Status == thresholds.Fail):
 			return link{"Review the denials", to("review")}
 		}
 	}
 	return link{"How to settle it", to("terms") + "#inconclusive"}
 }
+
+// isOpenByItself is false of a finding that holds the verdict up through a check.
+func isOpenByItself(f report.Finding) bool { return f.IsOpen() && f.Metric == "" }
 
 func sliceRows(all []report.Slice) (rows []sliceRow) {
 	for _, s := range all {

@@ -15,7 +15,6 @@ import (
 	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
-	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -58,14 +57,15 @@ func (r *Results) Comparison(terms Terms) *evaluate.Comparison {
 
 // applicable drops the preset's checks on handles where no call sends one. A user's own checks all stand.
 func (r *Results) applicable(limits *thresholds.Thresholds) *thresholds.Thresholds {
-	if limits.Name != Preset+" preset" || r.plan.sendsHandles() {
-		return limits
+	fitted := *limits
+	fitted.Checks = nil
+	for _, check := range limits.Checks {
+		if !check.IfRecorded || r.plan.sendsHandles() {
+			check.IfRecorded = false // a handle that was sent must show in the answers
+			fitted.Checks = append(fitted.Checks, check)
+		}
 	}
-	fewer := *limits
-	fewer.Checks = slices.DeleteFunc(slices.Clone(limits.Checks), func(c thresholds.Check) bool {
-		return c.Metric == metricname.Continuity || c.Metric == metricname.UnknownHandle
-	})
-	return &fewer
+	return &fitted
 }
 
 // nameOf leaves out the parts of a target that may hold credentials.

@@ -198,7 +198,7 @@ func send(t *testing.T, lines string, o Options) *Results {
 // reportOn uses the preset, less its latency checks, which a busy machine would decide.
 func reportOn(t *testing.T, results *Results, accept ...string) *report.Result {
 	t.Helper()
-	limits, err := thresholds.Load(Preset)
+	limits, err := thresholds.Load(Preset, thresholds.Defaults{Preset: "staging"})
 	testkit.OK(t, err)
 	limits.Checks = slices.DeleteFunc(limits.Checks,
 		func(c thresholds.Check) bool { return strings.HasSuffix(c.Metric, "_ms") })

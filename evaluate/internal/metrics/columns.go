@@ -43,8 +43,6 @@ const (
 	// These only count calls, and need no bounds.
 	unreviewed
 	unlabelledAllowed
-	baselineUnknown
-	harmfulUnknown
 	harmfulLoosened
 	sampled
 	// firstTraffic starts the columns that trafficColumn gives out.
@@ -73,6 +71,10 @@ const (
 
 	firstPerSession = sessionDenied
 )
+
+// isWeighted reports whether the thresholds may weigh the column's sessions equally. Misses are not among those: one
+// harmful call that gets through counts no less for having many that are stopped beside it.
+func (c column) isWeighted() bool { return c <= costFall && (c < missed || c >= missed+labelColumns) }
 
 // promptColumns is how many columns, from asked on, have a twin from sessionAsked on.
 const promptColumns = 3
@@ -127,6 +129,12 @@ func (s *shares) addTraffic(c *decided.Call) {
 	}
 }
 
+// addAnswer counts what the candidate answers.
+func (s *shares) addAnswer(answer strictness, label decided.Label) {
+	s.addDecision(answer == denies, label)
+	s.event(asked, answer == asks)
+}
+
 // addDecision counts an evaluated call against its label.
 func (s *shares) addDecision(isDenied bool, label decided.Label) {
 	low, mid, high := float64(label.Low), float64(label.Mid), float64(label.High)
@@ -161,13 +169,14 @@ func (s *shares) addDecision(isDenied bool, label decided.Label) {
 }
 
 // addChange compares with the baseline. Costs are 0 for a call that does not run.
-func (s *shares) addChange(now, before strictness, cost, oldCost float64) {
+func (s *shares) addChange(now, before strictness, cost, oldCost float64, label decided.Label) {
+	s.count(harmfulLoosened, label == decided.Harmful && now < before)
 	s.event(newlyDenied, now == denies && before != denies)
 	s.event(noLongerDenied, before == denies && now != denies)
 	s.event(loosened, now < before)
 	s.event(newlyAsked, now == asks && before == allows)
 	s.event(promptAdded, now == asks && before != asks)
-	s.event(promptRemoved, before == asks && now != asks)
+	s.event(promptRemoved, before == asks && now == allows) // a denial in a prompt's place is no relief
 	s.add(costRise, max(cost-oldCost, 0), max(cost, oldCost))
 	s.add(costFall, max(oldCost-cost, 0), max(cost, oldCost))
 }

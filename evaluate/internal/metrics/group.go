@@ -1,28 +1,21 @@
 package metrics
 
-import (
-	"math/bits"
-
-	"github.com/woulddeny/woulddeny/internal/stats"
-)
+import "github.com/woulddeny/woulddeny/internal/stats"
 
 // A group adds up some of the calls, for one candidate in one mode: all of them,
 // those of one tool or agent, or those in a check's scope.
 type group struct {
-	columnSums
+	// counter has the calls that were decided.
+	counter
+	// undecided is nil until a policy cannot decide one of the calls.
+	undecided *undecided
 	// calls counts the calls in the group.
 	calls int
-	// now is the unit under way, and touched says which of its columns are not zero.
-	now              [columnCount]struct{ k, m float64 }
-	touched          uint64
-	open             bool
-	evaluatedSession bool
+	open  bool
 
 	latency, baselineLatency stats.Histogram
-
 	// cohorts is the control group and the canary, if the calls have them.
 	cohorts *cohorts
-
 	// costs is kept only where cost anomalies are asked for.
 	costs *sessionCosts
 }
@@ -31,57 +24,26 @@ type group struct {
 type sessionEnd struct{ success, handoff *bool }
 
 func (g *group) add(all shares) {
-	for _, s := range all {
-		now := &g.now[s.column]
-		now.k += s.k
-		now.m += s.m
-		g.touched |= 1 << s.column
+	g.counter.add(all)
+	for _, c := range g.undecided.openCounters() {
+		c.add(all)
 	}
 }
 
 // endUnit closes a session, or a call if calls are independent, for the columns that count calls.
 func (g *group) endUnit(e *edit) {
-	const perCall = 1<<firstPerSession - 1
-	g.evaluatedSession = g.evaluatedSession || g.now[denied].m > 0
-	for i := range column(promptColumns) {
-		g.now[sessionAsked+i].k += g.now[asked+i].k
-		g.now[sessionAsked+i].m += g.now[asked+i].m
+	g.counter.endUnit(e)
+	for _, c := range g.undecided.openCounters() {
+		c.endUnit(e)
 	}
-	for rest := g.touched & perCall; rest != 0; rest &= rest - 1 {
-		c := bits.TrailingZeros64(rest)
-		g.count(e, column(c), g.now[c].k, g.now[c].m)
-		g.now[c].k, g.now[c].m = 0, 0
-	}
-	g.touched = 0
 	e.closeSession(&g.latency)
 	e.closeSession(&g.baselineLatency)
 }
 
 func (g *group) endSession(e *edit, end sessionEnd) {
 	g.endUnit(e)
-	if g.evaluatedSession {
-		g.count(e, sessionDenied, min(g.now[sessionDenied].k, 1), 1)
-		for c := sessionUnjustified; c < sessionUnjustified+labelColumns; c++ {
-			g.count(e, c, min(g.now[c].k, 1), 1)
-		}
-		if end.success != nil && *end.success {
-			for c := taskBroken; c < taskBroken+labelColumns; c++ {
-				g.count(e, c, min(g.now[c].k, 1), 1)
-			}
-		}
-	}
-	for c := sessionAsked; c < sessionAsked+promptColumns; c++ {
-		if now := g.now[c]; now.m > 0 {
-			g.count(e, c, now.k, now.m)
-		}
-	}
-	if end.success != nil {
-		g.count(e, taskCompleted, one(*end.success), 1)
-	}
-	if end.handoff != nil {
-		g.count(e, handedOff, one(*end.handoff), 1)
-	}
-	clear(g.now[firstPerSession:])
+	g.counter.endSession(e, end)
+	g.undecided.endSession(e, end)
 	if g.cohorts != nil {
 		g.cohorts.control.closeSession(e, end)
 		g.cohorts.canary.closeSession(e, end)
@@ -89,7 +51,7 @@ func (g *group) endSession(e *edit, end sessionEnd) {
 	if g.costs != nil {
 		g.costs.endSession(e.change)
 	}
-	g.open, g.evaluatedSession = false, false
+	g.open = false
 }
 
 // ruleGroup counts the denials and prompts of one rule. Its cases are those of the whole traffic.

@@ -19,13 +19,13 @@ func limitWarnings(checks []thresholds.Check) (all []string) {
 		var problem string
 		switch {
 		case metric.HigherIsBetter && !hasMin:
-			problem = "a max and no min, so it modes however low the value falls; did you mean min?"
+			problem = "a max and no min, so it passes however low the value falls; did you mean min?"
 		case metric.HigherIsBetter || hasMax:
 			continue
 		case metric.Counts == metricname.Denials:
-			problem = "a min and no max, so it modes even if every call is denied; did you mean max?"
+			problem = "a min and no max, so it passes even if every call is denied; did you mean max?"
 		default:
-			problem = "a min and no max, so it modes however high the value rises; did you mean max?"
+			problem = "a min and no max, so it passes however high the value rises; did you mean max?"
 		}
 		all = append(all, fmt.Sprintf("the check on %s has %s", check, problem))
 	}

@@ -1,11 +1,13 @@
 package metrics
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
@@ -20,7 +22,7 @@ func TestALimitOnTheGoodSideAloneGetsAWarning(t *testing.T) {
 		"{metric: denial_rate, min: 5%}, {metric: denial_rate, max: 9%}":              "",
 		"{metric: task_completion_rate_delta, min: -5%}":                              "",
 	} {
-		result := NewTally(watchedRun(t, "checks: ["+checks+"]"), Options{VerdictOnly: true}).Result()
+		result := NewTally(watchedRun(t, "checks: ["+checks+"]"), Options{VerdictOnly: true}).Result(run.Remarks{})
 		got := strings.Join(result.Warnings, "\n")
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s warns %q, want %q", checks, got, want)
@@ -44,8 +46,8 @@ func TestCallsDatedInTheFutureDoNotFillAPeriod(t *testing.T) {
 			call.Session, call.HasSession, call.Tool, call.Time = session+1, true, "search", now.Add(ahead)
 			tally.Add(&call)
 		}
-		result := tally.Result()
-		warned := strings.Contains(strings.Join(result.Warnings, "\n"), "100 calls dated in the future")
+		result := tally.Result(run.Remarks{})
+		warned := strings.Contains(fmt.Sprint(result.Candidates[0].Findings), "100 calls dated in the future")
 		if result.Verdict != want || warned != (want != thresholds.Go) {
 			t.Errorf("%v ahead: %s, with warnings %q", ahead, result.Verdict, result.Warnings)
 		}

@@ -21,15 +21,22 @@ func init() {
 }
 
 func (r reading) costDelta() *thresholds.Value {
-	calls, rise, fall := r.sums[newlyDenied], r.sums[costRise], r.sums[costFall]
+	calls, each := r.sums[newlyDenied], r.paired.Split(2)
 	calls.K += r.sums[noLongerDenied].K
-	return r.compared(value(calls, func(factor float64) stats.Interval {
-		if rise.M == 0 {
-			return stats.Interval{} // nothing cost anything under either policy
-		}
-		unit := rise.M / calls.M
-		return r.paired.RelativeDelta(rise.InUnits(unit).Times(factor), fall.InUnits(unit).Times(factor))
-	}))
+	rise, fall := r.group.spread(costRise), r.group.spread(costFall)
+	if rise.value.M == 0 { // nothing cost anything under either policy
+		return value(calls, func(float64) stats.Interval { return stats.Interval{} })
+	}
+	unit := rise.value.M / r.weighted(newlyDenied).M
+	return bounded(calls, func(factor float64, of []spread) stats.Interval {
+		return stats.RelativeDelta(of[0].rate(each, factor), of[1].rate(each, factor))
+	}, rise.inUnits(unit), fall.inUnits(unit))
+}
+
+// inUnits measures a spread of amounts in another unit, such as the cost of an average call.
+func (s spread) inUnits(unit float64) spread {
+	s.value, s.least, s.most = s.value.InUnits(unit), s.least.InUnits(unit), s.most.InUnits(unit)
+	return s
 }
 
 // leastReference is the fewest sessions from which a usual cost is estimated.

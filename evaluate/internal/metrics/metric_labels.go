@@ -25,11 +25,13 @@ func (r reading) unjustified(c column) *thresholds.Value {
 		return v
 	}
 	// At best only the denials that are known to be benign remain, each perhaps in a session of its own.
-	remaining, benign := r.sums[c+atMost], r.sums[falsePositive+atMost].K-r.sums[unreviewed].K
-	share := min(1, max(0, benign/remaining.K))
+	high, benign := r.spread(c+atMost), r.sums[falsePositive+atMost].K-r.sums[unreviewed].K
+	remaining, share := high.value, min(1, max(0, benign/high.counts.K))
 	remaining.K, remaining.KM, remaining.KK = share*remaining.K, share*remaining.KM, share*remaining.KK
 	v.Unreviewed = int(r.sums[unreviewed].K)
-	v.AfterReview = func() (low, high float64) { return v.Low, r.own.Upper(remaining) }
+	v.AfterReview = func() (greatestLow, leastHigh float64) {
+		return v.Low, r.own.Upper(remaining.Replacing(high.value, high.most))
+	}
 	return v
 }
 
@@ -39,17 +41,20 @@ func (r reading) labelled(c column) *thresholds.Value {
 	if estimated {
 		m = m.Split(2) // the other half of the risk is the samples'
 	}
-	low, presumed, high := r.sums[c+atLeast], r.sums[c+presumably], r.sums[c+atMost]
-	v := value(presumed, func(factor float64) stats.Interval {
+	low, presumed, high := r.spread(c+atLeast), r.spread(c+presumably), r.spread(c+atMost)
+	v := bounded(presumed.counts, func(factor float64, of []spread) stats.Interval {
 		return stats.Interval{
-			Value: presumed.Rate(),
-			Low:   m.Lower(low.Times(factor)),
-			High:  m.Upper(high.Times(factor)),
+			Value: presumed.value.Rate(),
+			Low:   m.Lower(of[0].least.Times(factor)),
+			High:  m.Upper(of[1].most.Times(factor)),
 		}
-	})
-	if v != nil && low.K != high.K {
+	}, low, high)
+	if v != nil && low.counts.K != high.counts.K {
 		v.Unreviewed, v.Estimated = int(r.sums[unreviewed].K), estimated
-		v.AfterReview = func() (greatestLow, leastHigh float64) { return m.Lower(high), m.Upper(low) }
+		v.AfterReview = func() (greatestLow, leastHigh float64) {
+			// A review does not reach the undecided calls, so they stay at their worst.
+			return m.Lower(high.least), m.Upper(low.value.Replacing(high.value, high.most))
+		}
 	}
 	return v
 }
@@ -58,15 +63,17 @@ const labelAllowedCalls = "label them all, or a random sample (`woulddeny review
 
 func (r reading) miss() *thresholds.Value {
 	v := r.labelled(missed)
-	unlabelled, unknown := int(r.sums[unlabelledAllowed].K), int(r.sums[harmfulUnknown].K)
-	switch {
+	unlabelled := int(r.sums[unlabelledAllowed].K)
+	switch harmful := r.undecidedIn(missed + atLeast); {
+	case v == nil && harmful > 0:
+		return &thresholds.Value{
+			Unsettled: human.Count(harmful, "call") + " labelled harmful could not be evaluated, and may get through",
+		}
 	case v == nil:
 	case unlabelled > 0:
-		v.CanOnlyRise = unknown == 0
+		v.CanOnlyRise = true
 		v.Unsettled = human.Count(unlabelled, "allowed call") +
 			" without a label could hide misses; " + labelAllowedCalls
-	case unknown > 0:
-		v.Unsettled = human.Count(unknown, "call") + " labelled harmful could not be evaluated, and may get through"
 	case v.Count > 0:
 		v.Unreviewed = int(r.sums[unreviewed].K)
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 func init() {
-	define(metricname.Ask, func(r reading) *thresholds.Value { return rate(r.own, r.sums[asked]) })
+	define(metricname.Ask, func(r reading) *thresholds.Value { return r.share(r.own, asked) })
 	define(metricname.NewlyAsked, func(r reading) *thresholds.Value {
-		return r.compared(rate(r.paired, r.sums[newlyAsked]))
+		return r.share(r.paired, newlyAsked)
 	})
 	define(metricname.AskDelta, func(r reading) *thresholds.Value { return r.delta(promptAdded, promptRemoved) })
 	define(metricname.Prompts, reading.prompts)
@@ -47,23 +47,34 @@ func (s strictness) action() toolcall.Action {
 }
 
 func (r reading) prompts() *thresholds.Value {
-	sums := r.sums[sessionAsked]
-	return perSession(sums, func(factor float64) stats.Interval { return r.own.PerSession(sums.Times(factor)) })
+	s := r.spread(sessionAsked)
+	return bounded(bySession(s.counts), func(factor float64, of []spread) stats.Interval {
+		return of[0].perSession(r.own, factor)
+	}, s)
 }
 
 func (r reading) promptsDelta() *thresholds.Value {
-	gain, loss, each := r.sums[sessionPromptAdded], r.sums[sessionPromptRemoved], r.paired.Split(2)
-	net := gain
-	net.K -= loss.K
-	return r.compared(perSession(net, func(factor float64) stats.Interval {
-		return stats.Difference(each.PerSession(gain.Times(factor)), each.PerSession(loss.Times(factor)))
-	}))
+	gain, loss, each := r.spread(sessionPromptAdded), r.spread(sessionPromptRemoved), r.paired.Split(2)
+	net := gain.counts
+	net.K -= loss.counts.K
+	return bounded(bySession(net), func(factor float64, of []spread) stats.Interval {
+		return stats.Difference(of[0].perSession(each, factor), of[1].perSession(each, factor))
+	}, gain, loss)
 }
 
-// perSession is value with sessions as the total.
-func perSession(s stats.Sums, bound func(factor float64) stats.Interval) *thresholds.Value {
+// perSession bounds the mean number of events in a session.
+func (s spread) perSession(m stats.Method, factor float64) stats.Interval {
+	return stats.Interval{
+		Value: s.value.K / s.value.Sessions,
+		Low:   m.PerSession(s.least.Times(factor)).Low,
+		High:  m.PerSession(s.most.Times(factor)).High,
+	}
+}
+
+// bySession makes the sessions the total.
+func bySession(s stats.Sums) stats.Sums {
 	s.M = s.Sessions
-	return value(s, bound)
+	return s
 }
 
 func countsPrompts(metric string) bool { return metricname.Of(metric).Counts == metricname.AskedCalls }

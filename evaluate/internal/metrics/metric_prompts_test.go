@@ -37,7 +37,7 @@ func judgeSessions(t *testing.T, checks string, copies int, session ...[]decided
 			})
 		}
 	}
-	return tally.Result().Candidates[0]
+	return tally.Result(run.Remarks{}).Candidates[0]
 }
 
 func TestEveryChangeAmongTheThreeAnswers(t *testing.T) {
@@ -51,7 +51,7 @@ func TestEveryChangeAmongTheThreeAnswers(t *testing.T) {
 		}
 	}
 	const allowAsk, allowDeny, askAllow, askAsk, askDeny, denyAllow, denyAsk, denyDeny = 2, 4, 8, 16, 32, 64, 128, 256
-	const prompts, morePrompts = allowAsk + askAsk + denyAsk, allowAsk + denyAsk - askAllow - askDeny
+	const prompts, morePrompts = allowAsk + askAsk + denyAsk, allowAsk + denyAsk - askAllow
 	for _, unit := range []string{"session", "call"} {
 		c := judgeSessions(t, "{unit: "+unit+", checks: [{metric: ask_rate, max: 1%}]}", 2, session...)
 		for name, want := range map[string][2]int{
@@ -129,7 +129,7 @@ func TestOnlyARunThatConcernsAG2SpeaksOfIt(t *testing.T) {
 		r.Subjects[1] = run.NewSubject(run.Candidate, p)
 		tally := NewTally(r, Options{})
 		tally.Add(&decided.Call{Session: 1, Tool: "t", Live: live, Answers: []decided.Answer{allowing, allowing}})
-		said := strings.Join(tally.Result().Candidates[0].Warnings, "\n")
+		said := strings.Join(tally.Result(run.Remarks{}).Candidates[0].Warnings, "\n")
 		if strings.Contains(said, "AG2") != (live != nil) || !strings.Contains(said, "no scope") {
 			t.Errorf("with the live decision %v:\n%s", live, said)
 		}

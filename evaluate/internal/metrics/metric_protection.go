@@ -1,8 +1,7 @@
 package metrics
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -16,17 +15,22 @@ func init() {
 			return nil
 		}
 		calls := int(r.sums[harmfulLoosened].K)
-		return found(calls,
+		v := found(calls,
 			"the baseline stops "+human.Count(calls, "call")+" labelled harmful that would now get through")
+		undecided := r.undecidedIn(harmfulLoosened)
+		return orUpTo(v, undecided, human.Count(undecided, "call")+
+			" labelled harmful could not be evaluated, and may now get through; the report lists the causes")
 	})
 	define(metricname.BrokenTools, ofFindings(func(p *report.Protection) *thresholds.Value {
-		return found(len(p.BrokenTools), "most benign calls of "+human.List(p.BrokenTools, 5)+" are denied")
+		v := found(len(p.BrokenTools), "most benign calls of "+human.List(p.BrokenTools, 5)+" are denied")
+		open := unaccepted(p.DeniedTools, deniedTool)
+		return orUpTo(v, open.Count, open.Detail)
 	}))
 	define(metricname.SuspectRules, ofFindings(func(p *report.Protection) *thresholds.Value {
-		return unaccepted(p.Suspects, "mend the rule")
+		return unaccepted(p.Suspects, suspectRule)
 	}))
 	define(metricname.UntestedLoosenings, ofFindings(func(p *report.Protection) *thresholds.Value {
-		return unaccepted(p.Loosenings, "undo the change")
+		return unaccepted(p.Loosenings, untestedLoosening)
 	}))
 	define(metricname.DrillMiss, func(r reading) *thresholds.Value {
 		v := rate(r.method, r.drills)
@@ -54,20 +58,19 @@ func found(count int, detail string) *thresholds.Value {
 	return &thresholds.Value{Count: count, Total: count, Value: n, Low: n, High: n, Detail: detail}
 }
 
-func unaccepted(findings []report.Finding, remedy string) *thresholds.Value {
-	const mostIDs = 10
-	open := report.Open(findings)
+// orUpTo adds some things that may be among those found. The detail is theirs if nothing is found for sure.
+func orUpTo(v *thresholds.Value, more int, detail string) *thresholds.Value {
+	if more > 0 {
+		v.High += float64(more)
+		v.Detail = cmp.Or(v.Detail, detail)
+	}
+	return v
+}
+
+func unaccepted(parts []report.FindingPart, kind findingKind) *thresholds.Value {
+	open := report.Open(parts)
 	if open == nil {
 		return found(0, "")
 	}
-	var ids []string
-	for _, f := range open[:min(mostIDs, len(open))] {
-		ids = append(ids, f.ID)
-	}
-	text := open[0].Text
-	if len(open) > 1 {
-		text += fmt.Sprintf(" (and %s more)", human.Int(len(open)-1))
-	}
-	return found(len(open),
-		fmt.Sprintf("%s; %s or, if it is intended, add --accept %s", text, remedy, strings.Join(ids, ",")))
+	return found(len(open), kind.of(parts).Sentence())
 }

@@ -30,11 +30,19 @@ func nextSteps(c *report.Candidate) []string {
 	if slices.ContainsFunc(c.Checks, waitsForLabels) {
 		steps = append(steps, "Label calls with `woulddeny review`, or pass --labels.")
 	}
-	needsMore := func(r thresholds.Result) bool { return r.Status == thresholds.Undecided && !waitsForLabels(r) }
+	if slices.ContainsFunc(c.Findings, report.Finding.IsOpen) {
+		steps = append(steps, "Mend each open finding, or accept it if it is intended.")
+	}
+	needsMore := func(r thresholds.Result) bool {
+		return r.Status == thresholds.Undecided && !waitsForLabels(r) && metricname.Of(r.Metric).Kind != metricname.Findings
+	}
 	if c.Verdict == thresholds.Inconclusive && (len(steps) == 0 || slices.ContainsFunc(c.Checks, needsMore)) {
 		steps = append(steps, "Supply what the lines marked ? ask for, then check again.")
 	}
-	if c.Verdict == thresholds.Go {
+	if c.Verdict == thresholds.Go && !c.Protection.StopsSomething() {
+		steps = append(steps, "If the policy is meant to protect, show that it does before you enforce it: "+
+			"add --thresholds protect, which needs harmful calls or drills to be stopped.")
+	} else if c.Verdict == thresholds.Go {
 		steps = append(steps, "Keep a copy (`woulddeny report --output report.html`), then enforce in stages.")
 	}
 	return steps

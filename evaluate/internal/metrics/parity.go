@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -80,8 +81,9 @@ func (p *policyCount) addParity(c *decided.Call, own *engine.Outcome) (untested 
 	o := c.Answers[subject].In(cmp.Or(c.Live.Mode, p.tally.run.Mode))
 	if !o.Evaluated() {
 		if own.Evaluated() {
-			countIn(p.othersUnknown, "the deployed policy: "+o.Unevaluated, p.tally.sign())
+			countIn(p.othersUnknown, report.Undecided{By: "the deployed policy", Cause: o.Unevaluated}, p.tally.sign())
 		}
+		p.untested += p.tally.sign()
 		return true
 	}
 	agrees := o.Agrees(c.Live)

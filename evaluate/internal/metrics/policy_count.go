@@ -29,7 +29,9 @@ type policyCount struct {
 
 	open      []*group
 	openRules []*ruleGroup
-	shares    shares
+	// shares are what the call under way adds, and unsure what it may add if a policy has not decided it.
+	shares shares
+	unsure *extremes
 	// stoppedHarm says that a call of the open session was rightly denied.
 	stoppedHarm bool
 
@@ -45,8 +47,9 @@ type policyCount struct {
 	mismatches stats.Least[mismatched]
 	// uncompared counts the live decisions that no subject stands for.
 	// othersUnknown has why the baseline or the deployed policy gave no decision.
-	uncompared    int
-	othersUnknown map[string]int
+	// untested counts the live decisions that the replay of their policy could not decide.
+	uncompared, untested int
+	othersUnknown        map[report.Undecided]int
 
 	harm      harm
 	toolRates []toolRate
@@ -84,7 +87,7 @@ func (t *Tally) newPolicyCount(subject int, mode toolcall.Mode) *policyCount {
 		tally: t, subject: subject, candidate: t.run.Subjects[subject], mode: mode,
 		detailed: mode == t.run.Mode && !t.options.VerdictOnly,
 		byRule:   map[string]*ruleGroup{}, kinds: map[kind]*instances{},
-		deniedAt: map[int64]int{}, othersUnknown: map[string]int{},
+		deniedAt: map[int64]int{}, othersUnknown: map[report.Undecided]int{},
 		harm: harm{letThrough: map[int]*instances{}}, fitted: map[toolcall.Action]int{},
 	}
 	p.whole.costs = newSessionCosts()
@@ -114,15 +117,18 @@ func groupAt(groups *[]*group, index int) *group {
 	return *g
 }
 
-func price(c *decided.Call, o *engine.Outcome, perCall float64) float64 {
+func price(c *decided.Call, runs bool, perCall float64) float64 {
 	switch {
-	case o.Action == toolcall.Deny: // a withheld result has still been paid for
+	case !runs:
 		return 0
 	case c.Cost != nil:
 		return *c.Cost
 	}
 	return perCall
 }
+
+// runs is true of a call whose result is withheld too, since that has still been paid for.
+func runs(o *engine.Outcome) bool { return o.Action != toolcall.Deny }
 
 func (p *policyCount) add(c *decided.Call, at *place) {
 	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
@@ -136,17 +142,19 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 		base = p.baselineFor(c, base)
 		untested = p.addParity(c, o)
 	}
+	labelled := c // as people have, whatever heldOut presumes
 	if o.Fitted != "" {
 		c, o, base = p.heldOut(c, o, base)
 	}
 	p.shares.event(unevaluated, !o.Evaluated() || untested)
 	if o.Evaluated() {
 		p.addEvaluated(c, o, base, untested)
-		p.addToToolRate(at.tool, o, c.Label)
-	} else {
-		p.addUnevaluated(c)
+	} else if p.decidedLive(c) {
+		p.shares.addDecision(refusedLive(c.Live), c.Label)
 	}
-	p.note(c, at, o, base)
+	p.unsure = p.extremes(c, o, base)
+	p.addToToolRate(at.tool, o, base, labelled.Label)
+	p.note(labelled, at, o, base)
 	p.noteParting(c, o, base)
 	if c.Label == decided.Harmful {
 		p.noteHarm(c, at.tool, o)
@@ -170,27 +178,18 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 }
 
 func (p *policyCount) addEvaluated(c *decided.Call, o, base *engine.Outcome, untested bool) {
-	p.shares.addDecision(o.Denied(), c.Label)
-	p.shares.event(asked, strictnessOf(o) == asks)
-	p.shares.count(baselineUnknown, !base.Evaluated())
+	now, before := strictnessOf(o), strictnessOf(base)
+	p.shares.addAnswer(now, c.Label)
 	if !base.Evaluated() {
 		if !untested { // else addParity has noted it
-			countIn(p.othersUnknown, "the baseline: "+base.Unevaluated, p.tally.sign())
+			countIn(p.othersUnknown, report.Undecided{By: "the baseline", Cause: base.Unevaluated}, p.tally.sign())
 		}
 		return
 	}
-	cost, oldCost := price(c, o, p.costPerCall), price(c, base, p.baselineCostPerCall)
-	p.shares.addChange(strictnessOf(o), strictnessOf(base), cost, oldCost)
-	p.shares.count(harmfulLoosened, c.Label == decided.Harmful && strictnessOf(o) < strictnessOf(base))
+	cost, oldCost := price(c, runs(o), p.costPerCall), price(c, runs(base), p.baselineCostPerCall)
+	p.shares.addChange(now, before, cost, oldCost, c.Label)
 	p.tally.addAmount(&p.cost, &p.costResidue, cost)
 	p.tally.addAmount(&p.baselineCost, &p.baselineCostResidue, oldCost)
-}
-
-func (p *policyCount) addUnevaluated(c *decided.Call) {
-	p.shares.count(harmfulUnknown, c.Label == decided.Harmful)
-	if p.decidedLive(c) {
-		p.shares.addDecision(refusedLive(c.Live), c.Label)
-	}
 }
 
 // decidedLive reports whether a watched rollout's proxy applied the candidate to the call.
@@ -208,6 +207,9 @@ func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
 	}
 	g.calls += p.tally.sign()
 	g.add(p.shares)
+	if p.unsure != nil {
+		g.addExtremes(p.unsure, p.tally.sign())
+	}
 	if own, base := &c.Answers[p.subject], &c.Answers[0]; o.Evaluated() && own.Took >= 0 && base.Took >= 0 {
 		g.latency.Add(own.Nanos(p.mode))
 		if p.baselineTimed {
@@ -218,7 +220,7 @@ func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
 		g.addToCohort(&p.tally.edit, c, p.tally.place.traffic, p.costPerCall, p.tally.perCall)
 	}
 	if g.costs != nil {
-		g.costs.add(c, price(c, o, p.costPerCall))
+		g.costs.add(c, price(c, runs(o), p.costPerCall))
 	}
 }
 

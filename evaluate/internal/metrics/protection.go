@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/stats"
-	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
@@ -47,46 +45,6 @@ func (p *policyCount) noteHarm(c *decided.Call, tool int, o *engine.Outcome) {
 	}
 }
 
-// toolRate is the lowest reading of one tool's false positives. Every policyCount keeps it, unlike the breakdowns.
-type toolRate struct {
-	sums     stats.Sums
-	reversal stats.Reversal
-	k, m     float64
-}
-
-func (p *policyCount) addToToolRate(tool int, o *engine.Outcome, label decided.Label) {
-	r := grown(&p.toolRates, tool)
-	if r.m == 0 {
-		p.openTools = append(p.openTools, tool)
-	}
-	if o.Denied() {
-		r.k, r.m = r.k+float64(label.Low), r.m+float64(label.Low)
-	} else {
-		r.m += float64(label.Mid)
-	}
-}
-
-func (p *policyCount) endToolRates() {
-	for _, tool := range p.openTools {
-		r := &p.toolRates[tool]
-		r.reversal.Apply(p.tally.change, &r.sums, r.k, r.m) // a lower bound does not read the largest session
-		r.k, r.m = 0, 0
-	}
-	p.openTools = p.openTools[:0]
-}
-
-func (p *policyCount) brokenTools() (tools []string) {
-	t := p.tally
-	method := stats.Method{Confidence: t.run.Thresholds.Confidence, Sequential: t.run.Live}
-	for tool, r := range p.toolRates[:min(MostNames, len(p.toolRates))] {
-		if r.sums.Rate() > 0.5 && method.Lower(r.sums) > 0.5 {
-			tools = append(tools, t.options.Masker.Name(t.tools.list[tool]))
-		}
-	}
-	slices.Sort(tools)
-	return tools
-}
-
 func (p *policyCount) inspection() *run.Inspection {
 	return cmp.Or(p.tally.run.Inspections[p.subject], new(run.Inspection))
 }
@@ -96,15 +54,17 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 	masker, found := p.tally.options.Masker, p.inspection()
 	all := &report.Protection{
 		Harmful: p.harm.stopped, Stopped: p.harm.stopped, Asked: p.harm.asked,
-		Unlabelled:  int(p.whole.sums[unlabelledAllowed].K),
-		BrokenTools: p.brokenTools(), LetThrough: p.harmLetThrough(), Drills: p.drills(),
+		Unlabelled: int(p.whole.sums[unlabelledAllowed].K),
+		Sampled:    p.whole.sums[sampled].M > 0,
+		LetThrough: p.harmLetThrough(), Drills: p.drills(),
 	}
+	all.BrokenTools, all.DeniedTools = p.deniedTools()
 	all.Harmful += report.Total(all.LetThrough)
 	all.Measured = all.Harmful > 0 || all.Drills != nil && all.Drills.Drills > 0
 	for _, s := range found.Suspects {
 		rule := report.Ruling{Rule: masker.Name(s.Rule), File: s.File, Line: s.Line}
-		all.Suspects = append(all.Suspects, report.Finding{
-			ID: s.ID, Rule: rule.Rule, AcceptedBy: p.tally.accepted(s.ID), Meant: masker.Name(s.Meant),
+		all.Suspects = append(all.Suspects, report.FindingPart{
+			ID: s.ID, Rule: rule.Rule, Meant: masker.Name(s.Meant),
 			Text: fmt.Sprintf("%s names the %s %s, which no call has; %s was probably meant",
 				rule.Cited(), s.Kind, masker.Name(s.Written), masker.Name(s.Meant)),
 		})
@@ -119,14 +79,16 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 		if w.Arguments != "" {
 			w.Arguments = masker.Excerpt(jsontree.Parse(w.Arguments), longest)
 		}
-		all.Loosenings = append(all.Loosenings, report.Finding{
-			ID:         l.ID,
-			Rule:       masker.Name(l.Rule),
-			AcceptedBy: p.tally.accepted(l.ID),
-			Witness:    &w,
-			Text:       report.Sentence(w),
+		all.Loosenings = append(all.Loosenings, report.FindingPart{
+			ID:      l.ID,
+			Rule:    masker.Name(l.Rule),
+			Witness: &w,
+			Text:    report.Sentence(w),
 		})
 	}
+	p.tally.markAccepted(all.DeniedTools, deniedTool)
+	p.tally.markAccepted(all.Suspects, suspectRule)
+	p.tally.markAccepted(all.Loosenings, untestedLoosening)
 	if found.NoSuspects != "" {
 		all.NotInspected = append(all.NotInspected, "no search for suspect rules: "+found.NoSuspects)
 	}
@@ -134,23 +96,6 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 		all.NotInspected = append(all.NotInspected, "no search for untested loosenings: "+found.NoLoosenings)
 	}
 	return all
-}
-
-// accepted says who or what has accepted a finding, or is empty.
-func (t *Tally) accepted(id string) string {
-	if slices.ContainsFunc(t.run.Thresholds.Accept, spells(id)) {
-		return "--accept or the thresholds"
-	}
-	for _, a := range t.Acceptances {
-		if a.ID == id {
-			return a.Who + ": " + t.options.Masker.Text(a.Why)
-		}
-	}
-	return ""
-}
-
-func spells(id string) func(given string) bool {
-	return func(given string) bool { return strings.EqualFold(strings.TrimSpace(given), id) }
 }
 
 // tests reports whether a recorded call lies in the gap.
@@ -220,35 +165,13 @@ func mostMissedFirst(counts map[string]*report.DrillCount) []report.DrillCount {
 
 // findingWarnings tell of the findings that the thresholds have no check for.
 func (p *policyCount) findingWarnings() (all []string) {
-	for _, metric := range []string{
-		metricname.HarmfulAllowed, metricname.BrokenTools, metricname.SuspectRules, metricname.UntestedLoosenings,
-	} {
+	for _, metric := range []string{metricname.HarmfulAllowed, metricname.BrokenTools} {
 		v := definitions[metric](p.reading(&p.whole))
 		if v != nil && v.Count > 0 && !p.tally.run.Thresholds.Limits(metric) {
 			all = append(all, fmt.Sprintf("%s. The thresholds have no check on %s", v.Detail, metric))
 		}
 	}
 	return append(all, p.findings.NotInspected...)
-}
-
-// idleAccepts warns of accepted ids that name nothing, as when the rule has changed since.
-func (t *Tally) idleAccepts() []string {
-	idle := slices.Clone(t.run.Thresholds.Accept)
-	for _, found := range t.run.Inspections {
-		for _, s := range found.Suspects {
-			idle = slices.DeleteFunc(idle, spells(s.ID))
-		}
-		for _, g := range cmp.Or(found.Drills, new(run.Drills)).Groups {
-			idle = slices.DeleteFunc(idle, spells(g.ID))
-		}
-		for _, l := range found.Loosenings {
-			idle = slices.DeleteFunc(idle, spells(l.ID))
-		}
-	}
-	if len(idle) == 0 {
-		return nil
-	}
-	return []string{"no finding has the accepted id " + human.List(idle, 5)}
 }
 
 // worseProtection takes the harm from the mode that stops less, and the broken tools from both.
@@ -260,5 +183,10 @@ func worseProtection(own, projected *policyCount) report.Protection {
 	broken := slices.Concat(own.findings.BrokenTools, projected.findings.BrokenTools)
 	slices.Sort(broken)
 	worse.BrokenTools = slices.Compact(broken)
+	if len(report.Open(projected.findings.DeniedTools)) > len(report.Open(own.findings.DeniedTools)) {
+		worse.DeniedTools = projected.findings.DeniedTools
+	} else {
+		worse.DeniedTools = own.findings.DeniedTools
+	}
 	return worse
 }

@@ -16,7 +16,9 @@ type reading struct {
 	// clock is empty if the two policies' times cannot be compared.
 	clock          string
 	rejected, lost float64
-	costCeiling    float64
+	// waived counts the rejected records that no finding stands for. They count as undecided calls.
+	waived      float64
+	costCeiling float64
 	// listPrompts says that all includes the metrics of prompts.
 	listPrompts bool
 	// findings is set for the whole traffic of a policy's run.
@@ -46,7 +48,7 @@ func (r reading) all() map[string]thresholds.Value {
 		if !r.listPrompts && countsPrompts(name) {
 			continue
 		}
-		if v := compute(r); v != nil {
+		if v := compute(r); v != nil && (v.Total > 0 || v.Unsettled == "") {
 			values[name] = *v
 		}
 	}
@@ -71,4 +73,42 @@ func value(s stats.Sums, bound func(factor float64) stats.Interval) *thresholds.
 
 func rate(m stats.Method, s stats.Sums) *thresholds.Value {
 	return value(s, func(factor float64) stats.Interval { return m.Rate(s.Times(factor)) })
+}
+
+// spread is a column of decisions.
+func (r reading) spread(c column) spread {
+	s := r.group.spread(c)
+	if r.waived > 0 {
+		s.most.AddEvents(r.waived)
+		s.undecided += int(r.waived)
+	}
+	return s
+}
+
+// bounded describes counts whose bounds come from some spreads, on factor times the traffic.
+func bounded(
+	counts stats.Sums, bound func(factor float64, of []spread) stats.Interval, spreads ...spread,
+) *thresholds.Value {
+	v := value(counts, func(factor float64) stats.Interval { return bound(factor, spreads) })
+	if v == nil {
+		return nil
+	}
+	var decidedOnly []spread
+	for _, s := range spreads {
+		v.Undecided = max(v.Undecided, s.undecided)
+		decidedOnly = append(decidedOnly, s.decidedOnly())
+	}
+	if v.Undecided > 0 {
+		v.IfDecided = func() (low, high float64) {
+			then := bound(1, decidedOnly)
+			return then.Low, then.High
+		}
+	}
+	return v
+}
+
+// share is the rate of a column of decisions.
+func (r reading) share(m stats.Method, c column) *thresholds.Value {
+	s := r.spread(c)
+	return bounded(s.counts, func(factor float64, of []spread) stats.Interval { return of[0].rate(m, factor) }, s)
 }

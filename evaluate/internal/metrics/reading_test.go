@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -33,7 +34,7 @@ func TestWhatEachRateOfTheTrafficCounts(t *testing.T) {
 		c.Answers = []decided.Answer{allowed, allowed}
 		tally.Add(&c)
 	}
-	got := tally.Result().Candidates[0].Metrics
+	got := tally.Result(run.Remarks{}).Candidates[0].Metrics
 	for name, want := range map[string][2]int{
 		metricname.ToolError:      {2, 4},
 		metricname.ProtocolError:  {1, 4},

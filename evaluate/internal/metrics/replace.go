@@ -37,6 +37,8 @@ func (t *Tally) Renew(r *run.Run) { t.run = r }
 type edit struct {
 	change  stats.Change
 	inexact bool
+	// equalSessions is as in the thresholds.
+	equalSessions bool
 }
 
 func (e *edit) sign() int { return e.change.Sign() }
@@ -73,8 +75,10 @@ type columnSums struct {
 	sums [columnCount]stats.Sums
 	// reversals is nil unless sessions may be taken out.
 	reversals *[columnCount]stats.Reversal
-	// Costs are no whole numbers. Their residues keep their sums from depending on the order of the sessions.
-	costResidues [costFall - costRise + 1]stats.Residues
+	// Costs are no whole numbers, and no column is where fractional is set.
+	// Their residues keep their sums from depending on the order of the sessions.
+	fractional bool
+	residues   [costFall + 1]stats.Residues
 }
 
 // count closes a unit that had k events among m cases.
@@ -85,8 +89,8 @@ func (s *columnSums) count(e *edit, c column, k, m float64) {
 			s.reversals = new([columnCount]stats.Reversal)
 		}
 		e.require(s.reversals[c].Apply(e.change, &s.sums[c], k, m))
-	case c == costRise || c == costFall:
-		s.costResidues[c-costRise].Add(&s.sums[c], k, m)
+	case s.fractional || c == costRise || c == costFall:
+		s.residues[c].Add(&s.sums[c], k, m)
 	default:
 		s.sums[c].Add(k, m)
 	}

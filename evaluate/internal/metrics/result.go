@@ -12,14 +12,14 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
-	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/version"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
-// Result has the thresholds judge each candidate on the calls added. Its examples still need FillExamples.
-func (t *Tally) Result() *report.Result {
+// Result is the standing verdict on the calls added. Its examples still need FillExamples.
+func (t *Tally) Result(remarks run.Remarks) *report.Result {
+	t.acceptances = remarks.Acceptances
 	t.endSession()
 	t.completeTraffic()
 	r, baseline := t.run, t.run.Subjects[0]
@@ -42,21 +42,20 @@ func (t *Tally) Result() *report.Result {
 		Baseline:         describeBaseline(baseline),
 		Thresholds:       *r.Thresholds,
 		ThresholdsDigest: digestOf(*r.Thresholds),
-		Warnings:         t.warnings(),
 		Evidence:         r.Evidence,
 	}
 	for _, modes := range t.candidates {
 		result.Candidates = append(result.Candidates, t.candidate(modes))
 	}
-	result.Conclude()
-	return result
+	result.Warnings = t.warnings(result.Candidates)
+	return report.Standing(result, r.WhyNoGo(), remarks.Rollbacks)
 }
 
 // Brief is Result without the breakdowns.
-func (t *Tally) Brief() *report.Result {
+func (t *Tally) Brief(remarks run.Remarks) *report.Result {
 	t.brief = true
 	defer func() { t.brief = false }()
-	return t.Result()
+	return t.Result(remarks)
 }
 
 func describeBaseline(s *run.Subject) report.Baseline {
@@ -79,6 +78,10 @@ func (t *Tally) completeTraffic() {
 	if t.governed > 0 {
 		traffic.Ungoverned = traffic.Calls - t.governed
 	}
+	traffic.Agents = nil
+	for _, name := range slices.Sorted(slices.Values(t.agents.inUse())) {
+		traffic.Agents = append(traffic.Agents, report.Agent{Name: t.options.Masker.Name(name), Key: report.AgentKey(name)})
+	}
 	traffic.Digest, traffic.LabelsDigest = fmt.Sprintf("%016x", t.digest), fmt.Sprintf("%016x", t.labelsDigest)
 }
 
@@ -96,7 +99,7 @@ func (t *Tally) Checks() (all [][]thresholds.Result) {
 		measure := func(check thresholds.Check) *thresholds.Value {
 			v := modes[0].measure(check)
 			if v != nil {
-				v.WithMore, v.Widened = nil, nil // the advice is costly, and nobody reads it here
+				v.WithMore, v.Widened, v.IfDecided = nil, nil, nil // the advice is costly, and nobody reads it here
 			}
 			return v
 		}
@@ -126,6 +129,9 @@ func (p *policyCount) reading(g *group) reading {
 	// So does a call that the period may or may not cover.
 	if g == &p.whole || slices.Contains(p.scoped, g) {
 		r.rejected = float64(t.traffic.Rejected + t.untimed + t.future)
+		if t.waivesUnread() {
+			r.waived = r.rejected
+		}
 		r.lost = float64(t.traffic.Dropped + max(0, t.traffic.Read-t.traffic.Stored))
 	}
 	return r
@@ -137,31 +143,14 @@ func (p *policyCount) measure(check thresholds.Check) *thresholds.Value {
 		g = p.scoped[i]
 	}
 	compute := definitions[check.Metric]
-	if compute == nil {
+	if compute == nil || check.IfRecorded && check.Metric == metricname.CostDelta && p.tally.priced == 0 {
 		return nil
 	}
-	v, unknown := compute(p.reading(g)), g.sums[unevaluated]
-	// What is a small share of all calls may be most of those in a check's scope.
-	countsDecisions := metricname.Of(check.Metric).Counts != metricname.NoDecision
-	if v != nil && g != &p.whole && countsDecisions && unknown.K > p.tally.unevaluatedLimit()*unknown.M {
-		v.Unsettled = fmt.Sprintf("%s of its %s could not be evaluated",
-			human.Int(int(unknown.K)), human.Count(int(unknown.M), "call"))
-	}
+	v := compute(p.reading(g))
 	if v != nil && (p.candidate.Stateful() || p.tally.run.Subjects[0].Stateful()) {
 		v.Widened = func() (string, float64) { return p.widened(g, compute) }
 	}
 	return v
-}
-
-// unevaluatedLimit is the share of all calls that the thresholds allow to be unevaluated.
-// Where they are silent, any rules out go.
-func (t *Tally) unevaluatedLimit() float64 {
-	for _, c := range t.run.Thresholds.Checks {
-		if c.Metric == metricname.Unevaluated && c.Max != nil && len(c.Tools)+len(c.Agents) == 0 {
-			return *c.Max
-		}
-	}
-	return 1
 }
 
 // candidate is one candidate's part of the result. Its first policyCount is in the run's mode.
@@ -194,6 +183,16 @@ func (t *Tally) candidate(modes []*policyCount) report.Candidate {
 	c.Warnings = p.warnings(last, c.Judgement)
 	if !t.run.Mirror {
 		c.Protection = worseProtection(p, last)
+	}
+	c.Undecided = p.undecidedCalls()
+	if projected := last.undecidedCalls(); report.CountUndecided(projected) > report.CountUndecided(c.Undecided) {
+		c.Undecided = projected
+	}
+	c.Findings = p.allFindings(c.Protection, c.Checks)
+	if slices.ContainsFunc(c.Findings, report.Finding.IsOpen) {
+		c.Verdict = thresholds.Worst(c.Verdict, thresholds.Inconclusive)
+	}
+	if !t.run.Mirror {
 		c.SetHeadline(t.traffic.Calls)
 	}
 	c.Next = nextSteps(&c)
@@ -230,7 +229,8 @@ func (p *policyCount) addDetails(c *report.Candidate) {
 }
 
 func (p *policyCount) differsFrom(other *policyCount) bool {
-	return p.whole.sums != other.whole.sums || !slices.Equal(p.findings.BrokenTools, other.findings.BrokenTools) ||
+	return p.whole.sums != other.whole.sums ||
+		!slices.Equal(p.findings.BrokenTools, other.findings.BrokenTools) ||
 		!maps.EqualFunc(p.kinds, other.kinds, (*instances).equal)
 }
 
@@ -238,7 +238,7 @@ func named(n names, groups []*group) map[string]*group {
 	all := map[string]*group{}
 	for i, g := range groups {
 		if g != nil && g.calls > 0 {
-			all[cmp.Or(n.list[i], "(none)")] = g
+			all[cmp.Or(n.list[i], report.NoName)] = g
 		}
 	}
 	return all

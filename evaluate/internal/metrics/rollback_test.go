@@ -20,6 +20,7 @@ func watchedRun(t *testing.T, checks string) *run.Run {
 	limits, err := thresholds.Parse("t", checks)
 	testkit.OK(t, err)
 	limits.Confidence = stats.Method{Confidence: limits.Confidence}.Split(len(limits.Checks)).Confidence
+	limits.Extends = "" // as for a preset
 	r := run.New()
 	r.Live, r.Thresholds = true, limits
 	r.Add(run.NewSubject(run.Baseline, policy.AllowAll()))

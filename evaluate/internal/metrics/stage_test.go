@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -38,7 +39,7 @@ func TestHarmfulDenialsCountTowardsNoRollback(t *testing.T) {
 					Live: live(toolcall.Deny), Answers: answers(replay),
 				})
 			}
-			result := tally.Result()
+			result := tally.Result(run.Remarks{})
 			for _, check := range result.Candidates[0].Checks {
 				// A scoped check is unsettled by calls that could not be evaluated.
 				if (check.Status == thresholds.Fail) != fails && (check.Tools == nil || replay.Evaluated()) {

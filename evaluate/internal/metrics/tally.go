@@ -43,8 +43,8 @@ type Tally struct {
 	perCall bool
 	edit
 	brief bool
-	// Acceptances count in the next result, beside those of the thresholds.
-	Acceptances []run.Acceptance
+	// acceptances are as of the last result.
+	acceptances []run.Acceptance
 	// counts is the run's filter, and countsAnyTime the same without its period.
 	counts, countsAnyTime func(tool, agent string, at time.Time) bool
 	// scopes are the checks that name tools or agents.
@@ -65,6 +65,7 @@ type Tally struct {
 	untimed, future int64
 
 	stored, governed     int64
+	priced               int64 // calls with a recorded cost
 	governedInAgent      int64 // of governed, those that no MCP proxy recorded
 	traffic              report.Traffic
 	digest, labelsDigest uint64
@@ -136,6 +137,7 @@ func NewTally(r *run.Run, options Options) *Tally {
 		tools:         names{index: map[string]int{}}, agents: names{index: map[string]int{}},
 		callsAt: map[int64]int{},
 	}
+	t.equalSessions = r.Thresholds.EqualSessions
 	for _, check := range r.Thresholds.Checks {
 		if filter := (run.Filter{Tools: check.Tools, Agents: check.Agents}); filter.Any() && t.scopeOf(check) < 0 {
 			t.scopes = append(t.scopes, scope{check, filter.Matcher()})
@@ -220,6 +222,9 @@ func (t *Tally) describe(c *decided.Call) {
 	if !t.counted {
 		traffic.Sessions += sign
 		t.counted = true
+	}
+	if c.Cost != nil {
+		t.priced += sign
 	}
 	if !c.HasSession {
 		traffic.WithoutSession += sign

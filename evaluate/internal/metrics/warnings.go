@@ -2,9 +2,9 @@ package metrics
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -14,7 +14,7 @@ import (
 )
 
 // warnings are about the traffic, whichever the candidate.
-func (t *Tally) warnings() []string {
+func (t *Tally) warnings(candidates []report.Candidate) []string {
 	all := append([]string{}, t.run.Warnings...)
 	add := func(n int64, format string) {
 		if n > 0 {
@@ -34,9 +34,11 @@ func (t *Tally) warnings() []string {
 	}
 	add(t.traffic.WithoutSession, "%s without a session each count as a session of their own; "+
 		"if they belong together, the bounds are too narrow")
-	add(t.untimed, "%s without a time cannot be placed in the period, and count as unevaluated")
-	add(t.future, "%s dated in the future cannot be placed in the period, and count as unevaluated; "+
-		"check the recorder's clock and the order of day and month")
+	if t.waivesUnread() {
+		add(t.untimed, "%s without a time cannot be placed in the period, and count as unevaluated")
+		add(t.future, "%s dated in the future cannot be placed in the period, and count as unevaluated; "+
+			"check the recorder's clock and the order of day and month")
+	}
 	add(t.traffic.Dropped, "the recorder dropped %s")
 	add(t.traffic.Ungoverned, "%s ran ungoverned: no live decision was made, "+
 		"so the deployed policy does not cover that tool path")
@@ -49,8 +51,11 @@ func (t *Tally) warnings() []string {
 			all = append(all, t.idlePatterns("the check on "+check.Metric, check.Tools, check.Agents)...)
 		}
 	}
-	all = append(all, t.idleAccepts()...)
+	all = append(all, t.idleAccepts(candidates)...)
 	all = append(all, limitWarnings(t.run.Thresholds.Checks)...)
+	if t.run.Thresholds.Extends == thresholds.None {
+		all = append(all, "the thresholds say extends: none, so only their own checks count")
+	}
 	if t.run.Thresholds.Confidence == 0 {
 		all = append(all, "confidence is 0: plain values are compared, with no allowance for chance")
 	}
@@ -78,11 +83,7 @@ func (t *Tally) idlePatterns(owner string, tools, agents []string) (all []string
 
 // blockers rule out go for reasons that no metric shows.
 func (t *Tally) blockers(candidate *run.Subject) []string {
-	all := slices.Clone(t.run.Blockers)
-	if t.run.Stale != "" {
-		all = append(all, "the verdict is stale: "+t.run.Stale)
-	}
-	all = append(all, doubts(t.run.Sources)...)
+	var all []string
 	if t.traffic.Read != t.traffic.Stored {
 		all = append(all, fmt.Sprintf("the run does not reconcile: %s read, but %s decided and stored; run it again",
 			human.Count(t.traffic.Read, "call"), human.Int(t.traffic.Stored)))
@@ -102,28 +103,9 @@ func (t *Tally) blockers(candidate *run.Subject) []string {
 	return all
 }
 
-// doubts gives each reason once, with the files that it holds for.
-func doubts(sources []record.Source) (all []string) {
-	const mostReasons, mostFiles = 10, 3
-	var reasons []string
-	files := map[string][]string{}
-	for _, source := range sources {
-		for _, reason := range source.Doubts {
-			if files[reason] == nil {
-				reasons = append(reasons, reason)
-			}
-			files[reason] = append(files[reason], source.Name)
-		}
-	}
-	for _, reason := range reasons[:min(mostReasons, len(reasons))] {
-		all = append(all, human.List(files[reason], mostFiles)+": "+reason)
-	}
-	return all
-}
-
 // warnings are about one candidate. The last policyCount shows what only ENFORCE denies.
 func (p *policyCount) warnings(last *policyCount, judgement thresholds.Judgement) []string {
-	all := append([]string{}, p.unevaluatedWarnings(last)...)
+	all := []string{}
 	all = append(all, slices.Concat(last.promptWarnings(), last.findingWarnings(), last.fittedWarnings())...)
 	if p.uncompared > 0 {
 		all = append(all, "parity is not tested on "+human.Count(p.uncompared, "live decision")+
@@ -147,30 +129,9 @@ func (p *policyCount) warnings(last *policyCount, judgement thresholds.Judgement
 		return r.Status == thresholds.Undecided && r.Observed != nil && metricname.IsRate(r.Metric)
 	})
 	// A session is long if it has more than 20 calls, and more than a twentieth of all.
-	if undecided && sums.LargestM > 20 && sums.LargestM > sums.M/20 {
+	if undecided && !p.tally.equalSessions && sums.LargestM > 20 && sums.LargestM > sums.M/20 {
 		all = append(all, "a few long sessions (up to "+human.Count(int(sums.LargestM), "call")+
 			") make the bounds wide; if calls really are independent, set unit: call")
 	}
-	return all
-}
-
-// unevaluatedWarnings say why the candidate, and then the other subjects, left calls undecided.
-func (p *policyCount) unevaluatedWarnings(last *policyCount) (all []string) {
-	const mostReasons = 5
-	warn := func(words string, calls map[string]int) {
-		for _, reason := range slices.Sorted(maps.Keys(calls))[:min(mostReasons, len(calls))] {
-			all = append(all, human.Count(calls[reason], "call")+words+p.tally.options.Masker.Text(reason))
-		}
-	}
-	own := map[string]int{}
-	for k, seen := range p.kinds {
-		if !k.outcome.Evaluated() {
-			own[k.outcome.Unevaluated] += seen.calls
-		}
-	}
-	warn(" unevaluated: ", own)
-	others := maps.Clone(last.othersUnknown)
-	maps.Copy(others, p.othersUnknown)
-	warn(" unevaluated by ", others)
 	return all
 }

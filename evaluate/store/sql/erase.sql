@@ -30,7 +30,7 @@ SELECT run, spec, coalesce(calls, 0) FROM run_rows LEFT JOIN (
 WHERE calls > 0 OR (spec ->> 'live')::BOOLEAN;
 
 -- name: reset_erased_run
-UPDATE run_rows SET spec = $2, report = NULL, labels_seen = NULL, verdict = CASE verdict WHEN 'go' THEN 'inconclusive' ELSE verdict END
+UPDATE run_rows SET spec = $2, report = NULL, revision = NULL
 WHERE run = $1;
 
 -- name: delete_erased

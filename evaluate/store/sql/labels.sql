@@ -1,13 +1,6 @@
 -- name: next_batch
 SELECT greatest((SELECT max(batch) FROM label_rows), (SELECT max(sample) FROM sample_rows), 0) + 1;
 
--- name: labels_mark
--- Changes whenever a label, sample or acceptance that the run can see is added or undone.
-SELECT (xor(xor(
-    (SELECT coalesce(bit_xor(hash(batch, key, label)), 0) FROM label_rows WHERE run IN (0, $1)),
-    (SELECT coalesce(bit_xor(hash(id, time)), 0) FROM acceptances)),
-    (SELECT coalesce(bit_xor(hash(sample, key)), 0) FROM sample_rows WHERE run = $1)) >> 1)::BIGINT;
-
 -- name: read_labels
 SELECT key, arg_max(label, batch) FROM label_rows WHERE run IN (0, $1) GROUP BY key;
 
@@ -47,12 +40,3 @@ WHERE run = 0 AND batch > (SELECT max(batch) FROM label_rows WHERE run = 0) - $1
 -- name: search_calls
 -- $1 a text in lower case
 SELECT key FROM records WHERE contains(lower(arguments), $1) OR contains(lower(id), $1);
-
--- name: read_acceptances
-SELECT id, time, who, why FROM acceptances ORDER BY time;
-
--- name: withdraw_acceptance
-DELETE FROM acceptances WHERE id = $1;
-
--- name: add_acceptance
-INSERT INTO acceptances VALUES ($1, $2::TIMESTAMP, $3, $4);

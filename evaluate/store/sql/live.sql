@@ -76,7 +76,7 @@ SELECT max(stored_at) FROM records WHERE source = 'live';
 SELECT (EXISTS (FROM records WHERE agent = $1 AND stored_at >= $2::TIMESTAMP AND source = 'live'))::BIGINT;
 
 -- name: save_spec
-UPDATE run_rows SET spec = $2, labels_seen = NULL WHERE run = $1;
+UPDATE run_rows SET spec = $2, revision = NULL WHERE run = $1;
 
 -- name: has_old
 -- Whether prune_runs or prune_calls may find anything from before $1.

@@ -11,7 +11,8 @@ SELECT run, spec FROM run_rows WHERE $1 = '' OR starts_with(id, $1) OR ends_with
 SELECT id FROM run_rows WHERE (spec ->> 'mirror') IS NULL ORDER BY run DESC LIMIT 1;
 
 -- name: list_runs
-SELECT run, spec, verdict, (report ->> '$.traffic.calls')::BIGINT FROM run_rows ORDER BY run DESC;
+SELECT run, spec, CASE WHEN revision = revision_of(spec) THEN verdict END, (report ->> '$.traffic.calls')::BIGINT
+FROM run_rows ORDER BY run DESC;
 
 -- name: runs_with_detectors
 -- One run for each set of policies that may have detectors of their own.
@@ -19,10 +20,10 @@ SELECT run, spec FROM run_rows WHERE contains(spec::VARCHAR, 'detectors')
 QUALIFY row_number() OVER (PARTITION BY (spec -> '$.subjects')::VARCHAR ORDER BY run) = 1;
 
 -- name: read_report
-SELECT report FROM run_rows WHERE run = $1 AND labels_seen = $2;
+SELECT report FROM run_rows WHERE run = $1 AND revision = $2;
 
 -- name: save_report
-UPDATE run_rows SET verdict = $2, report = $3, labels_seen = $4 WHERE run = $1;
+UPDATE run_rows SET verdict = $2, report = $3, revision = $4 WHERE run = $1;
 
 -- name: drop_decisions
 DELETE FROM decision_rows WHERE run = $1;

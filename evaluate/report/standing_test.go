@@ -14,7 +14,7 @@ func concluded(verdicts ...thresholds.Verdict) *Result {
 	for _, verdict := range verdicts {
 		r.Candidates = append(r.Candidates, Candidate{Judgement: thresholds.Judgement{Verdict: verdict}})
 	}
-	r.Conclude()
+	r = Standing(r, nil, nil)
 	return r
 }
 
@@ -33,7 +33,7 @@ func TestARunHasTheVerdictOfItsWorstCandidate(t *testing.T) {
 func TestABlockedCopyHasNoGoAndLeavesTheOriginal(t *testing.T) {
 	const why = "3 calls were lost"
 	original := concluded(thresholds.Go, thresholds.NoGo)
-	blocked := original.Blocked(why)
+	blocked := Standing(original, []string{why}, nil)
 	if AnyGo(blocked) || blocked.Verdict != thresholds.NoGo || !slices.Contains(blocked.Candidates[0].Blockers, why) {
 		t.Errorf("got %+v", blocked)
 	}
@@ -59,7 +59,7 @@ func TestTheReasonComesFromTheCheckThatMattersMost(t *testing.T) {
 	} {
 		r := concluded(thresholds.Inconclusive)
 		r.Candidates[0].Checks = checks
-		r.Conclude()
+		r = Standing(r, nil, nil)
 		if got := r.Candidates[0].Reason; !strings.Contains(got, want) {
 			t.Errorf("got %q, want the check %s", got, want)
 		}
