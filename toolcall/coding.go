@@ -1,0 +1,40 @@
+package toolcall
+
+import "github.com/tidwall/gjson"
+
+// Coding is what a coding agent's client knew of a call. Few records have these fields, so they are kept among the
+// Extra ones. An empty field is not known.
+type Coding struct {
+	// PermissionMode is the mode that the session was in: Claude Code's, or Codex's approval policy.
+	PermissionMode string `json:"permission_mode,omitzero"`
+	// SandboxMode is Codex's.
+	SandboxMode string `json:"sandbox_mode,omitzero"`
+	// ProjectDir is the folder that the session was started in, if Cwd has moved from it.
+	ProjectDir string `json:"project_dir,omitzero"`
+	// Approval is Approved or Refused, where the log shows what a person answered to a prompt.
+	Approval string `json:"approval,omitzero"`
+}
+
+// What a person answers to a prompt.
+const (
+	Approved = "approved"
+	Refused  = "refused"
+)
+
+// CodingOf reads a call's Extra fields.
+func CodingOf(extra JSON) (c Coding) {
+	gjson.Parse(string(extra)).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "permission_mode":
+			c.PermissionMode = value.Str
+		case "sandbox_mode":
+			c.SandboxMode = value.Str
+		case "project_dir":
+			c.ProjectDir = value.Str
+		case "approval":
+			c.Approval = value.Str
+		}
+		return true
+	})
+	return c
+}
