@@ -40,8 +40,8 @@ type Policy struct {
 	directories []entry
 	// sandboxed says that commands run in a sandbox instead of asking, except those that are excluded.
 	sandboxed bool
-	excluded  []entry
 	warnings  []string
+	surroundings
 }
 
 // Parse reads settings files as one policy. A file's name tells its scope.
@@ -64,6 +64,9 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 		return nil, err
 	}
 	p.mergeMode(files)
+	if err := p.readSurroundings(files); err != nil {
+		return nil, err
+	}
 	p.mergeOthers(files)
 	return p, nil
 }
@@ -120,16 +123,11 @@ func (p *Policy) mergeMode(files []*settingsFile) {
 }
 
 func (p *Policy) mergeOthers(files []*settingsFile) {
-	switches := map[string]bool{sandboxAllowsKey: true}
 	for _, file := range files {
 		p.directories = append(p.directories, file.lists[directoriesKey]...)
-		p.excluded = append(p.excluded, file.lists[excludedKey]...)
 		p.warnings = append(p.warnings, file.warnings...)
-		for key, on := range file.switches {
-			switches[key] = on
-		}
 	}
-	p.sandboxed = switches[sandboxKey] && switches[sandboxAllowsKey]
+	p.sandboxed = p.box.has(sandboxKey) && !p.box.has(sandboxAllowsKey)
 }
 
 func (p *Policy) warn(format string, values ...any) {
@@ -150,6 +148,7 @@ func (p *Policy) Digest() string {
 	for _, setting := range p.otherSettings() {
 		meaning = append(meaning, setting.ID+" "+setting.Text)
 	}
+	meaning = append(meaning, p.surroundingsMeaning()...)
 	if readsHome {
 		meaning = append(meaning, "home "+p.settings.Home)
 	}
@@ -165,7 +164,7 @@ func (p *Policy) otherSettings() []engine.Rule {
 	}
 	if p.sandboxed {
 		all = append(all, engine.Rule{ID: sandboxKey, Action: toolcall.Allow, Text: "commands in the sandbox"})
-		for _, command := range p.excluded {
+		for _, command := range p.box.lists[excludedKey] {
 			all = append(all, engine.Rule{ID: excludedKey, Action: toolcall.Ask, Text: command.text})
 		}
 	}

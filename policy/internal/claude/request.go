@@ -266,7 +266,7 @@ func (q *request) sandbox() found {
 	if !command.Exists() || q.argument("dangerouslyDisableSandbox").Bool() {
 		f.fit = maybe
 	}
-	for _, excluded := range q.excluded {
+	for _, excluded := range q.box.lists[excludedKey] {
 		if strings.Contains(command.Str, strings.TrimSpace(parseCommandPattern(excluded.text).whole[0])) {
 			f.fit = maybe
 		}

@@ -53,6 +53,7 @@ type entry struct {
 type settingsFile struct {
 	name     string
 	scope    scope
+	json     gjson.Result
 	lists    map[string][]entry
 	switches map[string]bool
 	mode     entry
@@ -119,6 +120,7 @@ func readSettings(source engine.Source) (*settingsFile, error) {
 	if err := f.checkSyntax(source.Text); err != nil {
 		return nil, err
 	}
+	f.json = gjson.Parse(source.Text)
 	get := func(key string) gjson.Result { return gjson.Get(source.Text, key) }
 	permissions := get("permissions")
 	if permissions.Exists() && !permissions.IsObject() {
