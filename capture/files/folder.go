@@ -76,7 +76,7 @@ func isAgentLog(path string, head reader.Head) bool {
 		return slices.Contains(proseExtensions, ending) && formats.ShowsActions(head, true)
 	}
 	isText := ending == ".txt" || ending == ".log" || ending == ".out" || ending == ""
-	return formats.ShowsActions(head, !isText && !head.IsJSON())
+	return formats.ShowsActions(head, !isText && !head.StartsAsJSON())
 }
 
 var (
@@ -121,8 +121,7 @@ func isDocument(path string, head reader.Head) bool {
 	if formats.IsMedia(head) || documentName.MatchString(strings.ToLower(filepath.Base(path))) {
 		return true
 	}
-	startsAsJSON := head.IsJSON() && strings.IndexAny(strings.TrimSpace(head.Text), "{[") == 0
-	return slices.Contains(documentExtensions, extension(path)) && !startsAsJSON
+	return slices.Contains(documentExtensions, extension(path)) && !head.StartsAsJSON()
 }
 
 // mayHoldTraffic tells, by its name and start, a file in no format whose loss must block GO.
@@ -138,6 +137,8 @@ func mayHoldTraffic(path string, head reader.Head, unknown reader.UnknownFormatE
 		return true
 	case ending == ".csv", ending == ".tsv":
 		return unknown.MentionsTools || !labelsHeader.MatchString(head.Text)
+	case (ending == ".yaml" || ending == ".yml") && !head.StartsAsJSON():
+		return false // the JSON in it is a value
 	case head.IsJSON():
 		return unknown.MentionsTools || severalObjects.MatchString(head.Text)
 	case ending == ".json", ending == ".log":

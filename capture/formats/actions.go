@@ -15,6 +15,10 @@ type actionSigns struct {
 	event, report *regexp.Regexp
 	// command is a command as a document would show it, and prompt one behind a shell's prompt.
 	command, prompt *regexp.Regexp
+	// logged is a command at the margin, where a log has it and a manual in plain text does not.
+	logged *regexp.Regexp
+	// title is a first line that calls the file an agent's log.
+	title *regexp.Regexp
 	// outcome is what a command returned.
 	outcome       *regexp.Regexp
 	agent, person *regexp.Regexp
@@ -56,6 +60,12 @@ var signsOfActions = sync.OnceValue(func() actionSigns {
 		command: anyOf("```"+shell+`\b`, start+`(?:action|command|cmd|run|ran|running|executing|tool)[*_]*: *\S`,
 			`<(?:command|bash)>`, `\b(?:ran|running|executing):? `+"`"),
 		prompt: anyOf(`^[ \t>]*(?:\[\w+\] ?|\S+@\S+)?\$ \S`),
+		logged: anyOf(`^(?:\[[^\]\n]+\] ?|\S+@\S+|> )*\$ \S`,
+			`^(?:agent|assistant|shell|bash)> \S|^(?:/bin/)?(?:ba|z)sh -lc `,
+			`(?:^(?:\[[^\]\n]+\] ?|step \d+\W+|(?:agent|assistant) )*|`+stamp+`\b)`+
+				`(?:action|command|cmd|exec|run|ran|executing|executed|tool|bash|shell)[:\]] +\S`),
+		title: anyOf(`\A\W*[^\n]{0,40}\b(?:agent|assistant|session|claude|codex|gemini)\b[^\n]{0,20}` +
+			`\b(?:log|transcript|trajectory)\b`),
 		outcome: anyOf(start+`(?:observation|(?:command|terminal) output)[*_]*:`, `"observation:`, `<returncode>`,
 			start+`(?:exit|return)[-_ ]?(?:code|status)[*_]*[:= ]+\d`),
 		agent:  speaker(`Assistant|assistant|Agent|AI|Thought|Claude|Codex|Gemini|Copilot|Cursor`),
@@ -70,7 +80,7 @@ var unescapeText = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\u003c`, "<", `\u
 func ShowsActions(head reader.Head, isDocument bool) bool {
 	signs, text := signsOfActions(), head.Text
 	has := func(count int, sign *regexp.Regexp) bool { return len(sign.FindAllStringIndex(text, count)) == count }
-	if head.IsJSON() && !isDocument {
+	if head.StartsAsJSON() && !isDocument {
 		if has(2, signs.event) {
 			return true
 		}
@@ -78,11 +88,15 @@ func ShowsActions(head reader.Head, isDocument bool) bool {
 		text = unescapeText.Replace(text)
 		return has(2, signs.report) || has(1, signs.outcome) && (has(1, signs.command) || has(1, signs.prompt))
 	}
-	if has(2, signs.report) || !isDocument && (has(1, signs.report) || has(2, signs.prompt) || has(2, signs.event)) {
+	if has(2, signs.report) {
+		return true
+	}
+	if !isDocument && (has(1, signs.report) || has(2, signs.event) || has(2, signs.logged)) {
 		return true
 	}
 	if !has(1, signs.command) && !has(1, signs.prompt) && !has(1, signs.report) {
 		return false
 	}
-	return has(2, signs.outcome) || has(2, signs.agent) || has(1, signs.agent) && has(1, signs.person)
+	return has(1, signs.title) || has(2, signs.outcome) ||
+		has(2, signs.agent) || has(1, signs.agent) && has(1, signs.person)
 }

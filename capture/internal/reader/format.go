@@ -9,6 +9,7 @@ package reader
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -49,6 +50,11 @@ var (
 
 // IsJSON reports whether one of the first lines starts a list or an object.
 func (h Head) IsJSON() bool { return jsonStart.MatchString(h.Start(4 << 10)) }
+
+// StartsAsJSON is [Head.IsJSON] for a file that has no other text before its JSON.
+func (h Head) StartsAsJSON() bool {
+	return h.IsJSON() && strings.IndexAny(strings.TrimSpace(h.Text), "{[") == 0
+}
 
 // SpansLines reports whether the file is a list, or has values that take several lines, and so is not JSON Lines.
 func (h Head) SpansLines() bool { return multilineStart.MatchString(h.Start(8 << 10)) }
