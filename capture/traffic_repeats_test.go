@@ -53,3 +53,24 @@ func TestUntidyLogsGiveEachCallOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsThatATranscriptLacksAreADoubt(t *testing.T) {
+	script := func(text string) string {
+		return `{"type":"session_meta","payload":{"id":"s"}}` + "\n" + `{"type":"response_item","payload":` +
+			`{"type":"custom_tool_call","call_id":"c","name":"exec",` +
+			`"input":"tools.write_stdin({chars: ` + text + `})"}}`
+	}
+	const delegated = `{"parentUuid":null,"sessionId":"s","type":"assistant","message":{"role":"assistant",` +
+		`"content":[{"type":"tool_use","id":"t","name":"Task","input":{}}]}}` + "\n" +
+		`{"type":"user","toolUseResult":{"agentId":"a","totalToolUseCount":3},"message":{"role":"user",` +
+		`"content":[{"type":"tool_result","tool_use_id":"t","content":"done"}]}}`
+	for text, want := range map[string]int{script(`'rm a'`): 1, script(`''`): 0, delegated: 1} {
+		traffic, err := capture.Open([]string{testkit.File(t, "s.jsonl", text)}, capture.Options{})
+		testkit.OK(t, err)
+		sources, err := traffic.Records(t.Context(), func(*record.Record) error { return nil })
+		testkit.OK(t, err)
+		if got := sources[0]; got.Calls != 1 || len(got.Doubts) != want {
+			t.Errorf("%s: %+v", text, got)
+		}
+	}
+}

@@ -114,7 +114,7 @@ const (
 		"been made again; leave out the copies, or record an id or a time for each call"
 	sequelDoubt = "it has calls without id or time that look like stored ones, and may be counted too few times; " +
 		"keep the rotated files of the log, and import them all in one command"
-	reusedIDDoubt = "a short id returns within minutes in another file or request, with the same tool and arguments, " +
+	reusedIDDoubt = "a short id returns in another file or request, with the same tool and arguments, " +
 		"so two calls may count as one; give each call an id of its own"
 	otherFormatDoubt = "it seems to hold the same traffic as a file in another format, which would count twice; " +
 		"use only one of them, in a new data folder if both are stored"
@@ -163,6 +163,9 @@ func (i *Import) addDoubts(sources []record.Source, from int64) error {
 		}
 	}
 	formats, err := conn.Int(sql("list_formats"), toJSON(files), from < i.First)
+	if err == nil {
+		err = doubt(reusedIDDoubt, "find_restarted_counters", i.First, from, commonID, toJSON(callLogs))
+	}
 	if err != nil || formats < 2 {
 		return err
 	}

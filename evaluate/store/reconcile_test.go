@@ -105,6 +105,7 @@ func TestACallCountsOnce(t *testing.T) {
 	more := func(n int) []toolcall.Call { return orders(n, n+1, "i#", "s#", false) }
 	pair := func(a, b []toolcall.Call) []file { return []file{logFile("a", a), logFile("b", b)} }
 	const long, counter = "toolu_#xY4q", "functions.get_order:#"
+	reused := orders(0, 9, "call_0", "s#", false)
 	timed, counted := orders(0, 10, "i#", "", true), orders(0, 9, "i#", "s", true)
 	for name, c := range map[string]struct {
 		files []file
@@ -129,6 +130,8 @@ func TestACallCountsOnce(t *testing.T) {
 		"starts and ends":               {[]file{logFile("a", timed, ended(timed))}, 10, ""},
 		"ends that bear their own time": {pair(counted, ended(minuteLater(counted))), 9, ""},
 		"a counter that starts again":   {pair(counted, minuteLater(counted)), 9, "short id"},
+		"one id for all, without times": {pair(reused, reused), 9, "short id"},
+		"ends under one id for all":     {pair(reused, ended(reused)), 9, ""},
 		"ends in the next file":         {pair(timed, ended(timed[4:])), 10, ""},
 		"exports that overlap":          {pair(timed[:7], timed[3:]), 10, ""},
 		"an overlap without times": {

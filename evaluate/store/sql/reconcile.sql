@@ -174,6 +174,21 @@ SELECT path, summary ->> 'format' FROM sources
 WHERE $2 AND path <> 'live' AND (summary ->> 'calls') <> '0' AND path NOT IN (SELECT source FROM given);
 SELECT count(DISTINCT format) FROM file_formats;
 
+-- name: find_restarted_counters
+-- $1 first seq of the new records, $2 first seq to compare with, $3 pattern of common ids, $4 formats of call logs
+-- Without times, an id that one log gives to several calls cannot tell a copy in another log from a further call.
+WITH untimed AS (
+    SELECT seq, source, slot, key, id, (result IS NULL, status IS NULL, label IS NULL, live IS NULL) AS says
+    FROM records JOIN file_formats USING (source)
+    WHERE seq >= $2 AND time IS NULL AND session IS NOT NULL AND format IN (SELECT unnest(from_json($4, '["VARCHAR"]')))
+), reused AS (
+    SELECT source, id FROM untimed GROUP BY ALL HAVING min(slot) <> max(slot) AND regexp_matches(id, $3)
+), twins AS (
+    SELECT seq, source, first(source) OVER (PARTITION BY key, says ORDER BY seq) AS other
+    FROM untimed SEMI JOIN reused USING (source, id)
+)
+SELECT source, min(other) FROM twins WHERE seq >= $1 AND source <> other GROUP BY source;
+
 -- name: find_other_formats
 -- $1 first seq of the new records, $2 first seq to compare with
 -- Formats name sessions and calls differently, so only tools and arguments can be compared, and times where both have them.
