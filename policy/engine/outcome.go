@@ -44,6 +44,9 @@ var (
 	Observed = Outcome{Action: toolcall.Allow, ReasonCodes: []string{"OBSERVE_PASSTHROUGH"}}.Sealed()
 )
 
+// ToClassifier is why a call is UNKNOWN if Claude Code's auto mode leaves it to a model, whose answer is not guessed.
+const ToClassifier = "in the mode auto, a classifier decides what no rule does"
+
 // Unevaluated is the outcome of a call that could not be decided.
 func Unevaluated(why string) *Outcome {
 	return Outcome{Action: toolcall.Unknown, Unevaluated: why}.Sealed()

@@ -33,6 +33,9 @@ type claudeReader struct {
 	session, cwd string
 	// project is the folder in which the session started. cwd follows the shell's cd.
 	project string
+	modes   claudeModes
+	// started says that a message has been read.
+	started bool
 	// echoed holds the sub-agents whose calls were seen in this file.
 	echoed map[string]bool
 	// partial holds the sessions from which a sub-agent's calls are missing.
@@ -59,7 +62,7 @@ type claudeRow struct {
 
 func (c *claudeReader) parse(d reader.Document) claudeRow {
 	r := claudeRow{row: row{line: d.Line, agent: "claude-code"}}
-	origin := ""
+	var origin, mode, notice string
 	d.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "type":
@@ -80,6 +83,10 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 			}
 		case "agentId":
 			r.agentID = value.Str
+		case "permissionMode":
+			mode = value.Str
+		case "attachment":
+			notice = value.Get("type").Str
 		case "toolDenialKind":
 			r.denial = value.Str
 		case "message":
@@ -96,6 +103,13 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 	if c.project == "" && c.cwd != "" {
 		c.project = startFolder(c.files.transcript, c.cwd)
 	}
+	if !c.started && r.message.IsObject() {
+		c.started = true
+		if r.agent == claudeSubagent && c.modes.now == "" {
+			c.modes.now = c.files.inheritedMode(c.session, r.at)
+		}
+	}
+	c.modes.follow(mode, notice)
 	return r
 }
 
@@ -175,8 +189,9 @@ func (c *claudeReader) addCall(r claudeRow, call message.Event) {
 	entry := r.addCall(c.queue, call)
 	entry.State = strings.Clone(messageID)
 	entry.Sampled = c.partial[r.session]
+	entry.Extra = withField(entry.Extra, "permission_mode", c.modes.now)
 	if r.cwd != c.project {
-		entry.Extra = object("project_dir", toolcall.Text(c.project))
+		entry.Extra = withField(entry.Extra, "project_dir", c.project)
 	}
 }
 
@@ -188,7 +203,10 @@ func (c *claudeReader) addResult(r claudeRow, result message.Event) {
 	text := leadingText(result.Value)
 	if result.Status == toolcall.StatusToolError {
 		result.Status = claudeFailure(r.denial, text)
+	} else if call.Tool == "EnterPlanMode" || call.Tool == "ExitPlanMode" {
+		c.modes.followResult(text)
 	}
+	call.Extra = withField(call.Extra, "approval", claudeApproval(call.Tool, result.Status, r.denial, text))
 	if name, saved := savedResultName(text); saved {
 		result.Value = c.files.result(r.session, name)
 	} else if text == "[Old tool result content cleared]" {
@@ -234,6 +252,10 @@ var claudeRefusal = regexp.MustCompile(`^(?:<tool_use_error>|Error: )?(?:` + str
 	`\S+ operation blocked by hook`,
 	`Blocked by hook`,
 }, "|") + `)`)
+
+// personRefused matches the refusals that a person gave, and not a rule, a hook or the classifier.
+var personRefused = regexp.MustCompile(
+	`^(?:<tool_use_error>|Error: )?(?:The user doesn['’]t want to proceed|User rejected )`)
 
 // claudeFailure is the status of a call whose result is an error. Only newer versions name the kind of a denial.
 func claudeFailure(denial, text string) string {

@@ -52,10 +52,12 @@ type hookReader struct {
 	queue *reader.Queue
 	// added numbers the keys that chain equal calls.
 	added int
+	// projects has the folder in which each session started.
+	projects map[string]string
 }
 
 func readHooks(in *reader.Input, out *reader.Sink) error {
-	h := hookReader{out: out, queue: reader.NewQueue(out)}
+	h := hookReader{out: out, queue: reader.NewQueue(out), projects: map[string]string{}}
 	return h.queue.ReadDocuments(in, h.read)
 }
 
@@ -72,14 +74,20 @@ func (h *hookReader) read(d reader.Document) {
 		here.at = reader.Time(event.Get("timestamp"))
 	}
 	switch strings.ToLower(event.Get("hook_event_name").Str) {
+	case "sessionstart":
+		if h.projects[here.session] == "" && event.Get("source").Str != "compact" {
+			h.projects[strings.Clone(here.session)] = strings.Clone(here.cwd)
+		}
 	case "pretooluse", "beforetool":
 		if event.Get("tool_use_id").Str == "" || h.find(here, event) == nil {
 			h.add(here, event)
 		}
 	case "permissionrequest":
-		if h.find(here, event) == nil {
-			h.add(here, event)
+		entry := h.find(here, event)
+		if entry == nil {
+			entry = h.add(here, event)
 		}
+		h.queue.Alias(entry, promptKey(entry))
 	case "posttooluse", "aftertool":
 		result := reader.First(event, "tool_response", "tool_output", "tool_result")
 		failed := reader.First(result, "error").Exists() || reader.First(result, "isError", "is_error").Bool()
@@ -142,6 +150,10 @@ func (h *hookReader) add(here row, event gjson.Result) *reader.Entry {
 		Tool:      event.Get("tool_name").Str,
 		Arguments: reader.Arguments(event.Get("tool_input")),
 	})
+	entry.Extra = withField(entry.Extra, "permission_mode", event.Get("permission_mode").Str)
+	if project := h.project(here, event); project != here.cwd {
+		entry.Extra = withField(entry.Extra, "project_dir", project)
+	}
 	if byID != "" {
 		h.queue.Alias(entry, byID)
 	} else if earlier != nil && !earlier.Answered {
@@ -153,6 +165,14 @@ func (h *hookReader) add(here row, event gjson.Result) *reader.Entry {
 	return entry
 }
 
+// project is the folder in which a call's session started, as far as the log tells.
+func (h *hookReader) project(here row, event gjson.Result) string {
+	return cmp.Or(h.projects[here.session], startFolder(event.Get("transcript_path").Str, here.cwd))
+}
+
+// promptKey is a key that a call has only if it was put to a person.
+func promptKey(entry *reader.Entry) string { return fmt.Sprintf("prompt\x00%p", entry) }
+
 func (h *hookReader) answer(here row, event, result gjson.Result, status string) {
 	entry := h.find(here, event)
 	if entry == nil {
@@ -160,6 +180,12 @@ func (h *hookReader) answer(here row, event, result gjson.Result, status string)
 		here.at = time.Time{} // with no event before the call, its duration is not known
 	}
 	entry.Arguments = cmp.Or(entry.Arguments, reader.Arguments(event.Get("tool_input")))
+	approval := claudeApproval(entry.Tool, status, "", leadingText(result))
+	ran := status == toolcall.StatusOK || status == toolcall.StatusToolError
+	if ran && h.queue.Find(promptKey(entry)) == entry {
+		approval = toolcall.Approved
+	}
+	entry.Extra = withField(entry.Extra, "approval", approval)
 	here.answer(h.queue, entry, result, status)
 	if key, ok := entry.State.(string); ok && h.queue.Find(key) != nil {
 		_, byContent := hookKeys(here, event)

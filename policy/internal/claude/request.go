@@ -211,7 +211,7 @@ func (q *request) outcome() engine.Outcome {
 	action := q.actionAt(v.least)
 	switch {
 	case q.mode.text == auto && v.least < insists && v.most > runs:
-		return engine.Undecided("in the mode auto, a classifier decides what no rule does")
+		return engine.Undecided(engine.ToClassifier)
 	case q.mode.text == plan && tools[q.tool].kind == editTool && v.least < denies:
 		return engine.Undecided("in the mode plan, edits wait for a person to approve the plan and choose a mode")
 	case action != q.actionAt(v.most):
