@@ -27,10 +27,14 @@ func (m *Masker) Clipped(path, text string, size int) string {
 
 // Leaf is Clipped for a value at a path within root. What stands around it may show it to be a secret.
 func (m *Masker) Leaf(root, leaf jsontree.Value, path string, size int) string {
-	if key := keyOf("", root, leaf); isSensitive(key) {
-		path = key
+	if m == nil {
+		return clip(leaf.Text(), size)
 	}
-	return m.Clipped(path, leaf.Text(), size)
+	at := placeOf(place{}, root, leaf)
+	if isSensitive(at.key) {
+		path = at.key
+	}
+	return m.Clipped(path, at.text(leaf), size)
 }
 
 // Excerpt is JSON on the first bytes of a value of any size.
@@ -38,5 +42,5 @@ func (m *Masker) Excerpt(v jsontree.Value, size int) string {
 	if m == nil {
 		return clip(v.Raw(), size)
 	}
-	return clip(string(m.appendJSON(nil, "", v, size)), size)
+	return clip(string(m.appendJSON(nil, place{}, v, size)), size)
 }

@@ -71,7 +71,8 @@ func keysInList(key string) func(item jsontree.Value) string {
 	return func(item jsontree.Value) string {
 		current := next
 		next = key
-		if item.Kind() == jsontree.String && label.MatchString(item.Text()) && matchesKey(secretKey, item.Text()) {
+		if item.Kind() == jsontree.String && label.MatchString(item.Text()) && matchesKey(secretKey, item.Text()) &&
+			!strings.HasSuffix(item.Text(), "-stdin") {
 			next = item.Text()
 		}
 		return current
@@ -87,16 +88,4 @@ func sensitiveName(object jsontree.Value) string {
 		}
 	}
 	return ""
-}
-
-// keyOf is the key under which a value within root is masked when all of root is shown.
-func keyOf(key string, root, value jsontree.Value) string {
-	keyFor := keysBelow(key, root)
-	for item := range root.Items() {
-		itemKey := keyFor(item)
-		if item.Offset() <= value.Offset() && value.Offset() < item.Offset()+len(item.Raw()) {
-			return keyOf(itemKey, item, value)
-		}
-	}
-	return key
 }

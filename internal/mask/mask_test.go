@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"errors"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -16,23 +18,25 @@ func TestValuesAreHidden(t *testing.T) {
 	m := Default()
 	Know(detect.Tables{PII: []detect.Category{{Name: "badge", Pattern: pyre.MustCompile(`B-\d{3}`)}}})
 	for text, secret := range map[string]string{
-		`{"to":"mei@example.com"}`:                "mei",
-		`{"mei@example.com":1}`:                   "mei",
-		`{"note":"电话13812345678"}`:                "5678",
-		`{"n":4111111111111111}`:                  "4111",
-		`{"note":"x\n123-45-6789"}`:               "6789",
-		`{"address":{"city":"Austin"}}`:           "Austin",
-		`{"body":"{\"password\":\"abc\"}"}`:       "abc",
-		`{"cmd":"curl -H 'Bearer abcd1234'"}`:     "abcd1234",
-		`{"url":"postgres://app:hunter2@db/x"}`:   "hunter2",
-		`{"k":"sk-proj-abcdefghijklmnopqrstuv"}`:  "abcdefgh",
-		`{"auth":"Basic dXNlcjpwYXNz"}`:           "dXNl",
-		`{"name":"Jane Doe"}`:                     "Jane",
-		`mysql -u a -pHunter22`:                   "Hunter",
-		`login --password Hunter23`:               "Hunter",
-		`password: "correct horse battery"`:       "horse",
-		`{"who":"B-123"}`:                         "123",
-		`not JSON, api_key=abcdefghijklmnopqrstu`: "abcdefgh",
+		`{"to":"mei@example.com"}`:                        "mei",
+		`{"mei@example.com":1}`:                           "mei",
+		`{"note":"电话13812345678"}`:                        "5678",
+		`{"n":4111111111111111}`:                          "4111",
+		`{"note":"x\n123-45-6789"}`:                       "6789",
+		`{"address":{"city":"Austin"}}`:                   "Austin",
+		`{"body":"{\"password\":\"abc\"}"}`:               "abc",
+		`{"cmd":"curl -H 'Bearer abcd1234'"}`:             "abcd1234",
+		`{"url":"postgres://app:hunter2@db/x"}`:           "hunter2",
+		`{"k":"sk-proj-abcdefghijklmnopqrstuv"}`:          "abcdefgh",
+		`{"auth":"Basic dXNlcjpwYXNz"}`:                   "dXNl",
+		`{"name":"Jane Doe"}`:                             "Jane",
+		`mysql -u a -pHunter22`:                           "Hunter",
+		`login --password Hunter23`:                       "Hunter",
+		`password: "correct horse battery"`:               "horse",
+		`call 1.800.555.1234 or +1 (555) 123-4567`:        "123",
+		`cp wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq8Lm2Vt0a out`: "MDENG",
+		`{"who":"B-123"}`:                                 "123",
+		`not JSON, api_key=abcdefghijklmnopqrstu`:         "abcdefgh",
 	} {
 		if got := m.JSON(text); strings.Contains(got, secret) {
 			t.Errorf("%s shows as %s", text, got)
@@ -80,6 +84,7 @@ func TestSecretsInOrdinaryPlacesAreHidden(t *testing.T) {
 		`{"url":"https://hooks.slack.com/services/T0/B0/wren"}`,
 		`{"headers":[{"name":"Authorization","value":"wren"}]}`, `{"env":[{"Value":"wren","Key":"DB_PASS"}]}`,
 		`{"headers":[["Cookie","wren"]]}`, `{"argv":["login","--pass","wren"]}`,
+		`sed -i 's/^DB_PASSWORD=.*/DB_PASSWORD=wren/' .env`,
 		`curl -b 'a=1; id=wren' a.example`, `login --pass wren`, `user=a pw=wren`, `DB_PASS=wren make`,
 		`[{'name': 'X-Token', 'value': 'wren'}]`, "- name: DB_PASSWORD\n  value: wren",
 	} {
@@ -124,6 +129,25 @@ func TestACardNumberInANameIsHidden(t *testing.T) {
 	} {
 		if got := Default().Name(name); strings.Contains(got, "####") != hidden {
 			t.Errorf("%s shows as %s", name, got)
+		}
+	}
+}
+
+func TestALogHidesWhatAPolicysDetectorFindsInAnError(t *testing.T) {
+	Know(detect.Tables{Secrets: []*pyre.Pattern{pyre.MustCompile(`LOGGED-\w+`)}})
+	var out strings.Builder
+	log := slog.New(slog.NewTextHandler(&out, &slog.HandlerOptions{ReplaceAttr: LogAttr}))
+	log.Error("failed", "error", errors.New("cannot read LOGGED-wren"), "url", "http://localhost/?token=abcdef")
+	if got := out.String(); strings.Contains(got, "wren") || !strings.Contains(got, "token=abcdef") {
+		t.Error(got)
+	}
+}
+
+func TestAMaskedNameStandsForItsOwnNameAlone(t *testing.T) {
+	Know(detect.Tables{Secrets: []*pyre.Pattern{pyre.MustCompile(`NAMED\d+`)}})
+	for name, other := range map[string]string{"call-NAMED12": "call-NAMED13", "a@example.com": "b@example.com"} {
+		if masked := Default().Name(name); masked == name || !StandsFor(masked, name) || StandsFor(masked, other) {
+			t.Errorf("%s shows as %s", name, masked)
 		}
 	}
 }

@@ -2,113 +2,113 @@ package mask
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
-
-type pattern struct {
-	re *regexp.Regexp
-	// with replaces a match; if it is empty, the match keeps its shape.
-	with string
-}
-
-// hide makes a pattern that replaces what any of the alternatives matches.
-func hide(with string, alternatives ...string) pattern {
-	return pattern{re: anyOf(alternatives...), with: with}
-}
-
-// keepShape makes a pattern whose matches are shown as their Shape.
-func keepShape(alternatives ...string) pattern { return pattern{re: anyOf(alternatives...)} }
 
 func anyOf(alternatives ...string) *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(alternatives, "|"))
 }
 
-// tokenMarks has a part of every prefix by which credentials knows a token.
-var tokenMarks = []string{"sk-", "sk_", "rk-", "rk_", "gh", "github_", "glpat-", "xox", "AIza", "eyJ", "KIA", "SIA"}
+// tokenMarks has a part of every prefix by which tokens knows one.
+var tokenMarks = []string{
+	"sk-", "sk_", "rk-", "rk_", "gh", "github_", "glpat-", "xox", "AIza", "eyJ", "KIA", "SIA",
+	"npm_", "hf_", "whsec_", "shpat_", "dop_v1_", "dckr_pat_", "pypi-", "xapp-",
+}
 
-// credentials are hidden everywhere, names included.
-var credentials = sync.OnceValue(func() []pattern {
-	// What stands before a secret that has no form of its own.
-	leadIns := strings.Join([]string{
-		`(?:api[-_]?key|secret|token|passw(?:or)?d|pwd)\\?["']?\s*[=:]\s*\\?["']?`,
-		`bearer\s+`,
-		`authorization:\s*basic\s+`,
-		`--(?:api-?key|secret|token|password)\s+`,
-		`(?:mysql\w*|sshpass)\b[^\n|;]{0,80}? -p ?`,
-		`curl\b[^\n|;]{0,200}? (?:-u|--user) ?[^\s:]+:`,
-	}, "|")
-	return []pattern{
-		hide("[secret]", `(?s)-----BEGIN[A-Z ]*PRIVATE KEY.*?(?:-----END[A-Z ]*-----|$)`),
-		hide("[secret]",
-			`(?:(?:\b|\\[nrt])[sr]k[-_]|gh[oprsu]_|github_pat_|glpat-|xox[a-z]-|AIza|eyJ)[\w.-]{16,}`,
-			`xox[a-z]-[\w-]{10,}`,
-			`A[KS]IA[A-Z\d]{16}`),
-		// A password in quotes may hold spaces.
-		hide("${1}[secret]", `(?i)((?:secret|passw(?:or)?d|passphrase)\\?["']?\s*[=: ]\s*\\?["'])[^"'\\\n]{4,}`),
-		hide("${1}[secret]", `(?i)(`+leadIns+`)[^\s"'&,;\\]{4,}`),
-		hide("${1}[secret]@", `(://[^/\s:@]*:)[^/\s@]+@`), // the password in a URL
-		hide("[email]", `[\pL\pN._%+-]+(?:@|%40)[\pL\pN-]+(?:\.[\pL\pN-]+)+`),
-	}
+// tokens are the secrets that have a form of their own.
+var tokens = sync.OnceValue(func() *regexp.Regexp {
+	return anyOf(
+		`(?s:-----BEGIN[A-Z ]*PRIVATE KEY.*?(?:-----END[A-Z ]*-----|$))`,
+		`(?:(?:\b|\\[nrt])[sr]k[-_]|gh[oprsu]_|github_pat_|glpat-|xox[a-z]-|AIza|eyJ)[\w.-]{16,}`,
+		`xox[a-z]-[\w-]{10,}`,
+		`A[KS]IA[A-Z\d]{16}`,
+		`\b(?:npm_|hf_|gsk_|whsec_|shpat_|dop_v1_)[A-Za-z\d]{24,}`,
+		`\b(?:dckr_pat_|pypi-AgE|xapp-\d-|hvs\.|ya29\.|SG\.[\w-]{22}\.)[\w-]{20,}`,
+	)
 })
 
-// labelled finds secrets by the header, parameter or flag that they are given for.
-func labelled() []pattern {
+// A labelled pattern finds a secret, its one group, by what stands before it.
+type labelled struct {
+	// hints are in lower case. A text without any of them has no match, which is much quicker to see.
+	hints []string
+	re    *regexp.Regexp
+}
+
+var labelledPatterns = sync.OnceValue(func() []labelled {
 	const (
-		is    = `\\?["']?\s*[=:]\s*\\?["']?` // what joins a name and its value, perhaps within a JSON string
-		value = `[^\s"'&,;\\]+`
+		is    = `\\?["']?\s*[=:][ \t]*\\?["']?` // what joins a name and its value, perhaps within a JSON string
+		value = `([^\s"'&,;\\=][^\s"'&,;\\]*)`
+		long  = `([^\s"'&,;\\=][^\s"'&,;\\]{3,})`
 		// wordStart also takes a line break that is written as an escape.
 		wordStart = `(?:\b|_|\\[nrt])`
+		quoted    = `\\?["']([^"'\\\n]+)`
 	)
-	return []pattern{
+	pattern := func(hints, re string) labelled { return labelled{strings.Fields(hints), regexp.MustCompile(re)} }
+	return []labelled{
+		pattern("key secret token passw pwd", `(?i)(?:api[-_]?key|secret|token|passw(?:or)?d|pwd)`+is+long),
+		pattern("key pass pw ps pin otp cvc jwt cred sig sid",
+			`(?i)(?:`+wordStart+`(?:`+shortSecrets+`)|(?:`+keyKinds+`|secret)[-_]?key)`+is+value),
+		pattern("_key", `[A-Z\d]_KEY\\?["']?\]?(?: =|:) *\\?["']?`+long),
+		// A password in quotes may hold spaces.
+		pattern("secret pass", `(?i)(?:secret|passw(?:or)?d|passphrase)(?:\\?["']?\]?\s*[=:]\s*| +)`+
+			`\\?["']([^\s"'\\][^"'\\\n]{3,})`),
+		pattern(":-", `(?i)\$\{\w*(?:pass|password|secret|token|_key):-([^}]+)`),
+		pattern("bearer", `(?i)bearer\s+`+long),
+		pattern("basic", `\bBasic ([A-Za-z\d+/]{2,}[A-Z\d+/][A-Za-z\d+/]{3,}=*)`),
 		// These headers hold several words, each of which may be a secret.
-		hide("${1}[secret]", `(?i)((?:cookies?|authorization)`+is+`)(?:=\\?"[^"\s]*"|[^"'\\\r\n])+`),
-		hide("${1}[secret]", `((?:curl\b[^\n|;]{0,200}? -b|--cookie) ?["']?)[^\s"'=]+=(?:; |[^\s"'])+`),
-		hide("${1}[secret]", `(\bBasic )[A-Za-z\d+/]{2,}[A-Z\d+/][A-Za-z\d+/]{3,}=*`),
-		hide("${1}[secret]", `(?i)((?:[?&#]|&amp;|%3F|%26)`+
-			`(?:[\w.-]*(?:key|signature|credential|auth|session|sessi?o?n?_?id)|code|appid)(?:=|%3D))[^\s"'&#\\]+`),
-		hide("${1}[secret]", `(?i)((?:`+wordStart+`(?:`+shortSecrets+`)|(?:`+keyKinds+`|secret)[-_]?key)`+is+`)`+value),
-		hide("${1}[secret]", `(?i)(--(?:pass|pw|passwd|pwd|passphrase)\s+["']?)`+value),
+		pattern("cookie authorization", `(?i)(?:cookies?|authorization)`+is+`(?:(?:bearer|basic|token|bot) +)?`+
+			`((?:=\\?"[^"\s]*"|[^"'\\\r\n])+)`),
+		pattern("x-", `(?i)\bx-[\w-]*(?:auth|key|signature|session)`+is+value),
+		pattern("curl --cookie", `(?:curl\b[^\n|;]{0,200}? -b|--cookie) ?["']?([^\s"'=]+=(?:; |[^\s"'])+)`),
 		// A name and a value in text that is not JSON, such as a Python literal or YAML.
-		hide("${1}[secret]", `(?i)(\b(?:name|key)`+is+`[\w-]*(?:authorization|cookie|key|token|secret|pass(?:word)?)`+
-			`\\?["']?[\s,]+\\?["']?value`+is+`)[^"'\\\r\n]+`),
+		pattern("value", `(?i)\b(?:name|key)`+is+`[\w-]*(?:authorization|cookie|key|token|secret|pass(?:word)?)`+
+			`\\?["']?[\s,]+\\?["']?value`+is+`([^"'\\\r\n]+)`),
+		pattern("identified", `(?i)\bidentified(?: with \w+)? (?:by|as) +`+quoted),
+		pattern("password", `(?i)\b(?:password ?\(|set password for \S+ *= *)`+quoted),
+		pattern("password", `\blogin\s+\S+\s+password\s+([^\s"']+)`), // .netrc
+
+		// In an address. A password ends at the last @, and may have a slash if it cannot be a port.
+		pattern("://", `://[^/\s:"']*:([^/\s"]+)@`),
+		pattern("://", `://[^/\s:@"'\[]*:(\d*[^\s\d/"'][^\s"'@]*/[^\s"'@]*)@\w`),
+		pattern("://", `https?://([\w-]{20,})(?::[\w-]*)?@`),
+		pattern("@tcp(", `\w:([^\s"':]+)@tcp\(`),
+		pattern("= %3d", `(?i)(?:[?&#]|&amp;|%3F|%26)`+
+			`(?:[\w.-]*(?:key|signature|credential|auth|session|sessi?o?n?_?id)|code|appid)(?:=|%3D)([^\s"'&#\\]+)`),
 		// The path of a chat service's webhook is its credential.
-		hide("${1}[secret]",
-			`(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)[\w:/-]+`),
+		pattern("slack discord telegram",
+			`(?:hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)([\w:/-]+)`),
 	}
-}
-
-var inValues = sync.OnceValue(func() []pattern {
-	return append(slices.Concat(credentials(), labelled()),
-		keepShape(`\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}[A-Z\d]{0,3}\b`), // an IBAN
-		keepShape(`\p{Nd}(?:[\s().-]{0,2}\p{Nd}){8,}[Xx]?`),            // nine digits or more
-		keepShape(`[A-Za-z\d+/_-]{40,}={0,2}`),                         // a key in base64 or hex
-	)
 })
 
-// inNames takes only what stands alone as a number, so that ids and UUIDs stay whole.
-var inNames = sync.OnceValue(func() []pattern {
-	return append(slices.Clone(credentials()), keepShape(
-		`(?:\b|_)(?:\d{3}-\d\d-\d{4}|\d{3}[ .-]\d{3}[ .-]\d{4}|\d{4}(?:[ -]\d{4}){3})\b`,
-		`\+\d{10,15}\b`,
-	))
-})
-
-var (
-	personsName = anyOf(`^(\p{Lu}[\pL'.-]+ ){1,2}\p{Lu}[\pL'-]+$`, `^\p{Han}{2,4}$`)
-	// numberInName takes a long id in hex whole, so that a run of digits within it is not taken for a card.
-	numberInName = anyOf(`[\da-f]{24,}`, `\d{4}(?:[ ._]\d{4}){3}`, `\d{4}[ ._-]\d{6}[ ._-]\d{4,5}`, `\d+`)
-	// dateAndHour has ten digits, and is no secret.
-	dateAndHour = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d$`)
-)
-
-// WithoutSecrets hides only credentials, and leaves personal data as it is.
-func WithoutSecrets(text string) string {
-	for _, p := range inValues() {
-		if strings.Contains(p.with, "[secret]") {
-			text = p.re.ReplaceAllString(text, p.with)
+// secretsIn finds credentials by their form, by their label, and by their place in a command.
+func secretsIn(text string) []span {
+	found := inScript(text, 0)
+	for _, match := range tokens().FindAllStringIndex(text, -1) {
+		found = append(found, span{match[0], match[1]})
+	}
+	lower := strings.ToLower(text)
+	for _, p := range labelledPatterns() {
+		if !containsAny(lower, p.hints) {
+			continue
+		}
+		for _, match := range p.re.FindAllStringSubmatchIndex(text, -1) {
+			if value := text[match[2]:match[3]]; !isNoSecret(value) && !isCode(value) && !isFile(value) {
+				found = append(found, span{match[2], match[3]})
+			}
 		}
 	}
-	return text
+	return found
 }
+
+func containsAny(text string, parts []string) bool {
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}
+
+// WithoutSecrets hides only credentials, and leaves personal data as it is.
+func WithoutSecrets(text string) string { return cover(text, secretsIn(text), nil) }
