@@ -13,7 +13,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/testkit"
-	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // realCommands are the different shell commands in the corpus of coding agents' transcripts.
@@ -22,7 +22,9 @@ func realCommands(t *testing.T) (commands []string) {
 	if corpus == "" {
 		t.Skip("set WOULDDENY_CORPUS to a folder that has coding agents' transcripts in transcripts/")
 	}
-	testkit.OK(t, capture.Read(t.Context(), filepath.Join(corpus, "transcripts"), func(call toolcall.Call) error {
+	traffic, err := capture.Open([]string{filepath.Join(corpus, "transcripts")}, capture.Options{})
+	testkit.OK(t, err)
+	_, err = traffic.Records(t.Context(), func(call *record.Record) error {
 		if call.Arguments == "" {
 			return nil
 		}
@@ -32,7 +34,8 @@ func realCommands(t *testing.T) (commands []string) {
 			}
 		})
 		return nil
-	}))
+	})
+	testkit.OK(t, err)
 	slices.Sort(commands)
 	return slices.Compact(commands)
 }
