@@ -46,7 +46,10 @@ func TestReleasedDigestsHold(t *testing.T) {
 }
 
 func TestLintAndExplain(t *testing.T) {
-	call := toolcall.Call{Tool: "send", Arguments: `{"body":"write to mei@example.com, U-123456","priority":2}`}
+	// Once one policy's detector knows tickets, they are hidden in every policy's explanation.
+	_, loadErr := policy.Load("testdata/beyond.yaml")
+	testkit.OK(t, loadErr)
+	call := toolcall.Call{Tool: "send", Arguments: `{"body":"write to mei@example.com, T-123456","priority":2}`}
 	for _, name := range []string{"every", "beyond"} {
 		p := sample(t, name)
 		var problems strings.Builder
