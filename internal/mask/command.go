@@ -15,7 +15,8 @@ var (
 	// setter is a word after which come a name and its value.
 	setter = regexp.MustCompile(`^(?:(?:\w+:)?(?i:set)|config|setx|setenv|ENV)$`)
 	// readsSecret is a word that makes a command take a secret from its standard input.
-	readsSecret = anyOf(`^--(?:[\w-]*(?:password|pass|token|key|secret)-stdin|with-(?:api-)?(?:token|key)|passphrase-fd)`,
+	readsSecret = anyOf(
+		`^--(?:[\w-]*(?:password|pass|token|key|secret)-stdin|with-(?:api-)?(?:token|key)|passphrase-fd)`,
 		`^(?:login|secrets?|passwd|smbpasswd|htpasswd|kinit|cryptsetup|secret-tool)$`)
 	userFlag  = regexp.MustCompile(`^(?:-[uU]|--user(?:name)?)$`)
 	shortFlag = regexp.MustCompile(`^-[A-Za-z]$`)

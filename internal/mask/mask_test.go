@@ -55,7 +55,8 @@ func TestOrdinaryTextStays(t *testing.T) {
 			t.Error(got)
 		}
 	}
-	if a, b := Default().Name("a@example.com"), Default().Name("b@example.com"); a == b || strings.Contains(a, "example") {
+	a, b := Default().Name("a@example.com"), Default().Name("b@example.com")
+	if a == b || strings.Contains(a, "example") {
 		t.Error(a, b)
 	}
 }
