@@ -6,6 +6,7 @@
 // A [Policy] can also lint, test, explain and export itself.
 //
 // A policy file is data: loading or applying one starts no program, reads no other file and uses no network.
+// The one exception must be asked for, with [engine.Settings.MayRunHooks].
 // Whatever this module masks for display afterwards is also masked by that policy's own detectors.
 package policy
 
@@ -51,6 +52,7 @@ func Load(path string, options ...Option) (*Policy, error) {
 	for _, option := range options {
 		option(&settings)
 	}
+	settings.RunHooks = settings.MayRunHooks
 	if settings.Home == "" {
 		settings.Home, _ = os.UserHomeDir() // without one, a call that depends on it is UNKNOWN
 	} else if settings.Home = expandHome(settings.Home); !filepath.IsAbs(settings.Home) {

@@ -66,6 +66,7 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 		RunE:   func(cmd *cobra.Command, args []string) error { return a.check(cmd, f, args) },
 	}
 	planFlags(cmd, &f.plan)
+	hooksFlag(cmd, &f.plan.Settings)
 	trafficFlags(cmd, &f.reading)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.labels, "labels", nil, "a `file` of labels: CSV, JSON Lines or YAML (repeatable)")
@@ -103,6 +104,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 		blockOnEmptyFiles(r, traffic, args)
 	}
 
+	a.warnOfHooks(f.plan.Settings)
 	return a.withData(cmd, len(args) > 0, func(folder *evaluate.Folder) error {
 		if r.WithoutPayloads {
 			if err := a.dropPayloads(cmd.Context(), folder); err != nil {

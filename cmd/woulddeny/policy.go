@@ -42,7 +42,20 @@ func agentFlags(cmd *cobra.Command, settings *engine.Settings) {
 	flags.StringVar(&settings.Home, "home", "",
 		"the `folder` that ~ stands for in a rule, where a call's cwd is in no home folder (default: yours)")
 	flags.StringVar(&settings.ApprovalPolicy, "approval-policy", "",
-		"Codex's approval `policy`, for commands that no rule matches: on-request (default), untrusted or never")
+		"Codex's approval `policy`, for every call: on-request, untrusted or never (default: as recorded, else on-request)")
+}
+
+// hooksFlag belongs only on commands that end, and that a person starts.
+func hooksFlag(cmd *cobra.Command, settings *engine.Settings) {
+	cmd.Flags().BoolVar(&settings.MayRunHooks, "run-hooks", false,
+		"run Claude Code's PreToolUse command hooks on the calls; this runs the policy's code as you, with no sandbox")
+}
+
+func (a *app) warnOfHooks(settings engine.Settings) {
+	if settings.MayRunHooks {
+		a.note("--run-hooks runs the policies' code: their PreToolUse commands start as you, with no sandbox, " +
+			"and read the calls unmasked")
+	}
 }
 
 // onPolicy loads the policy that the first argument names.

@@ -49,6 +49,7 @@ func (a *app) explainCommand(settings *engine.Settings) *cobra.Command {
 					return err
 				}
 			}
+			a.warnOfHooks(*settings)
 			for _, line := range p.Explain(call, policy.ExplainOptions{Mode: toolcall.Mode(mode), Reveal: reveal}) {
 				a.say("%s", line)
 			}
@@ -61,6 +62,7 @@ func (a *app) explainCommand(settings *engine.Settings) *cobra.Command {
 	cmd.Flags().StringVar(&id, "id", "", "the `id` of the call in TRAFFIC")
 	cmd.Flags().StringVar(&mode, "mode", "enforce", "observe, monitor or enforce")
 	revealFlag(cmd, &reveal)
+	hooksFlag(cmd, settings)
 	return ownSettings(cmd, "tool", "mode")
 }
 

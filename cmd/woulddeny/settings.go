@@ -18,8 +18,8 @@ import (
 )
 
 // onlyAsFlags must be asked for each time. woulddeny.yaml may come from a pull request,
-// so it can neither unmask data nor override a gate.
-var onlyAsFlags = []string{"help", "reveal", "force"}
+// so it can neither unmask data, override a gate nor have its hooks run.
+var onlyAsFlags = []string{"help", "reveal", "force", "run-hooks"}
 
 // applySettings fills the flags that were not given from WOULDDENY_* and then from the
 // settings file, where a key stands at the top or under its command's name.

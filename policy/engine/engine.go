@@ -96,8 +96,14 @@ type Terms struct {
 type Settings struct {
 	// Home is what ~ stands for where a call's cwd is in no home folder.
 	Home string `json:"home,omitempty"`
-	// ApprovalPolicy is what Codex does with a command that no rule matches. Empty means on-request.
+	// ApprovalPolicy is what Codex does with a command that no rule matches. Empty means the one that each call was
+	// recorded under, or else on-request.
 	ApprovalPolicy string `json:"approval_policy,omitempty"`
+	// MayRunHooks lets a policy start its hooks, which are code. Take it from whoever runs the program, never from a
+	// file. It is not stored or sent, so a policy that is restored runs nothing.
+	MayRunHooks bool `json:"-"`
+	// RunHooks says that the hooks' answers are part of the policy's. Loading a policy sets it to MayRunHooks.
+	RunHooks bool `json:"run_hooks,omitempty"`
 }
 
 // Source is the text of one of a policy's files.

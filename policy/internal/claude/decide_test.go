@@ -170,9 +170,8 @@ func TestRulesForWholeTools(t *testing.T) {
 
 func TestTheSandboxStandsInForPrompts(t *testing.T) {
 	expected{
-		toolcall.Allow:   {"Bash deploy"},
-		toolcall.Ask:     {"Bash git push"},
-		toolcall.Unknown: {"Bash docker run x"},
+		toolcall.Allow: {"Bash deploy"},
+		toolcall.Ask:   {"Bash git push", "Bash docker run x"},
 	}.check(t, load(t, engine.Source{File: "settings.json", Text: `{
 		"permissions": {"ask": ["Bash", "Bash(git push *)"]},
 		"sandbox": {"enabled": true, "excludedCommands": ["docker *"]}}`}))

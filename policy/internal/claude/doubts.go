@@ -107,9 +107,15 @@ func (p *Policy) surroundingsMeaning() []string {
 	}
 	for _, h := range p.hooks {
 		all = append(all, "hook "+h.meaning)
+		if p.runs(h) {
+			all = append(all, "runs "+h.meaning+" in "+h.folder())
+		}
 	}
 	return all
 }
+
+// surroundingsBasis is their part of an undecided call's basis. It follows the call's ruling, which runs the hooks.
+func (q *request) surroundingsBasis() []string { return append(q.sandboxBasis(), q.hooksBasis()...) }
 
 const (
 	settingRemedy = "woulddeny does not model this; judge its effect on tool calls yourself"

@@ -31,7 +31,7 @@ func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.
 		}
 		return shown(name)
 	}
-	q := p.newRequest(call)
+	q := p.hookedRequest(call)
 	q.explaining = true
 	whole := q.ruling()
 	lines := []string{fmt.Sprintf("mode %s; project %s; home %s", p.mode.text, folder(q.project), folder(q.home))}

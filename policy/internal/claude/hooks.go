@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -30,6 +31,9 @@ type hook struct {
 	scope          scope
 	// meaning is the same for hooks that act alike.
 	meaning string
+	matches func(tool string) fit
+	// timeouts counts those in a row.
+	timeouts atomic.Int32
 }
 
 // readHooks gives the hooks that are switched on and could affect a tool call.
@@ -89,6 +93,7 @@ func (f *settingsFile) newHook(event, matcher string, handler gjson.Result) *hoo
 		event: event, matcher: cmp.Or(matcher, "*"), handler: handler, scope: f.scope,
 		at: entry{file: f.name, line: f.lineAt(handler.Index)},
 	}
+	h.matches = matcherOf(h.matcher)
 	var fields []string
 	handler.ForEach(func(name, value gjson.Result) bool {
 		if name.Str != "statusMessage" {
@@ -113,11 +118,48 @@ func (h *hook) name() string {
 	return fmt.Sprintf("%s hook on %s (%s)", h.event, h.matcher, what)
 }
 
-const hookRemedy = "hooks are not replayed; read what this one does"
+// canRun reports whether the hook is of the kind that --run-hooks covers.
+func (h *hook) canRun() bool {
+	return h.event == preToolUse && h.handler.Get("type").Str == "command" && h.handler.Get("command").Str != "" &&
+		h.handler.Get("shell").Str != "powershell"
+}
+
+func (p *Policy) runs(h *hook) bool { return p.settings.RunHooks && h.canRun() }
+
+// hookWarnings say which hooks decide calls beside the rules, and whether they count.
+func (p *Policy) hookWarnings() (all []string) {
+	for _, h := range p.hooks {
+		warning := "hooks." + h.event + " can allow or deny calls, but is not run: the decisions are the rules' alone"
+		if p.runs(h) {
+			warning = "with --run-hooks, the policy's PreToolUse commands were run on the calls"
+		}
+		warning = h.at.file + ": " + warning
+		if (h.event == preToolUse || h.event == "PermissionRequest") && !slices.Contains(all, warning) {
+			all = append(all, warning)
+		}
+	}
+	return all
+}
+
+const (
+	hookRemedy = "hooks are not run; read what this one does, or, for a PreToolUse command that you trust, " +
+		"check with --run-hooks"
+	otherHookRemedy = "this kind of hook cannot be replayed; read what it does"
+	goneHookRemedy  = "it may have stopped calls that are not in this traffic; read what it did"
+)
 
 func (p *Policy) hookDoubts(earlier *Policy) (all []engine.Doubt) {
 	for _, c := range changes(hooksByName(earlier.hooks), hooksByName(p.hooks)) {
-		all = append(all, c.doubt("the "+c.name+" is "+c.kind, hookRemedy))
+		cannotRun := func(h *hook) bool { return h.name() == c.name && !h.canRun() }
+		text := "the " + c.name + " is " + c.kind
+		switch {
+		case slices.ContainsFunc(slices.Concat(earlier.hooks, p.hooks), cannotRun):
+			all = append(all, c.doubt(text, otherHookRemedy))
+		case !p.settings.RunHooks:
+			all = append(all, c.doubt(text, hookRemedy))
+		case c.kind != added:
+			all = append(all, c.doubt(text, goneHookRemedy))
+		}
 	}
 	return all
 }

@@ -21,15 +21,15 @@ var codeRunners = []string{
 
 // Warnings name the settings that are ignored or not modelled.
 func (p *Policy) Warnings() []string {
-	all := slices.Clone(p.warnings)
+	all := slices.Concat(p.warnings, p.hookWarnings())
 	switch p.mode.text {
 	case auto:
 		all = append(all, "in the mode auto, a classifier decides what no rule does, so those calls are UNKNOWN")
 	case plan:
 		all = append(all, "in the mode plan, a person chooses the mode for edits, so those not denied are UNKNOWN")
 	}
-	if p.sandboxed {
-		all = append(all, "commands in the sandbox count as allowed, though the sandbox may stop what they do")
+	if p.box.has(sandboxKey) {
+		all = append(all, "the sandbox is applied to the hosts and files that a command names, and may stop more")
 	}
 	return all
 }

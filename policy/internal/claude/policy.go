@@ -181,7 +181,7 @@ func (p *Policy) Terms() engine.Terms {
 
 // Start returns a decider that keeps no state.
 func (p *Policy) Start(w *engine.Workspace) engine.Decider {
-	return engine.Stateless(w, func(call *toolcall.Call) engine.Outcome { return p.newRequest(call).outcome() })
+	return engine.Stateless(w, func(call *toolcall.Call) engine.Outcome { return p.hookedRequest(call).outcome() })
 }
 
 // Rules lists deny, ask and allow rules, in that order.

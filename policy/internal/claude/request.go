@@ -27,6 +27,9 @@ type request struct {
 	// explaining says to note the steps.
 	explaining bool
 	steps      []step
+	// forHooks is the call, if hooks may be run on it. hooksSaid sums up their replies.
+	forHooks  *toolcall.Call
+	hooksSaid string
 }
 
 func (p *Policy) newRequest(call *toolcall.Call) *request {
@@ -69,8 +72,11 @@ func (q *request) restrictions(fits func(*rule) fit) ruling {
 	return find(q.deny, fits).at(denies).and(find(q.ask, fits).at(insists))
 }
 
-// ruling applies deny and ask rules, then the tool's own checks, then allow rules for the whole tool.
-func (q *request) ruling() ruling {
+// ruling is that of the hooks and the permissions, and then of the sandbox.
+func (q *request) ruling() ruling { return q.hooked(q.permitted).and(q.sandboxLimits()) }
+
+// permitted applies deny and ask rules, then the tool's own checks, then allow rules for the whole tool.
+func (q *request) permitted() ruling {
 	if q.tool == "EndConversation" { // no rule applies to it
 		return byDefault(runs, needsNone)
 	}
@@ -258,18 +264,8 @@ func (q *request) unlessDropped(r *rule, f fit) fit {
 
 // sandbox is whether the call's command runs in the sandbox instead of asking.
 func (q *request) sandbox() found {
-	if !q.sandboxed || q.tool != bash || q.mode.text == plan {
+	if !q.sandboxed || q.tool != bash || q.mode.text == plan || q.mode.text == auto {
 		return found{}
 	}
-	f := found{fit: yes, builtin: "the command runs in the sandbox"}
-	command := q.argument("command")
-	if !command.Exists() || q.argument("dangerouslyDisableSandbox").Bool() {
-		f.fit = maybe
-	}
-	for _, excluded := range q.box.lists[excludedKey] {
-		if strings.Contains(command.Str, strings.TrimSpace(parseCommandPattern(excluded.text).whole[0])) {
-			f.fit = maybe
-		}
-	}
-	return f
+	return found{fit: q.autoAllowed(), builtin: "the command runs in the sandbox"}
 }

@@ -224,11 +224,6 @@ func (f *settingsFile) noteUnread(permissions gjson.Result, get func(key string)
 			warn(misplaced, key+" is ignored here; move it into permissions")
 		}
 	}
-	for _, key := range []string{"hooks.PreToolUse", "hooks.PermissionRequest"} {
-		if hooks := get(key); len(hooks.Array()) > 0 {
-			warn(hooks, key+" can allow or deny calls, but is not run: the decisions are the rules' alone")
-		}
-	}
 }
 
 func (f *settingsFile) lineAt(offset int) int {
