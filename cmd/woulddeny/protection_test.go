@@ -57,7 +57,10 @@ func TestAReviewIsAdvisedOnlyIfItCanSettleACheck(t *testing.T) {
 	t.Parallel()
 	allowed, denied := sessionsOf("ls", 0, 200), sessionsOf("rm", 200, 208)
 	c := checked(t, allowed+denied, blocksRm)
-	wantVerdict(t, c, "inconclusive", "review 8 unlabelled denials (it passes if they are harmful)")
+	wantVerdict(t, c, "inconclusive", "8 of the 8 calls of rm are denied")
+	if !strings.Contains(c.Get("checks").Raw, "review 8 unlabelled denials (it passes if they are harmful)") {
+		t.Error(c.Get("checks"))
+	}
 	wantVerdict(t, checked(t, allowed+withLabel(denied, "harmful"), blocksRm), "go", "")
 
 	for _, traffic := range []string{sessionsOf("ls", 0, 40), sessionsOf("ls", 0, 20) + sessionsOf("rm", 20, 21)} {
@@ -140,7 +143,7 @@ func TestThePresetsLookAtBothSides(t *testing.T) {
 		t.Error(c)
 	}
 
-	own := testkit.File(t, "t.yaml", "checks: [{metric: denial_rate, max: 10%}]")
+	own := testkit.File(t, "t.yaml", "{extends: none, checks: [{metric: denial_rate, max: 10%}]}")
 	c = checked(t, quiet+harmful, "", append(baseline, "--thresholds", own)...)
 	if wantVerdict(t, c, "go", ""); !strings.Contains(c.Get("warnings").Raw, "no check on harmful_newly_allowed") {
 		t.Error(c.Get("warnings"))

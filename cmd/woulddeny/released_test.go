@@ -47,7 +47,7 @@ func TestReleasedDataFoldersOpenWhole(t *testing.T) {
 		again := cliJSON(t, "report", "--reveal", "--data", data)
 		sameAt(t, figures, again, report)
 		if strings.Contains(report, "accepted_by") { // this archive also has a finished sample
-			sameAt(t, "candidates.0.@dig:accepted_by", again, report)
+			sameAt(t, "candidates.0.protection.@dig:accepted_by", again, report)
 			sameAt(t, "candidates.0.metrics.false_positive_rate.[estimated,value]", again, report)
 		}
 

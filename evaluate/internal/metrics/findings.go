@@ -24,7 +24,7 @@ var (
 	suspectRule       = findingKind{"s", "Suspect rules", "mend the rule", metricname.SuspectRules}
 	untestedLoosening = findingKind{"l", "Untested loosenings", "undo the change", metricname.UntestedLoosenings}
 	deniedTool        = findingKind{
-		"t", "Tools denied as a whole", "label those calls (`woulddeny review`), or mend the rule", metricname.BrokenTools,
+		"t", "Tools denied as a whole", "label those calls (`woulddeny review`), mend the rule", metricname.BrokenTools,
 	}
 	damagedEvidence = findingKind{letter: "e", title: "Damaged or doubtful evidence"}
 	notModelled     = findingKind{letter: "m", title: "What the replay cannot show"}

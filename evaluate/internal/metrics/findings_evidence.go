@@ -65,7 +65,7 @@ func (t *Tally) rejectedFindings() []report.Finding {
 	if parts == nil {
 		return nil
 	}
-	return []report.Finding{t.finding(damagedEvidence, "mend those records, which may hold calls", parts...)}
+	return []report.Finding{t.finding(damagedEvidence, "mend those records", parts...)}
 }
 
 // unplacedFindings are about calls that the run's period may or may not cover.
