@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -29,11 +30,15 @@ so that the output cannot earn a GO that the input would not.`,
 			gaps, err := a.readRecords(cmd, args, reading, func(r *record.Record) error {
 				return records.Write(r.Call)
 			})
+			if gaps.Rejected > 0 {
+				gaps.Doubts = append(gaps.Doubts, "convert rejected "+human.Count(gaps.Rejected, "record")+
+					", which may hold calls; mend them and convert again")
+			}
 			for _, doubt := range gaps.Doubts {
 				_, _ = fmt.Fprintf(out, "{\"doubt\":%s}\n", toolcall.Text(doubt)) // Flush reports a failure
 			}
-			if lost := gaps.Rejected + gaps.Dropped; lost > 0 {
-				_, _ = out.Write(capture.DroppedLine(int(lost))) // Flush reports a failure
+			if gaps.Dropped > 0 {
+				_, _ = out.Write(capture.DroppedLine(int(gaps.Dropped))) // Flush reports a failure
 			}
 			return errors.Join(err, out.Flush())
 		},

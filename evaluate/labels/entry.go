@@ -21,11 +21,12 @@ func (e *Entry) name() string { return cmp.Or(e.Key, e.ID) }
 func (e *Entry) isPattern() bool { return e.name() == "" }
 
 // fitsNamed reports whether a call that has the entry's name is the one meant. A key is unique, but an id may not be.
-func (e *Entry) fitsNamed(id, session, tool string) bool {
+func (e *Entry) fitsNamed(key int64, id, session, tool string) bool {
 	if e.Key != "" {
 		return true
 	}
-	return fits(e.ID, id) && fits(e.Session, session) && fits(e.Tool, tool)
+	named := fits(e.ID, id) || e.ID == KeyText(key) // the command line takes a key in place of an id
+	return named && fits(e.Session, session) && fits(e.Tool, tool)
 }
 
 // fits reports whether a label that gives this session or tool, or none, can mean name. An export may have masked it.

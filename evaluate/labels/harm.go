@@ -60,7 +60,7 @@ func (h *Harm) Marks(r *record.Record) bool {
 		}
 	}
 	for _, e := range named {
-		if e.fitsNamed(r.ID, r.Session, r.Tool) {
+		if e.fitsNamed(r.Key, r.ID, r.Session, r.Tool) {
 			marked = true
 			delete(h.unmatched, e.Place)
 		}

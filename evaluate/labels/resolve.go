@@ -102,7 +102,7 @@ func (s *search) tryNames(d *store.Decided) {
 	}
 	for _, name := range lookupNames(d.ID, d.Key, s.anyMaskedID) {
 		for _, m := range s.named[name] {
-			if m.fitsNamed(d.ID, d.Session, d.Tool) {
+			if m.fitsNamed(d.Key, d.ID, d.Session, d.Tool) {
 				m.keys = append(m.keys, d.Key)
 			}
 		}
