@@ -2,8 +2,11 @@ package policy
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -18,6 +21,8 @@ type convention struct {
 	sign string
 	// rules and data are the patterns of the files that count in a folder, but for those that are ignored.
 	rules, data, ignored []string
+	// literal says that the engine takes the folder as it is: hidden files count, and links are not followed.
+	literal bool
 }
 
 const regoName = "Rego"
@@ -41,12 +46,21 @@ var conventions = []convention{
 	{
 		language: "Gemini CLI", extension: ".toml", sign: `(?m)^\s*\[\[\s*rule\s*\]\]`,
 		rules: []string{"*.toml", "policies/*.toml"}, ignored: []string{"config.toml"}, // that one is Codex's
+		literal: true,
 	},
 	regoFiles,
 	{
 		language: "Cedar", extension: ".cedar", sign: `(?m)^\s*(permit|forbid)\s*\(`,
 		rules: []string{"*.cedar"}, data: []string{"*entities.json"},
 	},
+}
+
+// isUnfollowedLink reports whether a file that was found in a folder is a link that its engine passes over.
+func isUnfollowedLink(file string) bool {
+	info, err := os.Lstat(file)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0 && slices.ContainsFunc(conventions, func(c convention) bool {
+		return c.literal && c.extension == filepath.Ext(file)
+	})
 }
 
 // LanguageOfFile names the language that a file's extension belongs to, or is empty.

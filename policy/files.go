@@ -70,7 +70,13 @@ func readSources(list string) ([]engine.Source, error) {
 			}
 		}
 	}
-	return sources, nil
+	// Links go last, since the first file names the policy and is stored by its name and text alone.
+	linked := slices.DeleteFunc(slices.Clone(sources), func(s engine.Source) bool { return !s.Linked })
+	if len(linked) > 0 && len(linked) == len(sources) {
+		return nil, fmt.Errorf("%s is a symbolic link, which Gemini CLI passes over, so %s has no policy; "+
+			"replace the link with a copy, or name the file itself", linked[0].File, list)
+	}
+	return append(slices.DeleteFunc(sources, func(s engine.Source) bool { return s.Linked }), linked...), nil
 }
 
 // filesAt is the file at a path, or the policy's files in the folder there.
@@ -89,6 +95,9 @@ func filesAt(path string) ([]string, error) {
 
 // readSource reads a file that the user has named by path, which may be a folder above it.
 func readSource(file, path string) (engine.Source, error) {
+	if file != path && isUnfollowedLink(file) {
+		return engine.Source{File: file, Linked: true}, nil
+	}
 	text, err := textfile.Read(file, textfile.Limit)
 	if err != nil {
 		return engine.Source{}, err

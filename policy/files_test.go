@@ -32,7 +32,7 @@ func TestAListOrAFolderGivesTheFilesThatItsEngineWouldRead(t *testing.T) {
 	inFolderWith(t, emptyObjects(`a.json b.json a,b.json
 		.claude/settings.json .claude/settings.local.json .claude/stats.json .claude/plugins/x/other.rego
 		.codex/config.toml .codex/rules/b.rules .codex/rules/a.rules .codex/rules/.#a.rules .codex/rules/a.rules.bak
-		.gemini/policies/p.toml
+		.gemini/policies/p.toml .gemini/policies/.local.toml .claude/.air.toml
 		opa/main.rego opa/main_test.rego opa/lib/x.rego opa/data.yaml opa/input.json opa/.git/old.rego
 		deep/authz/main.rego
 		cedar/p.cedar cedar/entities.json cedar/schema.json`))
@@ -43,7 +43,7 @@ func TestAListOrAFolderGivesTheFilesThatItsEngineWouldRead(t *testing.T) {
 		"a.json,./a.json":           "a.json",
 		"a.json,.claude":            "a.json .claude/settings.json .claude/settings.local.json",
 		".codex":                    ".codex/rules/a.rules .codex/rules/b.rules",
-		".gemini/":                  ".gemini/policies/p.toml",
+		".gemini/":                  ".gemini/policies/.local.toml .gemini/policies/p.toml",
 		"opa":                       "opa/lib/x.rego opa/main.rego opa/data.yaml",
 		"deep":                      "deep/authz/main.rego",
 		"cedar,cedar/entities.json": "cedar/p.cedar cedar/entities.json",
@@ -104,6 +104,27 @@ func TestOwnRulesMayHaveAnyFileName(t *testing.T) {
 		testkit.OK(t, err)
 		if p.Terms().Language != "" || len(p.Rules()) != 1 {
 			t.Errorf("%s is read as %q, with %d rules", name, p.Terms().Language, len(p.Rules()))
+		}
+	}
+}
+
+func TestGeminiFilesThatWouldNotBeLoadedAreDoubted(t *testing.T) {
+	const denial = "[[rule]]\ntoolName = 'glob'\ndecision = 'deny'\npriority = 1\n"
+	inFolderWith(t, map[string]string{
+		".gemini/policies/own.toml": denial, "app/.gemini/policies/team.toml": denial, "linking/own.toml": denial,
+	})
+	home, err := os.Getwd()
+	testkit.OK(t, err)
+	testkit.OK(t, os.Symlink("../.gemini/policies/own.toml", "linking/a.toml"))
+	for list, want := range map[string]string{".gemini": "", "app/.gemini": "workspace", "linking": "symbolic link"} {
+		p, err := Load(list, WithSettings(engine.Settings{Home: home}))
+		testkit.OK(t, err)
+		got := ""
+		for _, doubt := range Doubts(nil, p) {
+			got += doubt.Text
+		}
+		if len(p.Rules()) != 1 || !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: %d rules, doubts %q", list, len(p.Rules()), got)
 		}
 	}
 }

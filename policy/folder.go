@@ -51,16 +51,16 @@ func filesInFolder(folder string) ([]string, error) {
 
 // filesIn gives nothing for a folder that has data but no rules.
 func (c convention) filesIn(folder string) ([]string, error) {
-	files, err := matching(folder, c.rules, c.ignored)
+	files, err := c.matching(folder, c.rules)
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
-	data, err := matching(folder, c.data, nil)
+	data, err := c.matching(folder, c.data)
 	return append(files, data...), err
 }
 
 // matching lists the files that fit the patterns, each of which may start with the name of one subfolder.
-func matching(folder string, patterns, ignored []string) ([]string, error) {
+func (c convention) matching(folder string, patterns []string) ([]string, error) {
 	var files []string
 	for _, pattern := range patterns {
 		subfolder, pattern := path.Split(pattern)
@@ -72,10 +72,21 @@ func matching(folder string, patterns, ignored []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		var hidden []string
+		shown := len(files)
 		for _, entry := range entries {
-			if !entry.IsDir() && fits(entry.Name(), pattern) && !fits(entry.Name(), ignored...) {
-				files = append(files, filepath.Join(within, entry.Name()))
+			switch name := entry.Name(); {
+			case entry.IsDir() || fits(name, c.ignored...):
+			case fits(name, pattern):
+				files = append(files, filepath.Join(within, name))
+			case c.literal && path.Ext(name) == c.extension:
+				hidden = append(hidden, filepath.Join(within, name))
 			}
+		}
+		// Hidden files alone, such as a project's .air.toml, do not make a folder one of policies.
+		if len(files) > shown || filepath.Base(within) == "policies" {
+			files = append(files, hidden...)
+			slices.Sort(files[shown:])
 		}
 	}
 	return files, nil

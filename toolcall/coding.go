@@ -9,6 +9,8 @@ type Coding struct {
 	PermissionMode string `json:"permission_mode,omitzero"`
 	// SandboxMode is Codex's.
 	SandboxMode string `json:"sandbox_mode,omitzero"`
+	// Shell is the one that Codex ran commands with, by name or by path.
+	Shell string `json:"shell,omitzero"`
 	// ProjectDir is the folder that the session was started in, if Cwd has moved from it.
 	ProjectDir string `json:"project_dir,omitzero"`
 	// Approval is Approved or Refused, where the log shows what a person answered to a prompt.
@@ -29,6 +31,8 @@ func CodingOf(extra JSON) (c Coding) {
 			c.PermissionMode = value.Str
 		case "sandbox_mode":
 			c.SandboxMode = value.Str
+		case "shell":
+			c.Shell = value.Str
 		case "project_dir":
 			c.ProjectDir = value.Str
 		case "approval":

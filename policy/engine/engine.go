@@ -111,6 +111,8 @@ type Source struct {
 	// File appears in errors, helps to tell the language, and names a policy that has no name.
 	File string `json:"file"`
 	Text string `json:"text"`
+	// Linked marks a symbolic link in a folder whose engine follows none. It has no text.
+	Linked bool `json:"linked,omitempty"`
 }
 
 // Untimed is the time of a decision that nobody timed.

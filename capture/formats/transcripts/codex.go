@@ -28,6 +28,7 @@ type codexReader struct {
 	out    *reader.Sink
 	queue  *reader.Queue
 	thread codexThread
+	mode   codexMode
 	// called holds the ids of the thread's calls, so that a late event is not taken for a call of its own.
 	called map[string]bool
 	// scripted holds the tools that scripts name, and shown the comparable names of those that events stood for.
@@ -56,7 +57,9 @@ func (c *codexReader) read(d reader.Document) {
 	here := c.thread.place(d, kind, payload)
 	if c.thread.id != previous {
 		clear(c.called)
+		c.mode = codexMode{}
 	}
+	c.mode.follow(kind, payload)
 	switch kind {
 	case "event_msg":
 		c.readEvent(here, payload)
@@ -83,6 +86,7 @@ func (c *codexReader) readItem(here row, item gjson.Result) {
 			event.Status = codexOutputStatus(leadingText(event.Value))
 			if call := c.queue.Find(event.ID); call != nil && event.Status == toolcall.StatusBlocked {
 				call.Status = event.Status // its event may have called the refusal a failure
+				c.mode.noteRefusal(call, leadingText(event.Value))
 			}
 			here.addResult(c.queue, event)
 		}
@@ -109,7 +113,7 @@ func (c *codexReader) addCall(here row, call message.Event) {
 		return
 	}
 	c.noteCall(call.ID)
-	here.addCall(c.queue, call)
+	c.mode.mark(here.addCall(c.queue, call))
 }
 
 func (c *codexReader) noteCall(id string) {
@@ -138,7 +142,11 @@ func (c *codexReader) readEvent(here row, event gjson.Result) {
 		}
 	}
 	call := c.queue.Find(id)
-	if call == nil || !ended {
+	if call == nil {
+		return
+	}
+	c.mode.noteShell(call, event)
+	if !ended {
 		return
 	}
 	if call.Status != toolcall.StatusBlocked {
@@ -166,7 +174,9 @@ func (c *codexReader) addEventCall(here row, kind, id string, event gjson.Result
 	}
 	call.ID = id
 	here.cwd = cmp.Or(localPath(event.Get("cwd").Str), here.cwd)
-	here.add(c.queue, id, call).State = fromEvent{}
+	entry := here.add(c.queue, id, call)
+	entry.State = fromEvent{}
+	c.mode.mark(entry)
 	c.noteCall(id)
 	c.shown[comparableName(call.Tool)] = true
 	return true

@@ -35,10 +35,19 @@ var errShellMatters = errors.New("a rule names a shell, and the call does not sa
 func unknown(err error) []finding { return []finding{{action: toolcall.Unknown, why: err.Error()}} }
 
 func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
+	p = p.inModeOf(call)
 	findings, _ := p.examine(call)
 	deciding := strictest(findings)
-	if deciding.action == toolcall.Unknown {
-		return engine.Undecided(deciding.why)
+	switch {
+	case deciding.action == toolcall.Ask && p.approval == granular:
+		return p.undecided(call, findings, "under the approval policy granular, a prompt may be a refusal")
+	case deciding.action == toolcall.Unknown:
+		outcome := p.undecided(call, findings, deciding.why)
+		if outcome.Mildest != outcome.Strictest {
+			return outcome
+		}
+		findings = slices.DeleteFunc(findings, func(f finding) bool { return f.action == toolcall.Unknown })
+		deciding = strictest(findings)
 	}
 	// Other rules that would stop the call are named too, since dropping the deciding one would not let it run.
 	var others []toolcall.Match
@@ -74,8 +83,8 @@ func strictest(findings []finding) finding {
 
 // examine gives at least one finding, and what kept Codex from splitting the call's script, if anything did.
 func (p *Policy) examine(call *toolcall.Call) (findings []finding, obstacle string) {
-	if call.Tool == "apply_patch" && p.approval == untrusted {
-		return []finding{{action: toolcall.Ask, why: editsFiles}}, ""
+	if call.Tool == "apply_patch" && (p.approval == untrusted || p.sandbox == readOnly) {
+		return []finding{{action: p.inEffect(toolcall.Ask), why: editsFiles}}, ""
 	}
 	if !runsCommands(call.Tool) {
 		return []finding{{action: toolcall.Allow, why: noCommand}}, ""
@@ -138,7 +147,7 @@ func (p *Policy) examineCommand(command []string, escalated bool, unmatched stri
 	switch dangerous, err := isDangerous(command, 0); {
 	case dangerous:
 		f.action, f.why = p.inEffect(toolcall.Ask), forcedRemoval
-	case escalated:
+	case escalated && p.hasSandbox():
 		f.action, f.why = toolcall.Ask, leavesSandbox
 	case p.approval == untrusted:
 		f.action = toolcall.Ask

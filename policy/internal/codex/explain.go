@@ -12,8 +12,12 @@ import (
 // Explain shows each command that the rules saw, and what they said of it.
 func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.Masker) []string {
 	const longestCommand = 200
+	p = p.inModeOf(call)
 	findings, obstacle := p.examine(call)
 	lines := []string{"Codex's approval policy is " + p.approval}
+	if p.sandbox != "" {
+		lines[0] += ", and its sandbox mode " + human.Clip(human.Printable(masker.Text(p.sandbox)), longestCommand)
+	}
 	if obstacle != "" {
 		lines = append(lines, "the script has "+obstacle+", so Codex does not split it into commands")
 	}

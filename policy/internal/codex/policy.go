@@ -24,10 +24,13 @@ const (
 // ApprovalPolicies are the values of engine.Settings.ApprovalPolicy. The first is the default.
 var ApprovalPolicies = []string{onRequest, untrusted, never}
 
-// Policy is the rules of one or more files, under one approval policy.
+// Policy is the rules of one or more files.
 type Policy struct {
 	engine.NoHistory
-	name, approval string
+	name string
+	// approval is for calls that have none recorded, or for all if it overrides. sandbox is known only of a session.
+	approval, sandbox string
+	overrides         bool
 
 	rules     []*rule
 	byProgram map[string][]*rule
@@ -52,7 +55,7 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 		return nil, err
 	}
 	p := &Policy{
-		name: engine.NameOf(sources), approval: approval,
+		name: engine.NameOf(sources), approval: approval, overrides: settings.ApprovalPolicy != "",
 		byProgram: map[string][]*rule{}, executables: map[string][]string{},
 	}
 	for _, source := range sources {

@@ -32,6 +32,8 @@ type decision struct {
 	// parts has the verdicts on the parts of a command, of which nested ones come up more than once.
 	parts     map[string]ruling
 	bytesRead int
+	// matched has the rule, or nil, for the whole call and for each part.
+	matched []*rule
 	// trace is nil unless the decision is being explained.
 	trace func(command string, v ruling)
 }
@@ -48,12 +50,12 @@ func (p *Policy) decide(call *toolcall.Call, trace func(string, ruling)) engine.
 	v := d.whole()
 	if d.workspace.assumed {
 		d.workspace.assumeInside, d.trace = true, nil
-		if d.whole().action != v.action {
-			v = unknown("it depends on whether a path is in the workspace, and the call has no POSIX cwd")
+		if inside := d.whole(); inside.action != v.action {
+			return d.undecidedByWorkspace(v.action, inside.action)
 		}
 	}
 	if v.action == toolcall.Unknown {
-		return engine.Undecided(v.whyNot)
+		return d.undecided(v.whyNot)
 	}
 	match := v.by.Match(v.code)
 	match.Paths = v.by.Arguments
@@ -112,6 +114,7 @@ func (d *decision) firstMatch(text string) (*rule, ruling) {
 			doubts = append(doubts, ruling{action: r.Action, whyNot: r.ID + ": " + doubt})
 		}
 	}
+	d.matched = append(d.matched, found)
 	for _, doubt := range doubts {
 		// For a command, which rule matched also settles which of the engine's own checks follow.
 		if doubt.action != v.action || d.target.isShell() && v.action != toolcall.Deny {

@@ -16,6 +16,9 @@ import (
 // Warnings name the rules that a replay does not put to the test.
 func (p *Policy) Warnings() []string {
 	var warnings []string
+	for _, file := range p.unloaded {
+		warnings = append(warnings, file.Text+".")
+	}
 	if slices.ContainsFunc(p.written, func(r *rule) bool { return r.dormant }) {
 		warnings = append(warnings, "Calls are decided as in an interactive Gemini CLI session in the default mode. "+
 			"The rules for other modes and for headless runs were not tried.")

@@ -29,6 +29,8 @@ type Policy struct {
 	checkers []*rule
 	// ignored is what the files say and Gemini CLI does not act on.
 	ignored []engine.Problem
+	// unloaded are the files that Gemini CLI would not load.
+	unloaded []engine.Doubt
 }
 
 // Recognises reports whether any of the files is TOML.
@@ -43,6 +45,9 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 		if !isTOML(source) {
 			return nil, fmt.Errorf("%s: a Gemini CLI policy has only .toml files; give this one as a policy of its own",
 				source.File)
+		}
+		if p.noteUnloaded(source) {
+			continue
 		}
 		if err := p.read(source); err != nil {
 			return nil, err
@@ -75,7 +80,7 @@ func (p *Policy) Digest() string {
 			slices.Sort(meaning[runStart:])
 			runStart = i
 		}
-		meaning = append(meaning, string(r.Action)+" "+r.Text)
+		meaning = append(meaning, r.meaning())
 	}
 	slices.Sort(meaning[runStart:])
 	for _, checker := range p.checkers {
