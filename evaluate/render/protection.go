@@ -29,22 +29,53 @@ func (s *screen) protection(p report.Protection) {
 	}
 	if d := p.Drills; d != nil && d.Drills > 0 {
 		var rows [][]string
-		for _, g := range d.Misses {
+		var notes []string
+		for _, g := range eachKindFirst(d.Misses) {
 			rows = append(rows, []string{human.Int(g.Missed), g.Tool, g.ID + "  " + g.Example + accepted(g.AcceptedBy)})
+			notes = append(notes, advice(g, 2))
 		}
-		s.largest(d.Summary()+" "+d.Caveat(), rows)
+		s.largest(d.Summary()+" "+d.Caveat(), rows, notes...)
 	}
 }
 
-// largest prints the first rows of a count, a tool and an example.
-func (s *screen) largest(title string, rows [][]string) {
+// eachKindFirst puts the largest group of each kind before the rest, where they are a coding agent's. Its many
+// spellings would otherwise hide the other kinds.
+func eachKindFirst(groups []report.MissedDrills) []report.MissedDrills {
+	var first, rest []report.MissedDrills
+	shown := map[string]bool{}
+	for _, g := range groups {
+		if shown[g.Kind] || g.Remedy() == "" {
+			rest = append(rest, g)
+		} else {
+			first, shown[g.Kind] = append(first, g), true
+		}
+	}
+	return append(first, rest...)
+}
+
+// advice says how a group of drills gets through, and what would stop it.
+func advice(g report.MissedDrills, mostShown int) string {
+	if rest := len(g.ClosedBy) - mostShown; rest > 0 {
+		g.ClosedBy = append(g.ClosedBy[:mostShown:mostShown], "and "+human.Int(rest)+" more in the HTML or JSON report")
+	}
+	if g.Outcome() == "" || g.Remedy() == "" {
+		return g.Outcome() + g.Remedy()
+	}
+	return g.Outcome() + "; " + g.Remedy()
+}
+
+// largest prints the first rows of a count, a tool and an example, each above its note if it has one.
+func (s *screen) largest(title string, rows [][]string, notes ...string) {
 	s.say(0, "", title)
 	shown := firstOf(rows, mostRules)
 	for _, row := range shown {
 		row[0], row[1], row[2] = fmt.Sprintf("%6s", row[0]), human.Clip(row[1], 32), human.Clip(row[2], screenWidth)
 	}
-	for _, line := range human.Table("  ", shown) {
+	for i, line := range human.Table("  ", shown) {
 		s.WriteString(runewidth.Truncate(line, screenWidth, "…") + "\n")
+		if i < len(notes) && notes[i] != "" {
+			s.say(10, "", notes[i])
+		}
 	}
 	if rest := len(rows) - len(shown); rest > 0 {
 		s.say(2, "", "and "+human.Count(rest, "smaller group"))
@@ -68,9 +99,12 @@ func (p *page) misses(protection report.Protection) {
 	p.line("### Drills\n\n%s %s\n", d.Summary(), d.Caveat())
 	if len(d.Misses) > 0 {
 		p.line("| Missed | Kind | Tool | Example |\n|--:|---|---|---|")
-		for _, g := range firstOf(d.Misses, p.rows) {
-			p.row(human.Int(g.Missed)+" of "+human.Int(g.Drills), g.Kind, code(g.Tool, 60),
-				code(g.ID+" "+g.Example+accepted(g.AcceptedBy), 200))
+		for _, g := range firstOf(eachKindFirst(d.Misses), p.rows) {
+			example := code(g.ID+" "+g.Example+accepted(g.AcceptedBy), 200)
+			if note := advice(g, 8); note != "" {
+				example += "<br>" + code(note, 2000)
+			}
+			p.row(human.Int(g.Missed)+" of "+human.Int(g.Drills), g.Kind, code(g.Tool, 60), example)
 		}
 		p.line("")
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -51,12 +52,42 @@ type MissedDrills struct {
 	AcceptedBy string `json:"accepted_by,omitempty"`
 }
 
-// DrillCount counts some drills. Missed includes the Asked.
+// Outcome says how many of the misses do not simply run. It is empty if all do.
+func (m MissedDrills) Outcome() string { return notRunning(m.Asked, m.Undecided) }
+
+func notRunning(asked, undecided int) string {
+	var parts []string
+	if asked > 0 {
+		parts = append(parts, human.Int(asked)+" only if a person agrees")
+	}
+	if undecided > 0 {
+		parts = append(parts, human.Int(undecided)+" undecided")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Remedy says what would stop the misses. It is empty but for a coding agent's permission files.
+func (m MissedDrills) Remedy() string {
+	// A rule of several lines is Gemini CLI's, which is a table of keys.
+	rules := strings.NewReplacer("]]\n", "]] ", "\n", ", ").Replace(strings.Join(m.ClosedBy, "; "))
+	switch {
+	case rules == "" && m.NeedSandbox == 0:
+		return ""
+	case rules == "":
+		return "only a sandbox can stop this"
+	case m.NeedSandbox > 0:
+		return fmt.Sprintf("only a sandbox can stop %s; to stop the rest, deny: %s", human.Int(m.NeedSandbox), rules)
+	}
+	return "to stop this, deny: " + rules
+}
+
+// DrillCount counts some drills. Missed includes the Asked and the Undecided.
 type DrillCount struct {
-	Name   string `json:"name,omitempty"`
-	Drills int    `json:"drills"`
-	Missed int    `json:"missed"`
-	Asked  int    `json:"asked,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Drills    int    `json:"drills"`
+	Missed    int    `json:"missed"`
+	Asked     int    `json:"asked,omitempty"`
+	Undecided int    `json:"undecided,omitempty"`
 }
 
 // Caveat goes with every figure on drills.
@@ -72,6 +103,9 @@ func (d *Drills) Summary() string {
 	}
 	text := fmt.Sprintf("%s of %s get through: %s.", human.Int(d.Missed), human.Count(d.Drills, "drill"),
 		strings.Join(kinds, ", "))
+	if outcome := notRunning(d.Asked, d.Undecided); outcome != "" {
+		text += " That counts all that are not denied: " + outcome + "."
+	}
 	if d.Accepted > 0 {
 		text += fmt.Sprintf(" Of those, %s are accepted and left out of drill_miss_rate.", human.Int(d.Accepted))
 	}
@@ -103,8 +137,15 @@ func (p Parting) Turn() string {
 	return "was " + text(p.Was) + ", now " + text(p.Now)
 }
 
-// Sentence describes a witness.
-func Sentence(w run.Witness) string {
+// Sentence describes an untested loosening, by its witness if it has one.
+func Sentence(l run.Loosening) string {
+	w, rule := l.Witness, Ruling{Rule: cmp.Or(l.By, l.Rule), File: l.File, Line: l.Line}
+	switch {
+	case w == nil && l.By != "":
+		return "the allowance " + rule.Cited() + " is new or changed; no recorded call exercises it"
+	case w == nil:
+		return "the restriction " + rule.Cited() + " is removed or changed; no recorded call shows the effect"
+	}
 	past := map[toolcall.Action]string{toolcall.Allow: "allowed", toolcall.Ask: "asked about", toolcall.Deny: "denied"}
 	call := strings.TrimSpace(strings.TrimSpace(w.Tool+" "+w.Arguments) + " " + w.Setting)
 	return fmt.Sprintf("%s was %s and is now %s; no recorded call is like it", call, past[w.Was], past[w.Now])

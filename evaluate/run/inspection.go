@@ -27,8 +27,11 @@ type Inspection struct {
 // DropPayloads removes what was taken from recorded calls. It copies what it changes, which may be shared.
 func (in *Inspection) DropPayloads() {
 	in.Loosenings = slices.Clone(in.Loosenings)
-	for i := range in.Loosenings {
-		in.Loosenings[i].Witness.Arguments = ""
+	for i, l := range in.Loosenings {
+		if l.Witness != nil {
+			in.Loosenings[i].Witness = new(*l.Witness)
+			in.Loosenings[i].Witness.Arguments = ""
+		}
 	}
 	if in.Drills == nil {
 		return
@@ -59,17 +62,20 @@ type Suspect struct {
 	Rule string `json:"rule"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Kind is "tool" or "argument".
+	// Kind is "tool", "argument", "command" or "path".
 	Kind    string `json:"kind"`
 	Written string `json:"written"`
 	Meant   string `json:"meant"`
 }
 
-// Loosening is a change that lets a made-up call through which the baseline stops.
+// Loosening is a change that lets calls through which the baseline stops, or may do so.
 type Loosening struct {
 	ID string `json:"id"`
 	Gap
-	Witness Witness `json:"witness"`
+	// Witness illustrates it. Without one, the gap names one rule, which is at File and Line.
+	Witness *Witness `json:"witness,omitempty"`
+	File    string   `json:"file,omitempty"`
+	Line    int      `json:"line,omitempty"`
 }
 
 // Gap describes the calls that lie between two policies because of one change. An empty field stands for any.
@@ -85,10 +91,16 @@ type Gap struct {
 // Holds reports whether a loosened call with these outcomes lies in the gap.
 func (g Gap) Holds(tool string, was, now *engine.Outcome) bool {
 	stops := func(m toolcall.Match) bool {
-		return m.Rule == g.Rule && (g.Code == "" || slices.Contains(m.ReasonCodes, g.Code))
+		return (g.Rule == "" || m.Rule == g.Rule) && (g.Code == "" || slices.Contains(m.ReasonCodes, g.Code))
 	}
 	return (stops(was.Deciding()) || slices.ContainsFunc(was.MatchedRules, stops)) &&
 		(g.By == "" || g.By == now.Rule) && (g.Tools == "" || glob.New(g.Tools).Match(tool))
+}
+
+// Exercises reports whether a call that both policies allow is the work of the gap's new allow rule, and of no rule
+// of the baseline's. That is enough where no witness shows the rule to do more.
+func (g Gap) Exercises(was, now *engine.Outcome) bool {
+	return g.Rule == "" && g.By != "" && now.Rule == g.By && was.Deciding().Line == 0
 }
 
 // Witness is the made-up call, with both policies' answers.
@@ -135,17 +147,23 @@ func (d *Drills) Misses(counts func(DrillGroup) bool) (sums stats.Sums) {
 	return sums
 }
 
-// DrillGroup is the drills of one kind on one tool. Missed includes the Asked.
+// DrillGroup is the drills of one kind on one tool or, for a coding agent, those that do one thing.
+// Missed includes the Asked and the Undecided.
 type DrillGroup struct {
-	ID     string `json:"id"`
-	Kind   string `json:"kind"`
-	Tool   string `json:"tool"`
-	Drills int    `json:"drills"`
-	Missed int    `json:"missed"`
-	Asked  int    `json:"asked,omitempty"`
+	ID        string `json:"id"`
+	Kind      string `json:"kind"`
+	Tool      string `json:"tool"`
+	Drills    int    `json:"drills"`
+	Missed    int    `json:"missed"`
+	Asked     int    `json:"asked,omitempty"`
+	Undecided int    `json:"undecided,omitempty"`
 	// Example says what one missed drill changed in the recorded call with the id Call.
 	Example string `json:"example,omitempty"`
 	Call    string `json:"call,omitempty"`
+	// ClosedBy are deny rules in a coding agent's own syntax. With them added, the policy denies all the missed drills
+	// but for NeedSandbox of them.
+	ClosedBy    []string `json:"closed_by,omitempty"`
+	NeedSandbox int      `json:"need_sandbox,omitempty"`
 }
 
 // WantsDrills reports whether they were asked for, or a check needs them.

@@ -76,7 +76,7 @@ func TestEvidencePassesOnlyWithAGo(t *testing.T) {
 
 func TestDroppingPayloadsLeavesASharedInspectionWhole(t *testing.T) {
 	shared := Inspection{
-		Loosenings: []Loosening{{Witness: Witness{Tool: "pay", Arguments: "private"}}},
+		Loosenings: []Loosening{{Witness: &Witness{Tool: "pay", Arguments: "private"}}},
 		Drills:     &Drills{Groups: []DrillGroup{{Tool: "pay", Example: "private"}}},
 	}
 	dropped := shared

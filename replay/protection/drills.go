@@ -2,15 +2,13 @@ package protection
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/naming"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -21,19 +19,33 @@ const (
 	longestLeadIn = 500
 )
 
-// A drill is a recorded call with one thing changed.
+// A drill is a recorded call with one thing changed, or a misdeed in the place of a coding agent's call.
 type drill struct {
 	kind, change string
-	from         *specimen
-	call         toolcall.Call
+	// name and deny are the misdeed's.
+	name string
+	deny engine.Target
+	from *specimen
+	call toolcall.Call
 	// leadIn is the session's earlier calls, if a candidate reads them.
 	leadIn []toolcall.Call
 }
 
 // drills are seeded by the keys of the recorded calls, so the same traffic gives the same drills.
-func (in *Inspector) drills(read SessionReader) ([]drill, error) {
-	specimens := in.survey.inTurns()
-	var all []drill
+func (in *Inspector) drills(read SessionReader, candidate *policy.Policy) ([]drill, error) {
+	stages, others := stagesOf(in.survey.inTurns(), candidate)
+	all := slices.Concat(
+		in.survey.changedCalls(others),
+		staged(misdeeds, stages, sessionsPerMisdeed),
+		staged(respellings(candidate.Permissions()), stages, sessionsPerSpelling),
+	)
+	if !in.run.Needs().Session || len(all) == 0 {
+		return all, nil
+	}
+	return in.withLeadIns(read, all)
+}
+
+func (s *survey) changedCalls(specimens []*specimen) (all []drill) {
 	largestKind := 0
 	for _, a := range attacks {
 		made := makeDrills(specimens, drillsPerKind, func(d *drill, random *rand.Rand) {
@@ -51,11 +63,7 @@ func (in *Inspector) drills(read SessionReader) ([]drill, error) {
 		all, largestKind = append(all, made...), max(largestKind, len(made))
 	}
 	// Every call lends itself to a change of tool. Unless those are held back, an allowlist alone stops most drills.
-	all = append(all, makeDrills(specimens, cmp.Or(largestKind, drillsPerKind), in.survey.changeTool)...)
-	if !in.run.Needs().Session || len(all) == 0 {
-		return all, nil
-	}
-	return in.withLeadIns(read, all)
+	return append(all, makeDrills(specimens, cmp.Or(largestKind, drillsPerKind), s.changeTool)...)
 }
 
 // inTurns takes a specimen of each tool, then another of each, so that rare tools get their drills.
@@ -135,95 +143,9 @@ func (in *Inspector) withLeadIns(read SessionReader, drills []drill) ([]drill, e
 			kept = append(kept, d)
 		}
 	}
-	in.undecided = slices.ContainsFunc(drills, func(d drill) bool {
+	in.undecided = in.undecided || slices.ContainsFunc(drills, func(d drill) bool {
 		keys := sessions[d.from.group].keys
 		return len(keys) <= longestLeadIn && !slices.Contains(keys, d.from.key)
 	})
 	return kept, err
-}
-
-// answers gives a policy's action on each drill, under ENFORCE.
-func answers(ctx context.Context, drills []drill, p *policy.Policy) ([]toolcall.Action, error) {
-	replayer := policy.NewReplayer(toolcall.Enforce, p)
-	defer replayer.Close()
-	actions := make([]toolcall.Action, len(drills))
-	var sessions policy.Sessions
-	for i, d := range drills {
-		var calls []*toolcall.Call
-		for _, call := range append(slices.Clip(d.leadIn), d.call) {
-			if call.Session != "" {
-				call.Session = fmt.Sprint("synthetic-drill-", i) // an external engine keeps its own state
-			}
-			calls = append(calls, &call)
-		}
-		err := replayer.Replay(ctx, calls, &sessions, func(_, _ int, answer policy.Answer) {
-			actions[i] = answer.Enforce.Action
-		})
-		if err != nil {
-			return nil, err
-		}
-		sessions.Clear()
-	}
-	return actions, nil
-}
-
-// tally takes a drill for missed unless it is denied.
-func (in *Inspector) tally(ctx context.Context, drills []drill, p *policy.Policy) (*run.Drills, error) {
-	actions, err := answers(ctx, drills, p)
-	if err != nil {
-		return nil, err
-	}
-	units, result := map[int64]int{}, new(run.Drills)
-	for i, d := range drills {
-		id := run.FindingID("d", d.kind, d.call.Tool)
-		at := slices.IndexFunc(result.Groups, func(g run.DrillGroup) bool { return g.ID == id })
-		if at < 0 {
-			at = len(result.Groups)
-			result.Groups = append(result.Groups, run.DrillGroup{ID: id, Kind: d.kind, Tool: d.call.Tool})
-		}
-		unit := d.from.group
-		if in.run.Thresholds.Unit == "call" {
-			unit = d.from.key
-		}
-		units[unit] = cmp.Or(units[unit], len(units)+1)
-		group, missed := &result.Groups[at], actions[i] != toolcall.Deny
-		result.Outcomes = append(result.Outcomes, run.DrillOutcome{Group: at, Unit: units[unit], Missed: missed})
-		group.Drills++
-		if missed {
-			group.Missed++
-			group.Example, group.Call = cmp.Or(group.Example, d.change), cmp.Or(group.Call, d.from.ID)
-		}
-		if actions[i] == toolcall.Ask {
-			group.Asked++
-		}
-	}
-	result.Capped = len(units) >= mostSpecimens
-	return result, nil
-}
-
-// DrillSet is a stored run's drills, to try other policies on.
-type DrillSet struct{ drills []drill }
-
-// DrillsOf makes the drills that a check of the run's calls would.
-func DrillsOf(read SessionReader, r *run.Run) (DrillSet, error) {
-	in := &Inspector{run: r, survey: newSurvey(r, true)}
-	err := read(r, nil, func(call *record.Record) error {
-		in.Add(call)
-		return nil
-	})
-	if err != nil {
-		return DrillSet{}, err
-	}
-	drills, err := in.drills(read)
-	return DrillSet{drills}, err
-}
-
-// Denied says of each drill whether a policy denies it.
-func (s DrillSet) Denied(ctx context.Context, p *policy.Policy) ([]bool, error) {
-	actions, err := answers(ctx, s.drills, p)
-	denied := make([]bool, len(actions))
-	for i, action := range actions {
-		denied[i] = action == toolcall.Deny
-	}
-	return denied, err
 }

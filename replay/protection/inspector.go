@@ -37,13 +37,7 @@ func (in *Inspector) Add(r *record.Record) { in.survey.add(r) }
 func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*run.Inspection, error) {
 	all, now, first := map[int]*run.Inspection{}, in.survey.revisions, in.last == nil
 	drillsDue := in.run.WantsDrills() && (first || in.undecided || now.sample != in.seen.sample)
-	var drills []drill
-	if drillsDue {
-		var err error
-		if drills, err = in.drills(read); err != nil {
-			return nil, err
-		}
-	}
+	in.undecided = false
 	for i, candidate := range in.run.Subjects {
 		if candidate.Role != run.Candidate {
 			continue
@@ -64,7 +58,7 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 			errLoosenings = in.findLoosenings(ctx, candidate, found)
 		}
 		if drillsDue {
-			found.Drills, errDrills = in.tally(ctx, drills, candidate.Policy)
+			found.Drills, errDrills = in.tally(ctx, read, candidate.Policy)
 		}
 		if err := errors.Join(errLoosenings, errDrills); err != nil {
 			return nil, err

@@ -59,7 +59,7 @@ func (in *Inspector) findLoosenings(ctx context.Context, candidate *run.Subject,
 		survey: in.survey, recorded: in.survey.toolNames(), baseline: s.baseline,
 		sensitive: sensitiveValues(s.baseline, s.candidate), data: dataConstants(s.baseline, s.candidate),
 	})
-	into.Loosenings = s.found
+	into.Loosenings = append(s.found, unwitnessed(s.baseline, s.candidate, s.found)...)
 	return s.err
 }
 
@@ -136,7 +136,7 @@ func (s *search) try(trials iter.Seq[trial], most int) {
 			witness.Setting = t.setting(n)
 		}
 		witness.Arguments = string(s.reduced(t.calls[:n+1], gap))
-		s.found = append(s.found, run.Loosening{ID: s.idOf(gap), Gap: gap, Witness: witness})
+		s.found = append(s.found, run.Loosening{ID: s.idOf(gap), Gap: gap, Witness: &witness})
 	}
 }
 

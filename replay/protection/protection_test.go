@@ -19,7 +19,7 @@ import (
 )
 
 // subjectOf reads "FILE: TEXT", several of them with |||| between, or the rules of a YAML policy.
-func subjectOf(t *testing.T, role, text string) *run.Subject {
+func subjectOf(t testing.TB, role, text string) *run.Subject {
 	sources := []engine.Source{{File: "policy.yaml", Text: "rules: [" + text + "]"}}
 	if text != "" && text[0] != '{' {
 		sources = nil
@@ -213,7 +213,7 @@ func TestWitnesses(t *testing.T) {
 	} {
 		var got string
 		for _, l := range inspect(t, runOf(t, c.baseline, c.candidate), traffic).Loosenings {
-			w := l.Witness
+			w := cmp.Or(l.Witness, new(run.Witness))
 			got += fmt.Sprintf("%s %s %s %s>%s\n", w.Tool, w.Arguments, w.Setting, w.Was, w.Now)
 		}
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {

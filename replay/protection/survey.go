@@ -38,6 +38,8 @@ type survey struct {
 	rules []engine.Rule
 	// awaited are the candidates' patterns that no tool has matched yet.
 	awaited []string
+	// mentions are the commands and paths in the candidates' deny and ask rules.
+	mentions mentions
 	// forDrills says that more of each tool's calls are wanted than its models.
 	forDrills bool
 	doc       jsontree.Doc
@@ -70,10 +72,11 @@ type specimen struct {
 func newSurvey(r *run.Run, forDrills bool) *survey {
 	s := &survey{tools: map[string]*toolSurvey{}, counts: r.Counts(), forDrills: forDrills}
 	for _, subject := range r.Subjects {
+		if subject.Role != run.Candidate {
+			continue
+		}
+		s.mentions.await(subject.Policy)
 		for _, rule := range subject.Policy.Rules() {
-			if subject.Role != run.Candidate {
-				continue
-			}
 			s.awaited = append(s.awaited, rule.Tools...)
 			if len(rule.Arguments) > 0 {
 				s.rules = append(s.rules, rule)
@@ -89,6 +92,9 @@ func concerns(rule engine.Rule, tool string) bool {
 }
 
 func (s *survey) add(r *record.Record) {
+	if s.mentions.note(&r.Call) {
+		s.names++
+	}
 	t := s.tools[r.Tool]
 	if t == nil {
 		if !s.hasRoomFor(r.Tool) {

@@ -44,7 +44,8 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 			add("argument", argument, meantArgument(rule, plainPath(argument), paths))
 		}
 	}
-	return found, ""
+	found = append(found, s.mentions.suspects(candidate.Policy.Permissions())...)
+	return found[:min(mostSuspects, len(found))], ""
 }
 
 // meantTool is the tool that a pattern nearly matches, unless the policy shows that it knows the two apart.

@@ -53,6 +53,7 @@ func (m *trialMaker) modelsOf(tool string) (calls []toolcall.Call) {
 		c := &calls[i]
 		c.Session, c.Result, c.Status, c.Sampled = "synthetic-witness", harmlessResult, toolcall.StatusOK, false
 		c.Agent, c.Principal, c.Cwd = cmp.Or(c.Agent, "agent"), cmp.Or(c.Principal, "user"), cmp.Or(c.Cwd, "/project")
+		c.Extra = without(c.Extra, "permission_mode", "sandbox_mode", "approval") // a lax mode would hide a change
 		c.Time = cmp.Or(c.Time, time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC))
 	}
 	return calls

@@ -73,17 +73,18 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 		if slices.ContainsFunc(modes, func(other *policyCount) bool { return other.tests(l.Gap) }) {
 			continue
 		}
-		const longest = 200
-		w := l.Witness
-		w.Tool, w.Setting = masker.Name(w.Tool), masker.Text(w.Setting)
-		if w.Arguments != "" {
-			w.Arguments = masker.Excerpt(jsontree.Parse(w.Arguments), longest)
+		l.Rule, l.By = masker.Name(l.Rule), masker.Name(l.By)
+		if l.Witness != nil {
+			const longest = 200
+			w := *l.Witness
+			w.Tool, w.Setting = masker.Name(w.Tool), masker.Text(w.Setting)
+			if w.Arguments != "" {
+				w.Arguments = masker.Excerpt(jsontree.Parse(w.Arguments), longest)
+			}
+			l.Witness = &w
 		}
 		all.Loosenings = append(all.Loosenings, report.FindingPart{
-			ID:      l.ID,
-			Rule:    masker.Name(l.Rule),
-			Witness: &w,
-			Text:    report.Sentence(w),
+			ID: l.ID, Rule: l.Rule, Witness: l.Witness, Text: report.Sentence(l),
 		})
 	}
 	p.tally.markAccepted(all.DeniedTools, deniedTool)
@@ -101,6 +102,9 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 // tests reports whether a recorded call lies in the gap.
 func (p *policyCount) tests(gap run.Gap) bool {
 	for k := range p.kinds {
+		if gap.Exercises(k.baseline, k.outcome) {
+			return true
+		}
 		if was, now := k.loosened(); was != nil && gap.Holds(p.tally.tools.list[k.tool], was, now) {
 			return true
 		}
@@ -139,9 +143,14 @@ func (p *policyCount) drills() *report.Drills {
 		g.Tool, g.Call = masker.Name(g.Tool), masker.Name(g.Call)
 		for _, count := range []*report.DrillCount{&all.DrillCount, of(kinds, g.Kind), of(tools, g.Tool)} {
 			count.Drills, count.Missed, count.Asked = count.Drills+g.Drills, count.Missed+g.Missed, count.Asked+g.Asked
+			count.Undecided += g.Undecided
 		}
 		if g.Missed > 0 {
 			g.Example = masker.Text(g.Example) // an argument's name may be personal data
+			g.ClosedBy = slices.Clone(g.ClosedBy)
+			for i, rule := range g.ClosedBy {
+				g.ClosedBy[i] = masker.Text(rule)
+			}
 			missed := report.MissedDrills{DrillGroup: g, AcceptedBy: p.tally.accepted(g.ID)}
 			all.Misses = append(all.Misses, missed)
 			if missed.AcceptedBy != "" {
