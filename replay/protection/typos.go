@@ -40,6 +40,8 @@ func isTypo(written, recorded string, isProgram bool) bool {
 		return size >= shortestSwapped && extra[0] == lacking[1] && extra[1] == lacking[0]
 	case len(extra) > 1 || len(lacking) > 1 || size < shortestEdited:
 		return false
+	case len(recorded) < shortestEdited: // tree is not tee
+		return strings.Contains(written, extra+extra)
 	case len(extra) == len(lacking): // app.js is not app.ts
 		stem := strings.TrimSuffix(written, path.Ext(written))
 		return stem == "" || !strings.HasPrefix(recorded, stem+".")
