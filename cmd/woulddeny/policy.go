@@ -42,7 +42,7 @@ func agentFlags(cmd *cobra.Command, settings *engine.Settings) {
 	flags.StringVar(&settings.Home, "home", "",
 		"the `folder` that ~ stands for in a rule, where a call's cwd is in no home folder (default: yours)")
 	flags.StringVar(&settings.ApprovalPolicy, "approval-policy", "",
-		"Codex's approval `policy`, for every call: on-request, untrusted or never (default: as recorded, else on-request)")
+		"Codex's approval `policy` for all calls: on-request, untrusted or never (default: as recorded)")
 }
 
 // hooksFlag belongs only on commands that end, and that a person starts.

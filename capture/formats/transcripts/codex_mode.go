@@ -24,8 +24,8 @@ var (
 	// codexShell finds the user's shell in what Codex tells the model of its surroundings.
 	codexShell = regexp.MustCompile(`(?s)^\s*<environment_context>.*?<shell>([\w./-]+)</shell>`)
 	// codexRefusedByUser is looked for in an output that is known to be a refusal.
-	codexRefusedByUser = regexp.MustCompile(`(?m)^(?:exec command |patch )?rejected by user|Rejected\(\\?"rejected by user|` +
-		`^user rejected MCP tool call`)
+	codexRefusedByUser = regexp.MustCompile(`(?m)^(?:exec command |patch )?rejected by user|` +
+		`Rejected\(\\?"rejected by user|^user rejected MCP tool call`)
 )
 
 func (m *codexMode) follow(kind string, payload gjson.Result) {

@@ -12,7 +12,7 @@ import (
 func TestCodexCallsKeepTheirModeAndAPersonsRefusal(t *testing.T) {
 	turn := func(fields string) string { return `0 turn_context {` + fields + `}` }
 	call := func(id string) string {
-		return fmt.Sprintf(`1 response_item {"type":"function_call","name":"exec_command","call_id":%q,"arguments":"{}"}`, id)
+		return fmt.Sprintf(`1 response_item {"type":"function_call","name":"shell","call_id":%q,"arguments":"{}"}`, id)
 	}
 	output := func(id, text string) string {
 		return fmt.Sprintf(`2 response_item {"type":"function_call_output","call_id":%q,"output":%q}`, id, text)

@@ -16,17 +16,18 @@ import (
 // that a setting of a later Claude Code does not pass in silence.
 
 // harmlessSettings are about the model, its context, the display, signing in and updates.
-var harmlessSettings = wildcards(`$schema $comment _* //* #* comment description
-	model *Model availableModels enforceAvailableModels modelOverrides effortLevel alwaysThinkingEnabled fastMode*
-	switchModelsOnFlag language outputStyle autoCompact* claudeMd claudeMdExcludes skillListing* fileCheckpointingEnabled
-	theme tui verbose viewMode editorMode vim* voice* spinner* show* terminal* statusLine subagentStatusLine spellcheck
-	syntaxHighlightingDisabled autoScrollEnabled axScreenReader companyAnnouncements emojiCompletionEnabled diffTool
-	fileSuggestion footerLinksRegexes keybindingFlavor prefersReducedMotion promptSuggestionEnabled respectGitignore
-	wheelScrollAccelerationEnabled externalEditorContext permissionExplainerEnabled autoConnectIde autoInstallIdeExtension
-	attribution includeCoAuthoredBy includeGitInstructions prUrlTemplate *NotifEnabled preferredNotifChannel teammateMode
+var harmlessSettings = wildcards(`
+	$schema $comment _* //* #* comment description model *Model availableModels enforceAvailableModels modelOverrides
+	effortLevel alwaysThinkingEnabled fastMode* switchModelsOnFlag language outputStyle autoCompact* claudeMd
+	claudeMdExcludes skillListing* fileCheckpointingEnabled theme tui verbose viewMode editorMode vim* voice*
+	spinner* show* terminal* statusLine subagentStatusLine spellcheck syntaxHighlightingDisabled autoScrollEnabled
+	axScreenReader companyAnnouncements emojiCompletionEnabled diffTool fileSuggestion footerLinksRegexes
+	keybindingFlavor prefersReducedMotion promptSuggestionEnabled respectGitignore wheelScrollAccelerationEnabled
+	externalEditorContext permissionExplainerEnabled autoConnectIde autoInstallIdeExtension attribution
+	includeCoAuthoredBy includeGitInstructions prUrlTemplate *NotifEnabled preferredNotifChannel teammateMode
 	awaySummaryEnabled apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh forceLogin* otelHeadersHelper
-	autoUpdates* minimumVersion required*Version cleanupPeriodDays feedbackSurvey* pluginTrustMessage
-	env._* env.OTEL_* env.*_TELEMETRY env.DISABLE_ERROR_REPORTING env.DISABLE_AUTOUPDATER env.DISABLE_COST_WARNINGS
+	autoUpdates* minimumVersion required*Version cleanupPeriodDays feedbackSurvey* pluginTrustMessage env._*
+	env.OTEL_* env.*_TELEMETRY env.DISABLE_ERROR_REPORTING env.DISABLE_AUTOUPDATER env.DISABLE_COST_WARNINGS
 	env.DISABLE_*_COMMAND env.ANTHROPIC_*MODEL env.CLAUDE_CODE_SUBAGENT_MODEL env.MAX_THINKING_TOKENS
 	env.CLAUDE_CODE_MAX_OUTPUT_TOKENS env.CLAUDE_CODE_EFFORT_LEVEL env.CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY
 	env.CLAUDE_CODE_DISABLE_TERMINAL_TITLE sandbox._* sandbox.*._* permissions._* permissions.//*`)
@@ -88,6 +89,11 @@ type surroundings struct {
 	hooks      []*hook
 	box        sandbox
 	unmodelled unmodelled
+}
+
+// hasSurroundings recognises settings that have a sandbox or hooks, and perhaps no permissions.
+func hasSurroundings(source engine.Source) bool {
+	return gjson.Get(source.Text, "sandbox").IsObject() || gjson.Get(source.Text, hooksKey).IsObject()
 }
 
 func (p *Policy) readSurroundings(files []*settingsFile) error {

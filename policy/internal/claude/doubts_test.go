@@ -74,7 +74,7 @@ func TestWhatCannotAffectACallChangesNothing(t *testing.T) {
 	} {
 		before, after := fromJSON(t, c[0]), fromJSON(t, c[1])
 		if got := doubtTexts(before, after); got != nil || before.Digest() != after.Digest() {
-			t.Errorf("from {%s} to {%s}: doubts %q, digests %s and %s", c[0], c[1], got, before.Digest(), after.Digest())
+			t.Errorf("from {%s} to {%s}: another digest, or the doubts %q", c[0], c[1], got)
 		}
 	}
 }
@@ -83,5 +83,13 @@ func TestADoubtFollowsTheValueAndDoesNotShowIt(t *testing.T) {
 	one, other := fromJSON(t, `"env": {"KEY": "s3cret"}`).Doubts(nil), fromJSON(t, `"env": {"KEY": "x"}`).Doubts(nil)
 	if len(one) != 1 || strings.Contains(one[0].Text, "s3cret") || one[0].Meaning == other[0].Meaning {
 		t.Errorf("got %+v and %+v", one, other)
+	}
+}
+
+func TestSettingsWithoutPermissionsAreRecognised(t *testing.T) {
+	for _, text := range []string{`{"sandbox": {"enabled": true}}`, `{"hooks": {}}`} {
+		if !Recognises([]engine.Source{{File: "new.json", Text: text}}) {
+			t.Errorf("%s is not recognised", text)
+		}
 	}
 }

@@ -60,7 +60,8 @@ func readHooks(files []*settingsFile) []*hook {
 
 // hooks keeps what is malformed as a hook that cannot be run, since Claude Code's answer to it is not known.
 func (f *settingsFile) hooks() (all []*hook) {
-	const shape = `write hooks as {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "…"}]}]}`
+	const shape = `write hooks as ` +
+		`{"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "…"}]}]}`
 	events := f.json.Get(hooksKey)
 	if events.Type != gjson.Null && !events.IsObject() {
 		f.warnings = append(f.warnings, f.mistake(events, shape).Error())

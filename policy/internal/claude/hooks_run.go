@@ -145,7 +145,8 @@ func (h *hook) run(input []byte) (code int, output string, err error) {
 	}
 	inProject := []string{"/bin/sh", "-c", `cd "$CLAUDE_PROJECT_DIR" || exit 1; exec "$@"`, "sh"}
 	var complaints firstBytes
-	process, err := child.Start(append(inProject, h.commandLine(project)...), &complaints, "CLAUDE_PROJECT_DIR="+project)
+	command := slices.Concat(inProject, h.commandLine(project))
+	process, err := child.Start(command, &complaints, "CLAUDE_PROJECT_DIR="+project)
 	if err != nil {
 		return 0, "", fmt.Errorf("it could not be started: %w", err)
 	}

@@ -3,6 +3,7 @@ package claude
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -161,7 +162,8 @@ func (q *request) shownFile(folder string, word shell.Word) string {
 		}
 	}
 	relative := !path.IsAbs(name) && !strings.HasPrefix(name, "~")
-	if strings.ContainsAny(name, "$`") || word.Has.Any(shell.ProcessSubstitution) || relative && folder == unseenFolder {
+	expands := strings.ContainsAny(name, "$`") || word.Has.Any(shell.ProcessSubstitution)
+	if expands || relative && folder == unseenFolder {
 		return unseenFolder
 	}
 	return q.resolve(folder, name)
@@ -202,9 +204,8 @@ func (q *request) limitsOnFile(file string, writes bool) ruling {
 	return denied.at(denies).and(outside.at(denies))
 }
 
-func isSandboxTemp(file string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(file, "/private"), "/tmp/claude")
-}
+// isSandboxTemp matches the files in the folder that $TMPDIR names in the sandbox.
+var isSandboxTemp = regexp.MustCompile(`^(?:/private)?/tmp/claude(?:-\d+)?(?:/|$)`).MatchString
 
 // findLimit gives the narrowest entry of a list that covers a file, and how narrow it is.
 func (q *request) findLimit(key, file string) (best found, depth int) {

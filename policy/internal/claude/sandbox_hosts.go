@@ -24,7 +24,8 @@ type client struct {
 var clients = map[string]client{
 	"curl": {takesHosts: true, valued: `-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --data
 		--data-raw --data-binary --data-urlencode --json --form --header --referer --output --user --user-agent --cookie
-		--cookie-jar --config --cert --cacert --key --upload-file --write-out --proxy --dump-header --request --resolve`},
+		--cookie-jar --config --cert --cacert --key --upload-file --write-out --proxy --dump-header
+		--request --resolve`},
 	"wget": {takesHosts: true, valued: `-O -o -a -i -P -U -e -t -T --output-document --output-file --header --referer
 		--post-data --post-file --user-agent`},
 	"git": {commands: "clone fetch pull push ls-remote", valued: "-C -c -b -o"},
@@ -61,7 +62,7 @@ func hostsOf(words []shell.Word) (all []*url.URL) {
 		if err != nil || address.Scheme == "file" || strings.ContainsAny(address.Host, "$`{") {
 			continue
 		}
-		if host := address.Hostname(); !slices.Contains([]string{"", "localhost", "127.0.0.1", "::1", "0.0.0.0"}, host) {
+		if !slices.Contains([]string{"", "localhost", "127.0.0.1", "::1", "0.0.0.0"}, address.Hostname()) {
 			all = append(all, address)
 		}
 	}
@@ -75,6 +76,7 @@ func withoutCredentials(address string) string { return credentials.ReplaceAllSt
 
 // operandsOf leaves out options and their values, also that of the last of several short options, as in -so FILE.
 func operandsOf(arguments []shell.Word, valued []string) (all []string) {
+	isValued := func(letter rune) bool { return slices.Contains(valued, "-"+string(letter)) }
 	for i := 0; i < len(arguments); i++ {
 		switch word := arguments[i].Value; {
 		case !strings.HasPrefix(word, "-"):
@@ -83,7 +85,7 @@ func operandsOf(arguments []shell.Word, valued []string) (all []string) {
 			if slices.Contains(valued, word) {
 				i++
 			}
-		case strings.IndexFunc(word, func(c rune) bool { return slices.Contains(valued, "-"+string(c)) }) == len(word)-1:
+		case strings.IndexFunc(word, isValued) == len(word)-1:
 			i++
 		}
 	}
@@ -113,8 +115,7 @@ func (s *sandbox) findHost(key string, address *url.URL) *rule {
 	for _, l := range s.lists[key] {
 		listed := url.URL{Host: l.text}
 		name := normalHost(listed.Hostname())
-		parent, coversSubdomains := strings.CutPrefix(name, "*")
-		matches := name == host || coversSubdomains && (parent == "" || parent[0] == '.') && strings.HasSuffix(host, parent)
+		matches := name == host || name == "*" || strings.HasPrefix(name, "*.") && strings.HasSuffix(host, name[1:])
 		if matches && (listed.Port() == "" || listed.Port() == port) {
 			return l.rule
 		}

@@ -21,7 +21,8 @@ func TestTheSandboxDecidesOnTheHostsThatACommandNames(t *testing.T) {
 			"Bash curl localhost:3000", "Bash git commit -m https://c.test",
 		},
 		toolcall.Ask: {
-			"Bash curl https://a.test", "Bash curl https://b.test", "Bash wget -q c.test/x", "Bash curl https://nota.test",
+			"Bash curl https://a.test", "Bash curl https://b.test", "Bash wget -q c.test/x",
+			"Bash curl https://nota.test",
 			"Bash git -C lib clone git@c.test:x.git", "Bash curl https://api.a.test@c.test/",
 		},
 		toolcall.Deny: {

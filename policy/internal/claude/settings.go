@@ -72,7 +72,7 @@ func Recognises(sources []engine.Source) bool {
 		}
 		opensPermissions := regexp.MustCompile(`"permissions"\s*:`) // also in a file that is no valid JSON
 		return name == "settings.json" || name == "settings.local.json" || name == "managed-settings.json" ||
-			opensPermissions.MatchString(source.Text)
+			opensPermissions.MatchString(source.Text) || hasSurroundings(source)
 	})
 }
 

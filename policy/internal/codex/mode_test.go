@@ -39,7 +39,8 @@ prefix_rule(["bash", "-lc"], decision = "forbidden")`
 }
 
 func TestAnUndecidedCallRestsOnTheRulesThatCouldMatch(t *testing.T) {
-	const unrelated, related = `prefix_rule(["pkg"], decision = "forbidden")`, `prefix_rule(["vcs"], decision = "forbidden")`
+	const unrelated = `prefix_rule(["pkg"], decision = "forbidden")`
+	const related = `prefix_rule(["vcs"], decision = "forbidden")`
 	broken, unread := execCall(`v"c"s push; if`), &toolcall.Call{Tool: "exec_command"}
 	bare := parsed(t, "", "")
 	for _, c := range []struct {
