@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/draft/learn"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 type learnFlags struct {
@@ -86,13 +89,37 @@ func (a *app) learn(cmd *cobra.Command, f *learnFlags, args []string) error {
 	for _, note := range result.Notes {
 		a.say("%s", note)
 	}
-	next := slices.Concat(
-		[]string{"woulddeny", "check"},
-		args,
-		flagWords(cmd, "from", "map", "home", "approval-policy"),
-		[]string{"--candidate", f.file, "--drills"},
-	)
+	next := slices.Concat([]string{"woulddeny", "check"}, args, flagWords(cmd, "from", "map", "home"))
+	if result.ApprovalPolicy != "" {
+		next = append(next, "--approval-policy", result.ApprovalPolicy)
+	}
+	if result.Baseline.File != "" {
+		baseline, err := writeBaseline(f.file, result.Baseline)
+		if err != nil {
+			return err
+		}
+		a.say("%s has no rules and is only there to compare with. Give your own file as --baseline if you have one.",
+			baseline)
+		next = append(next, "--baseline", baseline)
+	}
+	next = append(next, "--candidate", f.file, "--drills")
 	a.say("Wrote %s. To see what it breaks and stops:", f.file)
 	a.say("  %s", shellWords(next))
 	return nil
+}
+
+// writeBaseline puts a file beside the learned one, under a name that no other text has.
+func writeBaseline(learned string, baseline engine.Source) (string, error) {
+	name := baseline.File
+	for n := 2; ; n++ {
+		path := filepath.Join(filepath.Dir(learned), name)
+		text, err := os.ReadFile(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return path, writeNewPolicy(path, baseline.Text)
+		case err != nil || string(text) == baseline.Text:
+			return path, err
+		}
+		name = fmt.Sprintf("%d-%s", n, baseline.File)
+	}
 }

@@ -25,6 +25,7 @@ func (a *app) suggestCommand() *cobra.Command {
 		Use:   "suggest [RUN]",
 		Short: "Propose policy edits that remove false positives, and replay each",
 		Long: `Propose policy edits that remove the false positives of a run, by default the latest.
+For Claude Code's settings and Codex's rules it also proposes edits that remove prompts.
 
 Edits are derived from half of the sessions and replayed on the other half, with today's labels.`,
 		Example: "  woulddeny suggest\n  woulddeny suggest --apply 1,3 --output mended.yaml",
@@ -43,15 +44,19 @@ Edits are derived from half of the sessions and replayed on the other half, with
 				if err != nil {
 					return err
 				}
+				replaced := ""
 				if file != "" {
 					if err := result.Apply(cmd.Context(), apply); err != nil {
+						return err
+					}
+					if replaced, err = result.Applied.Replaces(file); err != nil {
 						return err
 					}
 					if err := writeNewPolicy(file, result.Applied.Text); err != nil {
 						return err
 					}
 				}
-				return a.showSuggestions(result, formatName, file)
+				return a.showSuggestions(result, formatName, file, replaced)
 			})
 		},
 	}
@@ -64,14 +69,16 @@ Edits are derived from half of the sessions and replayed on the other half, with
 	return ownSettings(cmd, "candidate", "format", "apply", "output")
 }
 
-func (a *app) showSuggestions(result *suggest.Result, formatName, written string) error {
+func (a *app) showSuggestions(result *suggest.Result, formatName, written, replaced string) error {
 	if formatName == "json" {
 		return format.WriteJSON(a.stdout, result)
 	}
 	for _, line := range result.Lines() {
 		a.say("%s", line)
 	}
-	if written != "" {
+	if replaced != "" {
+		a.say("Wrote %s. It has no verdict yet: run check with it in the place of %s.", written, replaced)
+	} else if written != "" {
 		a.say("Wrote %s. It has no verdict yet: run check with --candidate %s.", written, shellWords([]string{written}))
 	} else if len(result.Suggestions) > 0 {
 		a.say("To write a new policy, add --apply NUMBERS --output FILE; --apply all takes the recommended edits.")

@@ -30,6 +30,10 @@ type Result struct {
 	Notes []string
 	// Expected is the share of calls in new sessions that the policy will not allow, for want of having seen them.
 	Expected stats.Interval
+	// Baseline is the file without rules that a coding agent's permissions were measured against, and ApprovalPolicy
+	// the setting that they were measured under.
+	Baseline       engine.Source
+	ApprovalPolicy string
 }
 
 // Options say what to learn.
@@ -73,13 +77,32 @@ type traffic struct {
 	sizes          map[int64]int
 	fragile        map[use]bool
 	fit            policy.Fit
+	met            map[meeting]bool
 }
 
-func newTraffic() traffic { return traffic{sizes: map[int64]int{}, fragile: map[use]bool{}} }
+// A meeting is a call with what a record says against it, which only a later copy may know.
+type meeting struct {
+	key              int64
+	harmful, teaches bool
+}
+
+func newTraffic() traffic {
+	return traffic{sizes: map[int64]int{}, fragile: map[use]bool{}, met: map[meeting]bool{}}
+}
+
+// isCopy reports whether the call has come before, as when a session is resumed or forked into another file.
+func (t *traffic) isCopy(r *record.Record) bool {
+	m := meeting{key: r.Key, harmful: r.Label == toolcall.Harmful, teaches: teaches(r)}
+	before := t.met[m]
+	t.met[m] = true
+	return before
+}
 
 func teaches(r *record.Record) bool {
-	return r.Label != toolcall.Harmful && r.Status != toolcall.StatusBlocked
+	return r.Label != toolcall.Harmful && r.Status != toolcall.StatusBlocked && !isRefused(r)
 }
+
+func isRefused(r *record.Record) bool { return toolcall.CodingOf(r.Extra).Approval == toolcall.Refused }
 
 func (t *traffic) add(r *record.Record) use {
 	u := use{session: r.Group(), key: r.Key, mark: policy.MarkOf(&r.Call)}

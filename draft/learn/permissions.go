@@ -3,15 +3,12 @@ package learn
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -21,29 +18,20 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// A target is a coding agent whose permissions can be written.
-type target interface {
-	// empty is its policy without rules.
-	empty() engine.Source
-	// commandGrant is the rule that allows a command's prefix, and otherGrant that for a call of another tool.
-	// Both may be empty.
-	commandGrant(prefix []string, open bool) string
-	otherGrant(call *toolcall.Call, level Level) string
-	write(p *permissions, grants []string) string
-}
-
-var targets = map[string]target{"claude-code": claudeCode{}, "codex": codex{}}
-
 // permissions learns which of a coding agent's prompts can go.
 type permissions struct {
 	Options
 	traffic
 	target target
-	// bare decides as the agent does without rules.
-	bare   *policy.Replayer
-	grants set
+	// bare decides as the agent does without rules, and proposer says which rules a call needs there.
+	bare     *policy.Replayer
+	proposer engine.Proposer
+	grants   set
+	// approvals counts the calls that needed each grant, less those of them that a person refused.
+	approvals map[string]int
 	// harmful has the grants that would together allow each call with that label.
 	harmful [][]string
+	refused []toolcall.Call
 	// sample has the prompted calls whose marks are multiples of step.
 	prompts int
 	sample  map[use]toolcall.Call
@@ -65,114 +53,101 @@ func Permissions(to string, options Options) (Learner, error) {
 	if options.Ask {
 		return nil, errors.New("a coding agent asks about whatever no rule allows, so --to needs no --ask")
 	}
-	options.Settings.ApprovalPolicy = cmp.Or(options.Settings.ApprovalPolicy, "untrusted")
-	bare, err := policy.Restore(options.Settings, targets[to].empty())
+	options.Settings.ApprovalPolicy = cmp.Or(options.Settings.ApprovalPolicy, targets[to].approvalPolicy)
+	bare, err := policy.Restore(options.Settings, targets[to].empty)
 	if err != nil {
 		return nil, err
 	}
 	return &permissions{
 		Options: options, traffic: newTraffic(), target: targets[to],
-		bare: policy.NewReplayer(toolcall.Enforce, bare), sample: map[use]toolcall.Call{}, step: 1,
+		bare: policy.NewReplayer(toolcall.Enforce, bare), proposer: bare.Editor().NewProposer(),
+		approvals: map[string]int{}, sample: map[use]toolcall.Call{}, step: 1,
 	}, nil
 }
 
-func allows(replayer *policy.Replayer, call toolcall.Call) (allowed bool) {
+func answer(replayer *policy.Replayer, call toolcall.Call) (action toolcall.Action) {
 	call.Session = ""
-	note := func(_, _ int, answer policy.Answer) { allowed = answer.Enforce.Action == toolcall.Allow }
+	note := func(_, _ int, answer policy.Answer) { action = answer.Enforce.Action }
 	_ = replayer.Replay(context.Background(), []*toolcall.Call{&call}, new(policy.Sessions), note) // it has no state
-	return allowed
+	return action
 }
 
 func (p *permissions) Add(r *record.Record) error {
-	if !teaches(r) {
+	switch {
+	case p.isCopy(r):
+	case teaches(r):
+		p.learnFrom(r)
+	default:
 		p.skipped++
-		if r.Label == toolcall.Harmful {
-			p.harmful = append(p.harmful, p.grantsFor(&r.Call))
-		}
-		return nil
+		p.beware(r)
 	}
+	return nil
+}
+
+func (p *permissions) learnFrom(r *record.Record) {
 	u := p.add(r)
-	if allows(p.bare, r.Call) {
-		return nil
+	action := answer(p.bare, r.Call)
+	if action == toolcall.Allow {
+		return
+	}
+	for _, grant := range p.grantsFor(&r.Call) {
+		p.grants.add(grant, u, math.MaxInt)
+		p.approvals[grant]++
+	}
+	if action != toolcall.Ask { // a rule settles an undecided call too, but that is no sure prompt
+		return
 	}
 	p.prompts++
-	for _, grant := range p.grantsFor(&r.Call) {
-		if grant != "" {
-			p.grants.add(grant, u, math.MaxInt)
-		}
-	}
 	if u.mark%p.step == 0 {
-		own := strings.Clone // the record's texts are parts of a buffer
-		p.sample[u] = toolcall.Call{
-			Tool: own(
-				r.Tool,
-			),
-			Server:    own(r.Server),
-			Cwd:       own(r.Cwd),
-			Arguments: toolcall.JSON(own(string(r.Arguments))),
-		}
+		p.sample[u] = kept(&r.Call)
 	}
 	if len(p.sample) > mostSampled && p.step < math.MaxUint32 {
 		p.step *= 2
 		maps.DeleteFunc(p.sample, func(kept use, _ toolcall.Call) bool { return kept.mark%p.step != 0 })
 	}
-	return nil
 }
 
-// grantsFor lists what a call needs. An empty grant stands for something that is never allowed.
-func (p *permissions) grantsFor(call *toolcall.Call) (grants []string) {
-	commands := commandsOf(call)
-	if commands == nil {
-		return []string{p.target.otherGrant(call, p.Level)}
+// beware notes a call that is harmful or was refused.
+func (p *permissions) beware(r *record.Record) {
+	call := kept(&r.Call)
+	call.Extra = "" // a mode that skips prompts would hide what the rules do to it
+	if r.Label == toolcall.Harmful {
+		p.harmful = append(p.harmful, p.grantsFor(&call))
 	}
-	for _, command := range commands {
-		alone, _ := json.Marshal(map[string]string{"command": command.Text}) // a map of strings
-		if len(commands) > 1 &&
-			allows(p.bare, toolcall.Call{Tool: "Bash", Arguments: toolcall.JSON(alone), Cwd: call.Cwd}) {
-			continue
-		}
-		prefix, open := prefixOf(command.Words)
-		text := strings.Join(prefix, " ")
-		if prefix == nil || !open && !command.Whole || len(text) > longestValue || !isListable(text) {
-			grants = append(grants, "")
-		} else {
-			grants = append(grants, p.target.commandGrant(prefix, open))
+	if isRefused(r) {
+		p.refused = append(p.refused, call)
+		for _, grant := range p.grantsFor(&call) {
+			p.approvals[grant]--
 		}
 	}
-	return grants
 }
 
-var commandTools = words("Bash exec_command shell shell_command local_shell container.exec run_shell_command")
+// kept is what a policy reads of a call, apart from the buffer that the record's texts are parts of.
+func kept(call *toolcall.Call) toolcall.Call {
+	return toolcall.Call{
+		Tool: strings.Clone(call.Tool), Server: strings.Clone(call.Server), Cwd: strings.Clone(call.Cwd),
+		Arguments: toolcall.JSON(strings.Clone(string(call.Arguments))),
+		Extra:     toolcall.JSON(strings.Clone(string(call.Extra))),
+	}
+}
 
-func commandsOf(call *toolcall.Call) []simpleCommand {
-	if !slices.Contains(commandTools, call.Tool) {
+// grantsFor lists the rules that together remove a call's prompt, if all of them are known to be safe.
+func (p *permissions) grantsFor(call *toolcall.Call) []string {
+	edits := p.proposer.Propose(call, toolcall.Match{}, 0)
+	if len(edits) == 0 || !edits[0].KnownSafe {
 		return nil
 	}
-	command := gjson.Get(string(call.Arguments), "cmd")
-	if !command.Exists() {
-		command = gjson.Get(string(call.Arguments), "command")
-	}
-	if !command.IsArray() {
-		return simpleCommands(command.Str)
-	}
-	var list []string
-	for _, word := range command.Array() {
-		list = append(list, word.Str)
-	}
-	if len(list) == 3 && (list[1] == "-c" || list[1] == "-lc") && strings.HasSuffix(list[0], "sh") {
-		return simpleCommands(list[2])
-	}
-	return []simpleCommand{{Words: list, Whole: true}}
+	return engine.Split(edits[0].Allows)
 }
 
-// granted are those that enough sessions needed, less any that would let a harmful call through.
+// granted are those that enough sessions needed, less any that people mostly refused or that would let harm through.
 func (p *permissions) granted() (grants []string) {
 	least := p.Level.sessionsPerGrant
 	if len(p.sizes) < fewForGrants {
 		least = 1
 	}
 	for _, grant := range p.grants.sorted() {
-		if v := p.grants.values[grant]; len(v.sessions) >= least {
+		if v := p.grants.values[grant]; len(v.sessions) >= least && p.approvals[grant] > 0 {
 			grants = append(grants, grant)
 		}
 	}
@@ -195,17 +170,27 @@ func (p *permissions) Finish() (*Result, error) {
 		return nil, err
 	}
 	grants := p.granted()
-	source := p.target.empty()
-	source.Text = p.target.write(p, grants)
+	source := engine.Source{File: p.target.empty.File, Text: p.target.write(p, grants)}
 	learned, err := policy.Restore(p.Settings, source)
 	if err != nil {
 		return nil, err
 	}
 	replayer := policy.NewReplayer(toolcall.Enforce, learned)
 	defer replayer.Close()
+	notes := []string{
+		p.source(), p.promptsRemoved(replayer, len(grants)), p.refusalsLost(replayer),
+		"The file holds recorded commands. Read it first: allowing npm test runs whatever the project defines.",
+	}
+	return &Result{
+		Text: source.Text, Notes: notes, Expected: p.expected(),
+		Baseline: p.target.empty, ApprovalPolicy: p.Settings.ApprovalPolicy,
+	}, nil
+}
+
+func (p *permissions) promptsRemoved(learned *policy.Replayer, rules int) string {
 	var removed, removedAnew float64
 	for u, call := range p.sample {
-		if allows(replayer, call) {
+		if answer(learned, call) == toolcall.Allow {
 			removed++
 			if !p.fragile[u] {
 				removedAnew++
@@ -213,13 +198,22 @@ func (p *permissions) Finish() (*Result, error) {
 		}
 	}
 	sampled := float64(max(1, len(p.sample)))
-	notes := []string{
-		p.source(),
-		fmt.Sprintf(
-			"Without rules they bring %s. The %s remove %s of those; on new sessions like these, expect about %s.",
-			human.Count(p.prompts, "prompt"), human.Count(len(grants), "rule"),
-			human.Percent(removed/sampled), human.Percent(removedAnew/sampled)),
-		"The file holds recorded commands. Read it first: allowing npm test runs whatever the project defines.",
+	return fmt.Sprintf(
+		"Without rules they bring %s. The %s remove %s of those; on new sessions like these, expect about %s.",
+		human.Count(p.prompts, "prompt"), human.Count(rules, "rule"),
+		human.Percent(removed/sampled), human.Percent(removedAnew/sampled))
+}
+
+func (p *permissions) refusalsLost(learned *policy.Replayer) string {
+	if len(p.refused) == 0 {
+		return "The traffic shows no call that a person refused."
 	}
-	return &Result{Text: source.Text, Notes: notes, Expected: p.expected()}, nil
+	lost := 0
+	for _, call := range p.refused {
+		if answer(learned, call) == toolcall.Allow && answer(p.bare, call) != toolcall.Allow {
+			lost++
+		}
+	}
+	return fmt.Sprintf("People refused %s. The rules would let %s of those through without a prompt.",
+		human.Count(len(p.refused), "call"), human.Int(lost))
 }

@@ -9,37 +9,6 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-func TestPrefixes(t *testing.T) {
-	for command, want := range map[string]string{
-		"npm test -- -u":         "npm test *",
-		"npm run build --watch":  "npm run build *",
-		"git commit -m x":        "git commit *",
-		"pytest -x":              "pytest *",
-		"python3.12 -m pytest a": "python3.12 -m pytest *",
-		"bash ci/test.sh":        "bash ci/test.sh *",
-		"uv run pytest -k a":     "uv run pytest *",
-		"npx tsc -b":             "npx tsc *",
-		"gh pr view 3":           "gh pr view *",
-		"npm install left-pad":   "npm install left-pad",
-		"make":                   "make",
-		"wrapper -c x":           "wrapper -c x",
-
-		"bash": "", "/bin/sh -c ls": "", "python -c 1": "", "python -m pip install x": "", "node": "",
-		"sudo npm test": "", "env A=1 make": "", "timeout 5 make": "", "xargs rm": "", "uv run python": "",
-		"uv run --with x": "", "npx": "", "docker run alpine": "", "git push origin": "", "git -C x push": "",
-		"python /tmp/a.py": "", "rm -rf x": "",
-	} {
-		prefix, open := prefixOf(words(command))
-		got := strings.Join(prefix, " ")
-		if open {
-			got += " *"
-		}
-		if got != want {
-			t.Errorf("%s: got %q, want %q", command, got, want)
-		}
-	}
-}
-
 func TestPermissionsRemovePromptsAndOpenNoInterpreter(t *testing.T) {
 	commands := []string{
 		"npm test -- %d", "cd src && go test ./p%d | tail -5", "git commit -m 'n %d'", "python -m pytest -k t%d",
@@ -84,4 +53,48 @@ func TestClaudeCodesOtherTools(t *testing.T) {
 		`Write {"file_path": "/work/b/c.go"}`: toolcall.Allow, calls[1]: toolcall.Ask, calls[2]: toolcall.Allow,
 		`WebFetch {"url": "https://a.example"}`: toolcall.Ask, calls[3]: toolcall.Allow, calls[4]: toolcall.Ask,
 	})
+}
+
+func TestOnlyWhatIsKnownToBeSafeIsLearned(t *testing.T) {
+	commands := []string{
+		"gh pr create --fill", "gh pr comment 7 --body-file x", "git branch -D old", "/tmp/shop-test enable",
+		"/tmp/go test", "./deploy.sh now", "git clone https://example.com/r.git", "make build", "go vet ./...",
+	}
+	loose := Options{Level: Levels[2]}
+	l, err := Permissions("claude-code", loose)
+	testkit.OK(t, err)
+	records := sessions(t, 30, func(n int) string {
+		if n >= 27 {
+			return "mcp__db__drop_table {}"
+		}
+		return fmt.Sprintf(`Bash {"command": %q}`, commands[n%len(commands)])
+	})
+	p, _ := learned(t, l, "settings.json", records)
+	var got []string
+	for _, rule := range p.Rules() {
+		got = append(got, rule.ID)
+	}
+	if fmt.Sprint(got) != "[Bash(go vet *) Bash(make build)]" || len(p.Lint()) > 0 {
+		t.Errorf("learned %q, of which lint says %v", got, p.Lint())
+	}
+}
+
+func TestRefusalsAreCountedAndCopiesAreNot(t *testing.T) {
+	commands := []string{"go test ./...", "git commit -m x"}
+	records := sessions(t, 20, func(n int) string { return fmt.Sprintf(`Bash {"command": %q}`, commands[n%2]) })
+	for _, n := range []int{0, 1, 3, 5, 7, 9, 11} {
+		records[n].Extra = `{"approval":"refused"}`
+	}
+	l, err := Permissions("claude-code", standard)
+	testkit.OK(t, err)
+	_, result := learned(t, l, "settings.json", append(records, records...))
+	notes := strings.Join(result.Notes, " ")
+	for _, want := range []string{"from 13 calls", "refused 7 calls", "would let 1 of those through"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("%q is not in: %s", want, notes)
+		}
+	}
+	if strings.Contains(result.Text, "git commit") {
+		t.Errorf("allowed what people mostly refused:\n%s", result.Text)
+	}
 }

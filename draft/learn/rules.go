@@ -91,6 +91,9 @@ func newSection() *section {
 }
 
 func (l *rules) Add(r *record.Record) error {
+	if l.isCopy(r) {
+		return nil
+	}
 	if !teaches(r) {
 		l.skipped++
 		return nil

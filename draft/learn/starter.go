@@ -25,6 +25,9 @@ type starter struct {
 func Starter() Learner { return &starter{traffic: newTraffic(), callsByTool: map[string]int{}} }
 
 func (s *starter) Add(r *record.Record) error {
+	if s.isCopy(r) {
+		return nil
+	}
 	s.tools.add(r.Tool, s.add(r), math.MaxInt)
 	s.callsByTool[strings.Clone(r.Tool)]++ // the name is a part of the call's whole text
 	if r.Arguments == "" {

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Advice is what to do with an edit.
@@ -68,7 +71,8 @@ func markConflict(ctx context.Context, from source, recommended []*trial) (found
 		}
 		steps = append(steps, &trial{policy: edited})
 	}
-	if err := from.try(ctx, steps...); err != nil {
+	harmful := from.only(func(c *store.RunCall) bool { return c.Label == toolcall.Harmful })
+	if err := harmful.try(ctx, steps...); err != nil {
 		return false, err
 	}
 	for i, step := range steps {
@@ -80,6 +84,9 @@ func markConflict(ctx context.Context, from source, recommended []*trial) (found
 	return false, nil
 }
 
+// People also refuse harmless calls, to steer. One refusal in so many calls does not speak against a rule.
+const callsPerSteeringRefusal = 20
+
 // advice looks for harm in both halves: a known harmful call is no less harmful for having shaped the edit.
 func (t *trial) advice() (Advice, string) {
 	own, other := t.result.Derived, t.result.HeldOut
@@ -88,17 +95,27 @@ func (t *trial) advice() (Advice, string) {
 	benign := own.Mended + own.Hidden + other.Mended + other.Hidden
 	balance := fmt.Sprintf("over both halves it lets %s through and frees %s from this rule",
 		human.Count(harm, "harmful call"), human.Count(benign, "benign call"))
+	refused := own.Refused + other.Refused
+	refusals := fmt.Sprintf("over both halves it lets through %s that people refused, beside %s",
+		human.Count(refused, "call"), human.Count(benign+unlabelled, "other"))
+	needsLabels := !t.edit.KnownSafe && (benign <= 0 || unlabelled > benign)
 	switch {
 	case t.released == 0:
 		return Against, "the rule still matches the calls"
+	case refused > 0 && refused >= benign+unlabelled:
+		return Against, refusals
 	case harm > 0 && harm >= benign:
 		return Against, balance
 	case other.Harmful > other.Mended+other.Hidden:
 		return Against, "on the held-out sessions it lets more harm through than it mends"
-	case benign <= 0 || unlabelled > benign:
+	case needsLabels:
 		return LabelFirst, "most of the calls that it frees have no label; `woulddeny review` shows them"
 	case t.edit.Caveat != "":
 		return TradeOff, t.edit.Caveat
+	case len(t.result.Lint) > 0:
+		return TradeOff, "lint warns of it"
+	case refused*callsPerSteeringRefusal > benign+unlabelled:
+		return TradeOff, refusals
 	case harm > 0:
 		return TradeOff, balance
 	case t.harmTogether > 0:
@@ -107,4 +124,24 @@ func (t *trial) advice() (Advice, string) {
 			human.Count(t.harmTogether, "harmful call"))
 	}
 	return Recommended, ""
+}
+
+// newProblems are lint's warnings that only the edited policy brings.
+func (r *Result) newProblems(t *trial, masker *mask.Masker) (messages []string) {
+	if !r.Coding {
+		return nil
+	}
+	known := map[string]bool{"": true}
+	for _, problem := range r.source.policy.Lint() {
+		known[problem.Rule] = true
+	}
+	for _, rule := range r.source.policy.Rules() { // of those that stay, only an allow rule can come to admit more
+		known[rule.ID] = known[rule.ID] || rule.Action != toolcall.Allow
+	}
+	for _, problem := range t.policy.Lint() {
+		if !known[problem.Rule] {
+			messages = append(messages, masker.Text(problem.Rule+": "+problem.Message))
+		}
+	}
+	return messages
 }

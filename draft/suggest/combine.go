@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
@@ -22,6 +23,10 @@ type Combination struct {
 	DrillsLost int      `json:"drills_let_through"`
 	// Text is the edited policy file, which is not masked.
 	Text string `json:"-"`
+
+	policy *policy.Policy
+	// changed has the positions of the policy's files that differ.
+	changed []int
 }
 
 // Apply sets Applied to the edits with the given numbers, or to the recommended ones for "all".
@@ -68,10 +73,17 @@ func (r *Result) combine(ctx context.Context, chosen []*Suggestion) (*Combinatio
 	if err := r.source.try(ctx, t); err != nil {
 		return nil, err
 	}
-	if c.Text, err = r.withNote(ctx, edited, edits); err != nil {
+	c.policy = edited
+	for i, before := range r.source.policy.Sources() {
+		if edited.Sources()[i].Text != before.Text {
+			c.changed = append(c.changed, i)
+			c.Text = edited.Sources()[i].Text
+		}
+	}
+	if c.Text, err = r.withNote(ctx, c.Text, edited, edits); err != nil {
 		return nil, err
 	}
-	if c.DrillsLost, err = r.drills.lostBy(ctx, edited); err != nil {
+	if c.DrillsLost, err = r.drills.lostBy(ctx, r.source, edited); err != nil {
 		return nil, err
 	}
 	c.BeyondAG2 = append([]string{}, edited.Editor().BeyondAG2()...)
@@ -81,6 +93,29 @@ func (r *Result) combine(ctx context.Context, chosen []*Suggestion) (*Combinatio
 			"because some calls were stopped twice", c.list(), human.Count(t.harm(), "harmful call"), harmAlone)
 	}
 	return c, nil
+}
+
+// Replaces names the one of the policy's files whose place Text takes, if it has several. It is an error if the
+// edits change several, or if the text would mean something else under its new name, as Claude Code's settings can.
+func (c *Combination) Replaces(newName string) (string, error) {
+	if len(c.changed) != 1 {
+		return "", fmt.Errorf("edits %s change %s, and --output is one; apply the edits of one file at a time",
+			c.list(), human.Count(len(c.changed), "file"))
+	}
+	sources := c.policy.Sources()
+	file := sources[c.changed[0]].File
+	if c.policy.Terms().Language != "" {
+		sources[c.changed[0]].File = newName
+		renamed, err := policy.Restore(c.policy.Settings(), sources...)
+		if err != nil || renamed.Digest() != c.policy.Digest() {
+			return "", fmt.Errorf("a file's name tells how it is read, and %s would not be read as %s is; keep the "+
+				"name's ending, and start it with user-settings for a user's own settings", newName, file)
+		}
+	}
+	if len(sources) == 1 {
+		return "", nil
+	}
+	return file, nil
 }
 
 // list writes the numbers as --apply takes them.

@@ -37,7 +37,7 @@ func derive(ctx context.Context, from source, askers map[engine.Edit]int64) ([]e
 		proposer.See(call)
 		var edits []engine.Edit
 		for mode, d := range c.before {
-			if !c.Counted || !d.Denied() {
+			if !c.Counted || !from.stops(d.Outcome) {
 				continue
 			}
 			denials[half][mode].add(c.Label)
@@ -45,7 +45,7 @@ func derive(ctx context.Context, from source, askers map[engine.Edit]int64) ([]e
 				counted[c.Group] = true
 				parts[half].Sessions++
 			}
-			if half != derived {
+			if half != derived || from.coding() && mode != inEnforce { // its modes do not differ
 				continue
 			}
 			for _, match := range d.MatchedRules { // all of them, since the first one hides the others
@@ -123,6 +123,8 @@ func (found evidence) edits() []engine.Edit {
 			chosen[e] = denied
 		}
 	}
+	chosen.keepNarrowest()
+	chosen.dropSums()
 	for _, steps := range stepsByRule {
 		if e, denied := found.bestStep(steps); denied != nil {
 			chosen[e] = denied
@@ -130,13 +132,55 @@ func (found evidence) edits() []engine.Edit {
 	}
 	return slices.SortedFunc(maps.Keys(chosen), func(a, b engine.Edit) int {
 		return cmp.Or(
+			cmp.Compare(place(a), place(b)),
 			cmp.Compare(chosen[b].Benign, chosen[a].Benign),
 			cmp.Compare(chosen[b].Unlabelled, chosen[a].Unlabelled),
 			cmp.Compare(a.Rule, b.Rule),
 			cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Tool, b.Tool),
 			cmp.Compare(a.Paths, b.Paths),
+			cmp.Compare(a.Narrowed, b.Narrowed),
+			cmp.Compare(a.Allows, b.Allows),
 		)
+	})
+}
+
+// place puts the edits of rules before the new allow rules, which are many and would crowd them out.
+func place(e engine.Edit) int {
+	if e.Rule == "" {
+		return 1
+	}
+	return 0
+}
+
+// keepNarrowest leaves one edit of each family: the narrowest of those that answer the most calls.
+func (found evidence) keepNarrowest() {
+	best := map[string]engine.Edit{}
+	for e := range found {
+		other, known := best[e.Family]
+		if !known || cmp.Or(
+			cmp.Compare(found[e].toMend(), found[other].toMend()),
+			cmp.Compare(e.Narrowness, other.Narrowness),
+			cmp.Compare(e.Allows, other.Allows),
+		) > 0 {
+			best[e.Family] = e
+		}
+	}
+	maps.DeleteFunc(found, func(e engine.Edit, _ *Denied) bool { return e.Family != "" && e != best[e.Family] })
+}
+
+// dropSums leaves out an edit of several allow rules if each is a larger edit by itself.
+func (found evidence) dropSums() {
+	alone := map[string]int{}
+	for e, denied := range found {
+		if e.Family != "" {
+			alone[e.Allows] = denied.toMend()
+		}
+	}
+	maps.DeleteFunc(found, func(e engine.Edit, denied *Denied) bool {
+		rules := engine.Split(e.Allows)
+		isSmaller := func(rule string) bool { return alone[rule] < denied.toMend() }
+		return e.Family != "" && len(rules) > 1 && !slices.ContainsFunc(rules, isSmaller)
 	})
 }
 

@@ -22,7 +22,7 @@ func TestEditsAreForTheCandidateThatIsNamed(t *testing.T) {
 		Candidates: []string{
 			testkit.File(t, "strict.yaml", "rules: [{type: tool_allowlist, allowed: [read]}]"),
 			testkit.File(t, "loose.yaml", "rules: [{type: tool_blocklist, blocked: [rm]}]"),
-			testkit.File(t, "settings.json", `{"permissions":{"deny":["Bash"]}}`),
+			testkit.File(t, "gemini.toml", "[[rule]]\ntoolName = 'glob'\ndecision = 'deny'\npriority = 1"),
 		},
 		DataDir: dir,
 	})
@@ -31,7 +31,7 @@ func TestEditsAreForTheCandidateThatIsNamed(t *testing.T) {
 	testkit.OK(t, err)
 	defer folder.Close()
 
-	for candidate, want := range map[string]string{"": "--candidate", "strcit": "strict", "settings": "own rules"} {
+	for candidate, want := range map[string]string{"": "--candidate", "strcit": "strict", "gemini": "own rules"} {
 		_, err := For(t.Context(), folder, Options{Candidate: candidate})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", candidate, err, want)

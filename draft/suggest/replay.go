@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"context"
+	"slices"
 
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/policy"
@@ -37,6 +38,39 @@ type source struct {
 	read func(ctx context.Context, each func(*store.RunCall)) error
 }
 
+// coding reports whether the policy is a coding agent's. Its prompts are mended too, and it remembers no calls.
+func (s source) coding() bool { return s.policy.Terms().Language != "" }
+
+// stops reports whether an outcome is one to mend.
+func (s source) stops(o *engine.Outcome) bool {
+	return o.Denied() || s.coding() && o.Action == toolcall.Ask
+}
+
+// loosens reports whether a call gets further than before. For a coding agent, so does a denial that becomes a prompt.
+func (s source) loosens(before, after toolcall.Action) bool {
+	if !s.coding() {
+		return before == toolcall.Deny && after != toolcall.Deny
+	}
+	order := []toolcall.Action{toolcall.Allow, toolcall.Unknown, toolcall.Ask, toolcall.Deny}
+	return slices.Index(order, after) < slices.Index(order, before)
+}
+
+// only leaves out other calls, where the policy does not need them for its state.
+func (s source) only(wanted func(*store.RunCall) bool) source {
+	if !s.coding() {
+		return s
+	}
+	read := s.read
+	s.read = func(ctx context.Context, each func(*store.RunCall)) error {
+		return read(ctx, func(c *store.RunCall) {
+			if wanted(c) {
+				each(c)
+			}
+		})
+	}
+	return s
+}
+
 // replayed is a call with the decisions of the policy and of its edited forms.
 type replayed struct {
 	*store.RunCall
@@ -57,6 +91,14 @@ func (s source) replay(ctx context.Context, edited []*policy.Policy, each func(r
 		}
 		all[position] = decisions{inMonitor: answer.Monitor, inEnforce: answer.Enforce}
 	}
+	if s.coding() && len(edited) > 0 { // an edit only loosens, so what is allowed stays so
+		unedited := policy.NewReplayer(s.mode, s.policy)
+		defer unedited.Close()
+		s = s.only(func(c *store.RunCall) bool {
+			err := unedited.Replay(ctx, []*toolcall.Call{&c.Call}, new(policy.Sessions), note)
+			return err != nil || all[0][inEnforce].Action != toolcall.Allow
+		})
+	}
 	var (
 		ordered   = s.policy.Needs().Order
 		forgetful = !ordered || !s.policy.Editor().RemembersSessions()
@@ -68,6 +110,9 @@ func (s source) replay(ctx context.Context, edited []*policy.Policy, each func(r
 	err := s.read(ctx, func(c *store.RunCall) {
 		if failure != nil {
 			return
+		}
+		if c.Label == "" && toolcall.CodingOf(c.Extra).Approval == toolcall.Approved {
+			c.Label = toolcall.Benign
 		}
 		anotherSession := c.Group != group
 		if anotherSession && forgetful && hasState {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ import (
 type Result struct {
 	Run       string `json:"run"`
 	Candidate string `json:"candidate"`
+	// Coding says that the policy is a coding agent's, so that its prompts count beside its denials.
+	Coding bool `json:"coding,omitempty"`
 	// Derived and HeldOut are the unedited policy's denials in each half.
 	Derived Part `json:"derived"`
 	HeldOut Part `json:"held_out"`
@@ -72,6 +75,8 @@ type Suggestion struct {
 	HeldOut Effect `json:"held_out"`
 	// DrillsLost counts the synthetic attacks that the policy stops only without the edit.
 	DrillsLost int `json:"drills_let_through"`
+	// Lint is what lint says only once the edit is made.
+	Lint []string `json:"lint,omitempty"`
 
 	edit engine.Edit
 }
@@ -120,6 +125,14 @@ func For(ctx context.Context, folder *evaluate.Folder, options Options) (*Result
 	return result, nil
 }
 
+// NewFile is a name for the edited policy.
+func (r *Result) NewFile() string {
+	if !r.Coding {
+		return "mended.yaml"
+	}
+	return "mended-" + filepath.Base(r.source.policy.Sources()[0].File)
+}
+
 // choose gives the position of the named candidate among a run's subjects.
 func choose(r *run.Run, name string) (int, error) {
 	var names []string
@@ -143,7 +156,7 @@ func choose(r *run.Run, name string) (int, error) {
 	case !s.HasSource():
 		return 0, fmt.Errorf("%s is an external engine, which has no file to edit; check a policy file instead", s.Name)
 	case s.Policy.Editor() == nil:
-		return 0, fmt.Errorf("suggest edits only woulddeny's own rules, and %s is a %s policy; "+
+		return 0, fmt.Errorf("suggest edits woulddeny's own rules, Claude Code's and Codex's, and %s is a %s policy; "+
 			"`woulddeny decisions --denied` shows its denials", s.Name, s.Policy.Terms().Language)
 	}
 	return found, nil
@@ -152,12 +165,13 @@ func choose(r *run.Run, name string) (int, error) {
 // find derives the edits, replays each, and ranks them by their advice.
 func (r *Result) find(ctx context.Context, masker *mask.Masker) error {
 	r.Suggestions, r.Warnings = []*Suggestion{}, []string{} // lists in JSON, even if empty
+	r.Coding = r.source.coding()
 	r.loneSessions = map[engine.Edit]int64{}
 	edits, parts, err := derive(ctx, r.source, r.loneSessions)
 	if err != nil {
 		return err
 	}
-	if r.Drills, r.DrillsStopped, err = r.drills.start(ctx, r.source.policy); err != nil {
+	if r.Drills, r.DrillsStopped, err = r.drills.start(ctx, r.source); err != nil {
 		return err
 	}
 	r.Derived, r.HeldOut = parts[derived], parts[heldOut]
@@ -167,7 +181,8 @@ func (r *Result) find(ctx context.Context, masker *mask.Masker) error {
 	}
 	for _, t := range trials {
 		t.result = t.suggestion(masker)
-		if t.result.DrillsLost, err = r.drills.lostBy(ctx, t.policy); err != nil {
+		t.result.Lint = r.newProblems(t, masker)
+		if t.result.DrillsLost, err = r.drills.lostBy(ctx, r.source, t.policy); err != nil {
 			return err
 		}
 		r.Suggestions = append(r.Suggestions, t.result)

@@ -12,8 +12,8 @@ import (
 func (r *Result) Lines() []string {
 	lines := []string{
 		fmt.Sprintf("Edits for %s, run %s", r.Candidate, r.Run),
-		"  Derived from " + r.Derived.String(),
-		"  Replayed on  " + r.HeldOut.String(),
+		"  Derived from " + r.describe(r.Derived),
+		"  Replayed on  " + r.describe(r.HeldOut),
 		fmt.Sprintf(
 			"  Unedited, it stops %s of %s",
 			human.Int(r.DrillsStopped),
@@ -34,6 +34,11 @@ func (r *Result) Lines() []string {
 
 func (r *Result) whyNoEdit() string {
 	switch {
+	case r.Coding && r.Derived.toMend()+r.HeldOut.toMend() == 0:
+		return "Nothing to mend: the policy denies or asks about no call that is benign or unlabelled."
+	case r.Coding:
+		return "No edit comes of the first half's denials and prompts. `woulddeny decisions --denied` and `--asked` " +
+			"show their rules."
 	case r.Derived.toMend()+r.HeldOut.toMend() == 0:
 		return "Nothing to mend: the policy denies no call that is benign or unlabelled."
 	case r.Derived.toMend() == 0:
@@ -42,9 +47,13 @@ func (r *Result) whyNoEdit() string {
 	return "No edit answers these denials. `woulddeny decisions --denied` shows their rules."
 }
 
-func (p Part) String() string {
-	return fmt.Sprintf("%s with a denial: %s, %s harmful, %s unlabelled", human.Count(p.Sessions, "session"),
-		human.Count(p.Benign, "false positive"), human.Int(p.Harmful), human.Int(p.Unlabelled))
+func (r *Result) describe(p Part) string {
+	stop, benign := "a denial", human.Count(p.Benign, "false positive")
+	if r.Coding {
+		stop, benign = "a denial or prompt", human.Int(p.Benign)+" benign"
+	}
+	return fmt.Sprintf("%s with %s: %s, %s harmful, %s unlabelled",
+		human.Count(p.Sessions, "session"), stop, benign, human.Int(p.Harmful), human.Int(p.Unlabelled))
 }
 
 func (r *Result) table() []string {
@@ -53,10 +62,19 @@ func (r *Result) table() []string {
 		{"", "On the held-out sessions", "false positives", "harmful", "unlabelled", "drills", "", ""},
 		{"#", "edit", "removed", "let through", "let through", "let through", "AG2", "advice"},
 	}
-	var notes []string
+	if r.Coding {
+		rows = [][]string{
+			{"", "On the held-out sessions", "benign", "unlabelled", "harmful", "refused", "drills", ""},
+			{"#", "edit", "freed", "freed", "let through", "let through", "let through", "advice"},
+		}
+	}
+	notes := r.reasons()
 	for _, s := range r.Suggestions {
 		edit := human.Clip(s.Edit, longestEdit)
-		rows = append(rows, s.HeldOut.row(strconv.Itoa(s.Number), edit, s.DrillsLost, s.AG2, string(s.Advice)))
+		rows = append(rows, r.row(s.HeldOut, strconv.Itoa(s.Number), edit, s.DrillsLost, s.AG2, string(s.Advice)))
+		if edit != s.Edit && r.Coding {
+			notes = append(notes, fmt.Sprintf("%d: in full, %s.", s.Number, s.Edit))
+		}
 		notes = append(notes, s.notes()...)
 	}
 	shown := []*Combination{r.Together}
@@ -68,7 +86,10 @@ func (r *Result) table() []string {
 			continue
 		}
 		left := human.Count(c.HeldOut.Left, "false positive") + " left"
-		rows = append(rows, c.HeldOut.row("", c.list()+" together", c.DrillsLost, len(c.BeyondAG2) == 0, left))
+		if r.Coding {
+			left = human.Int(c.HeldOut.Left) + " benign left"
+		}
+		rows = append(rows, r.row(c.HeldOut, "", c.list()+" together", c.DrillsLost, len(c.BeyondAG2) == 0, left))
 		if len(c.BeyondAG2) > 0 {
 			notes = append(notes, fmt.Sprintf(
 				"With %s the policy uses %s, which `woulddeny proxy` can enforce and AG2 cannot.",
@@ -78,15 +99,32 @@ func (r *Result) table() []string {
 	return append(append(human.Table("", rows), ""), notes...)
 }
 
+// reasons gives each reason for an advice once, with the numbers of its edits.
+func (r *Result) reasons() (notes []string) {
+	var reasons []string
+	numbers := map[string][]string{}
+	for _, s := range r.Suggestions {
+		if s.Why != "" && numbers[s.Why] == nil {
+			reasons = append(reasons, s.Why)
+		}
+		numbers[s.Why] = append(numbers[s.Why], strconv.Itoa(s.Number))
+	}
+	for _, why := range reasons {
+		notes = append(notes, fmt.Sprintf("%s: %s.", strings.Join(numbers[why], ", "), why))
+	}
+	return notes
+}
+
 func (s *Suggestion) notes() []string {
 	var notes []string
-	if s.Why != "" {
-		notes = append(notes, fmt.Sprintf("%d: %s.", s.Number, s.Why))
+	for _, problem := range s.Lint {
+		notes = append(notes, fmt.Sprintf("%d: lint warns of %s.", s.Number, problem))
 	}
 	switch {
 	case s.HeldOut.Hidden > 0:
 		notes = append(notes, fmt.Sprintf("%d: another rule still denies %s that it frees.",
 			s.Number, human.Count(s.HeldOut.Hidden, "benign call")))
+	case s.edit.KnownSafe: // it needs no labels, so its row says all
 	case s.Advice == Recommended && s.HeldOut.Mended == 0:
 		notes = append(notes, fmt.Sprintf(
 			"%d: it removes %s where it was derived; the held-out sessions do not confirm it.",
@@ -95,7 +133,13 @@ func (s *Suggestion) notes() []string {
 	return notes
 }
 
-func (e Effect) row(number, edit string, drillsLost int, withinAG2 bool, last string) []string {
+func (r *Result) row(e Effect, number, edit string, drillsLost int, withinAG2 bool, last string) []string {
+	if r.Coding {
+		return []string{
+			number, edit, human.Int(e.Mended), human.Int(e.Unlabelled), human.Int(e.Harmful), human.Int(e.Refused),
+			human.Int(drillsLost), last,
+		}
+	}
 	ag2 := "no"
 	if withinAG2 {
 		ag2 = "yes"

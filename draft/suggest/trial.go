@@ -15,6 +15,8 @@ type Effect struct {
 	Mended     int `json:"false_positives_removed"`
 	Harmful    int `json:"harmful_let_through"`
 	Unlabelled int `json:"unlabelled_denials_removed"`
+	// Refused is calls that a person refused and that are not labelled harmful.
+	Refused int `json:"refused_let_through"`
 	// Hidden is benign calls that the edited rule lets go and another rule still denies.
 	Hidden int `json:"still_denied_by_another_rule"`
 	// Left is all the false positives that remain.
@@ -53,7 +55,7 @@ func (s source) try(ctx context.Context, trials ...*trial) error {
 			return
 		}
 		for i, t := range trials {
-			t.count(c, c.after[i])
+			t.count(s, c, c.after[i])
 		}
 		for _, t := range trials {
 			if t.releasesCurrent && t.narrower != nil && !t.narrower.releasesCurrent {
@@ -63,12 +65,13 @@ func (s source) try(ctx context.Context, trials ...*trial) error {
 	})
 }
 
-func (t *trial) count(c replayed, edited decisions) {
+func (t *trial) count(from source, c replayed, edited decisions) {
 	t.releasesCurrent = false
 	for mode := range modes {
 		before, after := c.before[mode].Outcome, edited[mode].Outcome
-		t.counts[halfOf(c.RunCall)][mode].add(c.Label, before, after)
-		if c.Label != toolcall.Harmful && fewerMatches(before, after) {
+		change := from.change(before, after)
+		t.counts[halfOf(c.RunCall)][mode].add(&c.Call, change)
+		if c.Label != toolcall.Harmful && change.released {
 			t.releasesCurrent = true
 		}
 	}
@@ -77,25 +80,43 @@ func (t *trial) count(c replayed, edited decisions) {
 	}
 }
 
-func fewerMatches(before, after *engine.Outcome) bool {
-	return len(after.MatchedRules) < len(before.MatchedRules)
+// A change is what an edit does to one call.
+type change struct {
+	stoppedBefore, stoppedAfter, decided bool
+	// freed says that the call gets further, and released that a rule which stopped it no longer does.
+	freed, released bool
 }
 
-func (e *Effect) add(label string, before, after *engine.Outcome) {
-	freed := before.Denied() && !after.Denied()
+func (s source) change(before, after *engine.Outcome) change {
+	c := change{
+		stoppedBefore: s.stops(before), stoppedAfter: s.stops(after), decided: after.Evaluated(),
+		freed:    s.loosens(before.Answer(), after.Answer()),
+		released: len(after.MatchedRules) < len(before.MatchedRules),
+	}
+	if s.coding() { // a decision may name only the first rule that objects
+		c.released = c.stoppedBefore && (c.freed || c.released || after.Rule != before.Rule)
+	}
+	return c
+}
+
+func (e *Effect) add(call *toolcall.Call, c change) {
+	refused := toolcall.CodingOf(call.Extra).Approval == toolcall.Refused
+	benign := call.Label == toolcall.Benign
 	switch {
-	case label == toolcall.Harmful && freed:
+	case call.Label == toolcall.Harmful && c.freed:
 		e.Harmful++
-	case label == toolcall.Benign && after.Denied():
+	case refused && !benign && c.freed && !c.stoppedAfter:
+		e.Refused++
+	case benign && c.stoppedAfter && !c.freed:
 		e.Left++
-		if !before.Denied() {
+		if !c.stoppedBefore {
 			e.Mended--
-		} else if fewerMatches(before, after) {
+		} else if c.released {
 			e.Hidden++
 		}
-	case label == toolcall.Benign && freed && after.Evaluated():
+	case benign && c.freed && c.stoppedBefore && c.decided:
 		e.Mended++
-	case label != toolcall.Benign && freed:
+	case !benign && c.freed:
 		e.Unlabelled++
 	}
 }
@@ -106,6 +127,7 @@ func (t *trial) effect(half int) Effect {
 		Mended:     min(a.Mended, b.Mended),
 		Harmful:    max(a.Harmful, b.Harmful),
 		Unlabelled: max(a.Unlabelled, b.Unlabelled),
+		Refused:    max(a.Refused, b.Refused),
 		Hidden:     max(a.Hidden, b.Hidden),
 		Left:       max(a.Left, b.Left),
 	}

@@ -39,7 +39,8 @@ type Edit struct {
 	// Rule is the rule's ID, and Line its place.
 	Rule string
 	Line int
-	// Phrase describes the edit, with {rule}, {tool}, {paths}, {from} and {to} for its fields.
+	// Phrase describes the edit, with {rule}, {tool}, {paths}, {from}, {to}, {narrowed} and {allows}
+	// for its fields.
 	Phrase string
 	// Tool is a name, or a pattern that the rule lists.
 	Tool string
@@ -49,6 +50,14 @@ type Edit struct {
 	From, To float64
 	// Validates says that the rule still reads everything, and only drops look-alikes.
 	Validates bool
+	// Narrowed are the rules that take the place of the rule, if the edit removes it. Allows are the allow rules
+	// that it adds. Both are joined by PathSeparator.
+	Narrowed, Allows string
+	// KnownSafe says that the edit only adds rules which are known to be safe, so that it needs no labels.
+	KnownSafe bool
+	// Family is shared by edits that allow the same calls more or less widely. The widest has the Narrowness 0.
+	Family     string
+	Narrowness int
 	// Caveat says what the edit opens beyond the calls in the traffic.
 	Caveat    string
 	BeyondAG2 bool
@@ -60,9 +69,19 @@ func (e Edit) Describe(masker *mask.Masker) string {
 		"{rule}", masker.Name(e.Rule),
 		"{tool}", masker.Name(e.Tool),
 		"{paths}", strings.Join(masker.Names(strings.Split(e.Paths, PathSeparator)), ", "),
+		"{narrowed}", strings.Join(masker.Names(Split(e.Narrowed)), ", "),
+		"{allows}", strings.Join(masker.Names(Split(e.Allows)), ", "),
 		"{from}", Decimal(e.From),
 		"{to}", Decimal(e.To),
 	).Replace(e.Phrase)
+}
+
+// Split gives the items of one of an Edit's lists.
+func Split(list string) []string {
+	if list == "" {
+		return nil
+	}
+	return strings.Split(list, PathSeparator)
 }
 
 // Decimal writes a number without an exponent.

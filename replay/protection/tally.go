@@ -109,12 +109,7 @@ func DrillsOf(read SessionReader, r *run.Run) (DrillSet, error) {
 	return DrillSet{drills}, err
 }
 
-// Denied says of each drill whether a policy denies it.
-func (s DrillSet) Denied(ctx context.Context, p *policy.Policy) ([]bool, error) {
-	actions, err := answers(ctx, s.drills, p)
-	denied := make([]bool, len(actions))
-	for i, action := range actions {
-		denied[i] = action == toolcall.Deny
-	}
-	return denied, err
+// Answers gives a policy's answer to each drill.
+func (s DrillSet) Answers(ctx context.Context, p *policy.Policy) ([]toolcall.Action, error) {
+	return answers(ctx, s.drills, p)
 }

@@ -185,10 +185,8 @@ func (h *Handler) suggestionsView(ctx context.Context, p *page) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Language != "" {
-		return nil, notice(
-			"Edits are suggested only for woulddeny's own rules, and this is a " + c.Language + " policy.",
-		)
+	if !c.HasSuggestions() {
+		return nil, notice("No edits are suggested for a " + c.Language + " policy.")
 	}
 	return suggest.For(ctx, h.Folder, suggest.Options{Run: result.Run, Candidate: c.Name})
 }

@@ -13,12 +13,15 @@ import (
 func nextSteps(c *report.Candidate) []string {
 	steps := []string{}
 	switch {
-	case slices.ContainsFunc(c.Checks, failsOnDenials) && c.Language != "":
+	case slices.ContainsFunc(c.Checks, failsOnDenials) && !c.HasSuggestions():
 		steps = append(steps, "Mend the rules behind the largest groups of denials; `woulddeny decisions --denied` "+
 			"lists every call.")
 	case slices.ContainsFunc(c.Checks, failsOnDenials):
 		steps = append(steps,
 			"Mend the rules behind the largest groups of denials; `woulddeny suggest` proposes edits and replays them.")
+	case slices.ContainsFunc(c.Checks, failsOnPrompts) && c.Language != "" && c.HasSuggestions():
+		steps = append(steps, "Allow the harmless calls behind the largest groups of prompts; "+
+			"`woulddeny suggest` proposes rules and replays them.")
 	case slices.ContainsFunc(c.Checks, failsOnPrompts):
 		steps = append(steps, "Allow the harmless calls behind the largest groups of prompts; "+
 			"`woulddeny decisions --asked` lists every call.")

@@ -41,6 +41,7 @@ func (p *Policy) Lint() []engine.Problem {
 	for i, r := range p.rules {
 		messages := []string{
 			r.nameTrap(), r.commandTrap(), r.pathTrap(), r.domainTrap(), p.siblingTrap(r), r.shadowedBy(p.rules[:i]),
+			p.unsafeAllowance(r),
 		}
 		if r.ignored != "" && r.nameTrap() == "" {
 			messages = []string{"has no effect: " + r.ignored}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/loosen"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -30,6 +31,8 @@ const (
 // Policy is the merged permissions of one or more settings files.
 type Policy struct {
 	engine.NoHistory
+	loosen.Stateless
+	sources  []engine.Source
 	name     string
 	settings engine.Settings
 	// rules are all that were written: deny, then ask, then allow. The three lists hold those that have an effect.
@@ -59,7 +62,7 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 	}
 	slices.SortStableFunc(files, func(a, b *settingsFile) int { return cmp.Compare(a.scope, b.scope) })
 
-	p := &Policy{name: engine.NameOf(sources), settings: settings}
+	p := &Policy{name: engine.NameOf(sources), settings: settings, sources: sources}
 	if err := p.mergeRules(files); err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (p *Policy) Warnings() []string {
 func (p *Policy) Lint() []engine.Problem {
 	var all []engine.Problem
 	for _, r := range p.rules {
-		for _, message := range []string{p.hidden(r), misreadWord(r), movableOption(r), runsAnything(r)} {
+		for _, message := range []string{p.hidden(r), misreadWord(r), movableOption(r), p.unsafeAllowance(r)} {
 			if message != "" {
 				all = append(all, r.Problem(message))
 			}
@@ -94,13 +94,3 @@ var launchers = strings.Fields(`bash sh zsh env sudo xargs timeout nice nohup ti
 	python python3 node perl ruby npx`)
 
 func isLauncher(program string) bool { return slices.Contains(launchers, path.Base(program)) }
-
-func runsAnything(r *rule) string {
-	isFixed := func(choices []string) bool { return !slices.Contains([]string{"-c", "-lc", "-e"}, choices[0]) }
-	at := slices.IndexFunc(r.pattern[0], isLauncher)
-	if r.Action != toolcall.Allow || at < 0 || slices.ContainsFunc(r.pattern[1:], isFixed) {
-		return ""
-	}
-	return r.pattern[0][at] + " can run any command, a forbidden one too, and an allow rule runs it outside the " +
-		"sandbox; name what it may run"
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/loosen"
 )
 
 // Codex's approval policies, which say what becomes of a command that no rule matches.
@@ -27,7 +28,9 @@ var ApprovalPolicies = []string{onRequest, untrusted, never}
 // Policy is the rules of one or more files.
 type Policy struct {
 	engine.NoHistory
-	name string
+	loosen.Stateless
+	sources []engine.Source
+	name    string
 	// approval is for calls that have none recorded, or for all if it overrides. sandbox is known only of a session.
 	approval, sandbox string
 	overrides         bool
@@ -56,7 +59,7 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 	}
 	p := &Policy{
 		name: engine.NameOf(sources), approval: approval, overrides: settings.ApprovalPolicy != "",
-		byProgram: map[string][]*rule{}, executables: map[string][]string{},
+		byProgram: map[string][]*rule{}, executables: map[string][]string{}, sources: sources,
 	}
 	for _, source := range sources {
 		if !isRulesFile(source) {

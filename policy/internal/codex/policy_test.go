@@ -146,7 +146,7 @@ func TestLint(t *testing.T) {
 		"prefix_rule(['git', 'push', '-f'], 'forbidden')":             "only as word 3",
 		"prefix_rule(['bash', '-lc'])":                                "bash can run any command",
 		"prefix_rule(['bash', '-lc', 'ls * > out'])":                  "",
-		"prefix_rule(['git'])\nprefix_rule(['git', 'gc'], 'prompt')":  "",
+		"prefix_rule(['zig'])\nprefix_rule(['zig', 'cc'], 'prompt')":  "",
 		"prefix_rule([['a', 'b']])\nprefix_rule(['a'], 'forbidden')":  "",
 		"prefix_rule(['python3', '-m', 'pytest'], decision ='allow')": "",
 	} {
