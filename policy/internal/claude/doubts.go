@@ -120,9 +120,6 @@ func (p *Policy) surroundingsMeaning() []string {
 	return all
 }
 
-// surroundingsBasis is their part of an undecided call's basis. It follows the call's ruling, which runs the hooks.
-func (q *request) surroundingsBasis() []string { return append(q.sandboxBasis(), q.hooksBasis()...) }
-
 const (
 	settingRemedy = "woulddeny does not model this; judge its effect on tool calls yourself"
 	modeRemedy    = "a session keeps the mode that it was recorded in; try the new default with a few people first"
