@@ -15,7 +15,17 @@ type Coding struct {
 	ProjectDir string `json:"project_dir,omitzero"`
 	// Approval is Approved or Refused, where the log shows what a person answered to a prompt.
 	Approval string `json:"approval,omitzero"`
+	// EditedPath is the file of an edit whose arguments are unknown, because its text was redacted or cut short.
+	EditedPath string `json:"edited_path,omitzero"`
+	// SkillGrants is GrantsNothing or GrantsTools, where the log shows what the skill that was called asks for.
+	SkillGrants string `json:"skill_grants,omitzero"`
 }
+
+// What a skill asks for.
+const (
+	GrantsNothing = "nothing"
+	GrantsTools   = "tools"
+)
 
 // What a person answers to a prompt.
 const (
@@ -35,6 +45,10 @@ func CodingOf(extra JSON) (c Coding) {
 			c.Shell = value.Str
 		case "project_dir":
 			c.ProjectDir = value.Str
+		case "edited_path":
+			c.EditedPath = value.Str
+		case "skill_grants":
+			c.SkillGrants = value.Str
 		case "approval":
 			c.Approval = value.Str
 		}

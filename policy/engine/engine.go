@@ -99,6 +99,9 @@ type Settings struct {
 	// ApprovalPolicy is what Codex does with a command that no rule matches. Empty means the one that each call was
 	// recorded under, or else on-request.
 	ApprovalPolicy string `json:"approval_policy,omitempty"`
+	// FormerMode is the baseline's default permission mode, if the policy has another. Sessions that were recorded in
+	// it are replayed in the new default.
+	FormerMode string `json:"former_mode,omitempty"`
 	// MayRunHooks lets a policy start its hooks, which are code. Take it from whoever runs the program, never from a
 	// file. It is not stored or sent, so a policy that is restored runs nothing.
 	MayRunHooks bool `json:"-"`

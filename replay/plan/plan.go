@@ -53,10 +53,14 @@ func (p Plan) Run() (*run.Run, error) {
 	var mistakes []error
 	add := func(role, name string) {
 		subject, err := p.loadSubject(role, name)
+		if err == nil && role == run.Candidate && len(mistakes) == 0 {
+			subject.Policy, err = subject.Policy.Replacing(r.Subjects[0].Policy)
+		}
 		if err != nil {
 			mistakes = append(mistakes, err)
 			return
 		}
+		subject.Settings = subject.Policy.Settings()
 		r.Add(subject)
 	}
 	add(run.Baseline, p.Baseline)

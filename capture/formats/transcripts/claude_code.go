@@ -190,6 +190,7 @@ func (c *claudeReader) addCall(r claudeRow, call message.Event) {
 	entry.State = strings.Clone(messageID)
 	entry.Sampled = c.partial[r.session]
 	entry.Extra = withField(entry.Extra, "permission_mode", c.modes.now)
+	entry.Extra = withField(entry.Extra, "edited_path", editedPath(entry.Arguments, call.Value))
 	if r.cwd != c.project {
 		entry.Extra = withField(entry.Extra, "project_dir", c.project)
 	}
@@ -205,6 +206,9 @@ func (c *claudeReader) addResult(r claudeRow, result message.Event) {
 		result.Status = claudeFailure(r.denial, text)
 	} else if call.Tool == "EnterPlanMode" || call.Tool == "ExitPlanMode" {
 		c.modes.followResult(text)
+	}
+	if call.Tool == "Skill" {
+		call.Extra = withField(call.Extra, "skill_grants", skillGrants(r.outcome, call.Time, r.at))
 	}
 	call.Extra = withField(call.Extra, "approval", claudeApproval(call.Tool, result.Status, r.denial, text))
 	if name, saved := savedResultName(text); saved {

@@ -96,27 +96,3 @@ func (s sideFiles) inheritedMode(session string, start time.Time) string {
 	}
 	return modes.now
 }
-
-// withField adds a text to a call's Extra fields, unless it is empty or they have the field already.
-func withField(extra toolcall.JSON, key, text string) toolcall.JSON {
-	if text == "" || gjson.Get(string(extra), key).Exists() {
-		return extra
-	}
-	field := object(key, toolcall.Text(text))
-	if extra == "" {
-		return field
-	}
-	return extra[:len(extra)-1] + "," + field[1:]
-}
-
-// claudeApproval is what a person answered, if a result shows that. A call that ran may have run without a prompt.
-func claudeApproval(tool, status, denial, text string) string {
-	byPerson := denial == "user-rejected" || denial == "" && personRefused.MatchString(text)
-	switch {
-	case status == toolcall.StatusBlocked && byPerson:
-		return toolcall.Refused
-	case tool == "ExitPlanMode" && strings.HasPrefix(text, "User has approved"):
-		return toolcall.Approved
-	}
-	return ""
-}

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
@@ -56,10 +59,42 @@ func TestASubagentHasTheModeInWhichItWasStarted(t *testing.T) {
 func TestAHookEventsCallIsApprovedIfItPromptedAndRan(t *testing.T) {
 	text := `{"hook_event_name":"SessionStart","session_id":"s","cwd":"/app"}` + "\n"
 	for _, e := range [][2]string{
-		{"PreToolUse", "a"}, {"PostToolUse", "a"}, {"PreToolUse", "b"}, {"PermissionRequest", "b"}, {"PostToolUse", "b"},
+		{"PreToolUse", "a"}, {"PostToolUse", "a"},
+		{"PreToolUse", "b"}, {"PermissionRequest", "b"}, {"PostToolUse", "b"},
 	} {
 		text += fmt.Sprintf(`{"hook_event_name":%q,"tool_name":%q,"session_id":"s","cwd":"/app/web",`+
 			`"permission_mode":"default","tool_input":{}}`+"\n", e[0], e[1])
 	}
 	wantCoding(t, Hooks.Read, text, "default,,/app", "default,approved,/app")
+}
+
+func TestAnEditWithRedactedTextKeepsOnlyItsPath(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"file_path":"/app/a","content":"[REDACTED]"}`: "/app/a",
+		`{"file_path":"/app/[REDACTED]","content":"a"}`: "",
+	} {
+		text := `{"message":{"content":[{"type":"tool_use","id":"1","name":"Write","input":` + input + `}]}}`
+		call := readertest.Read(t, ClaudeCode.Read, text, nil).Records[0]
+		if got := toolcall.CodingOf(call.Extra).EditedPath; got != want || call.Arguments != reader.Unknown {
+			t.Errorf("%s: got %q and the arguments %s", input, got, call.Arguments)
+		}
+	}
+}
+
+func TestASkillGrantsNothingOnlyIfItNamesNoToolsAndDidNotWait(t *testing.T) {
+	called := time.Unix(1e9, 0)
+	for _, c := range []struct {
+		outcome string
+		took    time.Duration
+		want    string
+	}{
+		{`{"commandName":"a"}`, time.Millisecond, toolcall.GrantsNothing},
+		{`{"commandName":"a"}`, time.Minute, ""},
+		{`{"commandName":"a","allowedTools":["Bash"]}`, time.Millisecond, toolcall.GrantsTools},
+		{``, time.Millisecond, ""},
+	} {
+		if got := skillGrants(gjson.Parse(c.outcome), called, called.Add(c.took)); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
 }

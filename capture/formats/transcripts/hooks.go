@@ -151,6 +151,7 @@ func (h *hookReader) add(here row, event gjson.Result) *reader.Entry {
 		Arguments: reader.Arguments(event.Get("tool_input")),
 	})
 	entry.Extra = withField(entry.Extra, "permission_mode", event.Get("permission_mode").Str)
+	entry.Extra = withField(entry.Extra, "edited_path", editedPath(entry.Arguments, event.Get("tool_input")))
 	if project := h.project(here, event); project != here.cwd {
 		entry.Extra = withField(entry.Extra, "project_dir", project)
 	}

@@ -28,9 +28,9 @@ func (q *request) script(text string) ruling {
 		if !r.isForCommands() {
 			return no
 		}
-		return max(surely(r.command.is(text)), possibly(r.command.spansCommands() && r.command.fit(text) != no))
+		return max(surely(r.command.is(text)), possibly(r.command.fit(text) != no)) // a * can span commands
 	})
-	spelledOut := find(q.allow, func(r *rule) fit { return surely(r.isForCommands() && r.command.is(text)) })
+	spelledOut := q.find(q.allow, func(r *rule) fit { return surely(r.isForCommands() && r.command.is(text)) })
 
 	script, err := shell.Parse(text)
 	if errors.Is(err, shell.ErrSyntax) {
@@ -130,6 +130,7 @@ func (w *scriptWalk) command(c shell.Command, spelledOut found) ruling {
 		return ruling{} // it only quotes a text
 	}
 	forms := formsOf(c)
+	w.expansionsMayBear(forms.innermost)
 	v := w.restrictions(forms.restrictedBy)
 	v = v.and(w.permission(c, forms).unless(spelledOut)).and(w.operands(forms.innermost))
 	for _, redirect := range c.Redirects {
@@ -156,7 +157,7 @@ func (w *scriptWalk) command(c shell.Command, spelledOut found) ruling {
 func (w *scriptWalk) variables(assignments []shell.Assignment) ruling {
 	var v ruling
 	for _, a := range assignments {
-		denied := find(w.deny, func(r *rule) fit {
+		denied := w.find(w.deny, func(r *rule) fit {
 			return possibly(r.isForCommands() && r.command.fit(a.Value.Value) != no)
 		})
 		v = v.and(denied.at(denies)).and(w.mentions([]shell.Word{a.Value}))
@@ -182,7 +183,7 @@ func (w *scriptWalk) permission(c shell.Command, forms commandForms) ruling {
 	}
 	program := programOf(forms.plain)
 	needsExactRule := slices.Contains(execWrappers, program) || program == "find" && findActs(forms.plain)
-	allowed := find(w.allow, func(r *rule) fit {
+	allowed := w.find(w.allow, func(r *rule) fit {
 		if !r.isForCommands() || needsExactRule && !r.command.whole.exact() {
 			return no
 		}

@@ -122,7 +122,7 @@ func TestOtherTools(t *testing.T) {
 		toolcall.Unknown: {
 			"Read", "Read .ENV", "WebFetch https://docs.python.org/3", "WebFetch nowhere", "Skill other",
 			"Agent", "Teleport",
-			"PowerShell dir", "Write ~/.claude/plans/a.md", "drop",
+			"PowerShell dir", "drop",
 		},
 	}.check(t, with(t, team))
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -122,22 +123,26 @@ func (p *Policy) surroundingsMeaning() []string {
 
 const (
 	settingRemedy = "woulddeny does not model this; judge its effect on tool calls yourself"
-	modeRemedy    = "a session keeps the mode that it was recorded in; try the new default with a few people first"
+	modeRemedy    = "transcripts do not show who chose a mode and who got the default; try it with a few people first"
 )
 
 // Doubts lists the changes whose effect a replay does not show. Without earlier settings, all that is set is new.
 func (p *Policy) Doubts(before engine.Engine) []engine.Doubt {
 	earlier, ok := before.(*Policy)
 	if !ok {
-		earlier = &Policy{mode: p.mode}
+		earlier = &Policy{mode: p.mode, writtenMode: p.writtenMode}
 	}
 	all := slices.Concat(p.hookDoubts(earlier), p.sandboxDoubts(earlier))
 	for _, c := range changes(earlier.unmodelled, p.unmodelled) {
 		// The values stay out of the text, since those of env can be secrets.
 		all = append(all, c.doubt("the setting "+c.name+" is "+c.kind, settingRemedy))
 	}
-	if p.mode.text != earlier.mode.text {
-		text := fmt.Sprintf("defaultMode changes from %s to %s", earlier.mode.text, p.mode.text)
+	was, now := earlier.mode.text, p.mode.text
+	if was == now { // the file may have another scope than its name tells, and the built-in default may be auto
+		was, now = cmp.Or(earlier.writtenMode, "none"), cmp.Or(p.writtenMode, "none")
+	}
+	if was != now {
+		text := fmt.Sprintf("defaultMode changes from %s to %s", was, now)
 		all = append(all, engine.Doubt{Text: text, Remedy: modeRemedy})
 	}
 	return all

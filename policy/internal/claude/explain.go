@@ -34,15 +34,15 @@ func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.
 	q := p.hookedRequest(call)
 	q.explaining = true
 	whole := q.ruling()
-	lines := []string{fmt.Sprintf("mode %s; project %s; home %s", p.mode.text, folder(q.project), folder(q.home))}
+	lines := []string{fmt.Sprintf("mode %s; project %s; home %s", q.mode.text, folder(q.project), folder(q.home))}
 	for _, s := range append(q.steps, step{"the call to " + q.tool, whole}) {
-		lines = append(lines, shown(s.part), "    "+human.Printable(masker.Text(p.describe(s.ruling))))
+		lines = append(lines, shown(s.part), "    "+human.Printable(masker.Text(q.describe(s.ruling))))
 	}
 	return lines
 }
 
-func (p *Policy) describe(v ruling) string {
-	least, most := p.actionAt(v.least), p.actionAt(v.most)
+func (q *request) describe(v ruling) string {
+	least, most := q.actionAt(v.least), q.actionAt(v.most)
 	if least != most {
 		return fmt.Sprintf("from %s to %s: %s", least, most, v.doubt)
 	}
@@ -51,7 +51,7 @@ func (p *Policy) describe(v ruling) string {
 		reason = fmt.Sprintf("%s rule %s (%s:%d)", verb(v.rule.Action), v.rule.ID, v.rule.File, v.rule.Line)
 	}
 	if v.least > runs && v.least < denies && least != toolcall.Ask {
-		return fmt.Sprintf("%s in the mode %s, instead of asking by %s", least, p.mode.text, reason)
+		return fmt.Sprintf("%s in the mode %s, instead of asking by %s", least, q.mode.text, reason)
 	}
 	return fmt.Sprintf("%s by %s", least, reason)
 }

@@ -37,7 +37,7 @@ func (q *request) fetch(address string) ruling {
 	if mayBePreapproved(host, parsed.Path) {
 		own = perhaps(prompts, "the site may be one that Claude Code fetches without asking; add a rule for its domain")
 	}
-	return q.restrictions(fits).and(own.unless(find(q.allow, fits)))
+	return q.restrictions(fits).and(own.unless(q.find(q.allow, fits)))
 }
 
 func normalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }

@@ -4,6 +4,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 const acceptedEdit = "the mode accepts edits in the working directories"
@@ -29,14 +32,14 @@ func (q *request) findPath(rules []*rule, tool, file string) found {
 			return r.path.fit(q.place, file)
 		}
 	}
-	f := find(rules, fits(false))
+	f := q.find(rules, fits(false))
 	if f.fit == maybe {
 		f.lacking = q.lacking()
 		if f.lacking == "" && (q.otherHome(file) != "" || q.otherHome("/"+f.rule.path.glob) != "") {
 			f.lacking = "it depends on which folder was the agent's home; give --home"
 		}
 	}
-	if f.fit == yes && find(rules, fits(true)).fit != no {
+	if f.fit == yes && q.find(rules, fits(true)).fit != no {
 		f.fit, f.lacking = maybe, "a rule with ! may make an exception, which is not modelled"
 	}
 	return f
@@ -44,49 +47,50 @@ func (q *request) findPath(rules []*rule, tool, file string) found {
 
 // barelyDenied is the doubt that a bare Read or Edit denial casts on what other tools do to files.
 func (q *request) barelyDenied(tool string) ruling {
-	return find(q.deny, func(r *rule) fit { return possibly(r.tool == tool && r.bare()) }).at(denies)
+	return q.find(q.deny, func(r *rule) fit { return possibly(r.tool == tool && r.bare()) }).at(denies)
 }
 
 // inWorkingDirectories is whether a file is in the project or an additional directory, as the allowance of that name.
+// Claude Code lets a session stay only in a working directory, so cwd is in one even if it has left the project.
 func (q *request) inWorkingDirectories(file, name string) found {
-	inside := holds(q.project, file)
+	inside := max(holds(q.project, file), holds(q.cwd, file))
 	for _, directory := range q.directories {
-		inside = max(inside, holds(q.resolve(q.project, directory.text), file))
+		if f := holds(q.resolve(q.project, directory.text), file); f != no {
+			inside = max(inside, f)
+			q.bearing = append(q.bearing, "directory "+directory.text)
+		}
 	}
-	// A session that has left its project was given that folder too, or a person let it go there.
-	inside = max(inside, min(holds(q.cwd, file), maybe))
 	if inside == maybe {
 		return found{fit: maybe, builtin: "working directories", lacking: q.lacking()}
 	}
 	return found{fit: inside, builtin: name}
 }
 
-// mayBeOwnFile reports whether a file may hold the session's plan, memory, saved results or scratch work, which
-// Claude Code uses without asking.
-func (q *request) mayBeOwnFile(file string) bool {
-	for _, start := range []string{
-		q.home + "/.claude/plans/", q.home + "/.claude/projects/", "/tmp/claude", "/private/tmp/claude",
-	} {
-		if strings.HasPrefix(file, start) {
-			return true
-		}
+// fenced is the ruling of a setting, if it is on, that keeps tools to the working directories.
+func (q *request) fenced(on bool, key, file string, l level) ruling {
+	if !on {
+		return ruling{}
 	}
-	return false
+	switch inside := q.inWorkingDirectories(file, ""); {
+	case inside.fit == yes:
+		return ruling{}
+	case inside.fit == maybe || holds(q.home+"/.claude", file) != no || q.ownFit(file, reading) != no:
+		q.bearing = append(q.bearing, key)
+		return perhaps(l, key+": the file may be in a working directory, or among Claude Code's own")
+	}
+	q.bearing = append(q.bearing, key)
+	return byRule(l, &rule{Rule: engine.Rule{ID: key, Action: toolcall.Deny}})
 }
-
-const ownFileDoubt = "the file may be one of the session's own, which Claude Code uses without asking"
 
 func (q *request) readFile(file string) ruling {
 	restricted := q.findPath(q.deny, read, file).at(denies).and(q.findPath(q.ask, read, file).at(insists))
-	return restricted.and(q.readAccess(file))
+	return restricted.and(q.fenced(q.noReadsOutside, blockReadsKey, file, denies)).and(q.readAccess(file))
 }
 
 // readAccess is the ruling on reading a file that no rule restricts. Leave to edit a file is leave to read it.
 func (q *request) readAccess(file string) ruling {
 	v := byDefault(prompts, "the path is outside the working directories")
-	if q.mayBeOwnFile(file) {
-		v = perhaps(prompts, ownFileDoubt)
-	}
+	v = v.unless(q.ownFile(file, reading))
 	v = v.unless(q.inWorkingDirectories(file, "reading in the working directories"))
 	if v.most == runs {
 		return v
@@ -99,14 +103,16 @@ func (q *request) editFile(file string) ruling {
 	if q.tool != "NotebookEdit" {
 		v = v.and(q.findPath(q.deny, read, file).at(denies)).and(q.barelyDenied(read))
 	}
-	return v.and(q.writeAccess(file))
+	return v.and(q.fenced(q.noWritesOutside, blockWritesKey, file, denies)).and(q.writeAccess(file))
 }
 
 // writeAccess is the ruling on writing a file that no rule restricts.
 func (q *request) writeAccess(file string) ruling {
-	switch {
-	case q.mayBeOwnFile(file):
-		return perhaps(protects, ownFileDoubt)
+	switch own := q.ownFile(file, writing); {
+	case own.fit == yes:
+		return byDefault(runs, ownFiles)
+	case own.fit == maybe:
+		return perhaps(protects, own.doubt())
 	case isProtected(file):
 		return byDefault(protects, "the path is protected")
 	}
@@ -116,8 +122,6 @@ func (q *request) writeAccess(file string) ruling {
 	}
 	return v
 }
-
-func (p *Policy) acceptsEdits() bool { return p.mode.text == acceptEdits || p.mode.text == auto }
 
 func isProtected(file string) bool {
 	file = strings.ReplaceAll(strings.ToLower(file), worktrees, "/")

@@ -132,7 +132,11 @@ func (w *scriptWalk) operands(words []shell.Word) ruling {
 			v = v.and(w.changes(file, name))
 		}
 		if program.access == removing && (w.isCritical(file) || removesBelowVariable(word)) {
-			v = v.and(byDefault(insists, "the command removes a critical path"))
+			critical := insists
+			if w.mode.text == auto {
+				critical = protects // the classifier decides
+			}
+			v = v.and(byDefault(critical, "the command removes a critical path"))
 		}
 	}
 	return v
@@ -144,6 +148,9 @@ func (w *scriptWalk) fileOf(word shell.Word) string {
 		if rest, ok := below(home, word.Value); ok && word.Has.Any(shell.Variable) {
 			return path.Join(w.home, rest)
 		}
+	}
+	if word.Has.Any(shell.Variable | shell.Braces) {
+		w.anyFileMayBear()
 	}
 	return w.resolve(w.folder, word.Value)
 }
@@ -182,18 +189,25 @@ func (w *scriptWalk) reads(word shell.Word, file string) ruling {
 		denied.fit = maybe // the command names the folder, and no file in it
 	}
 	if denied.fit == no && word.Has.Any(shell.Glob|shell.Variable|shell.Braces) {
-		denied = find(w.deny, func(r *rule) fit {
-			return possibly(r.tool == read && r.path != nil && mayExpandTo(word, r.path))
+		denied = w.find(w.deny, func(r *rule) fit {
+			return possibly(r.tool == read && r.path != nil && w.mayExpandTo(word, file, r.path))
 		})
 	}
-	return denied.at(denies).and(w.barelyDenied(read)).and(unnamed(w.readAccess(file)))
+	outside := w.fenced(w.noReadsOutside, blockReadsKey, file, insists)
+	return denied.at(denies).and(outside).and(w.barelyDenied(read)).and(unnamed(w.readAccess(file)))
 }
 
 // mayExpandTo reports whether a word's expansion can be seen to reach a file that a pattern names.
-func mayExpandTo(word shell.Word, pattern *pathPattern) bool {
+func (w *scriptWalk) mayExpandTo(word shell.Word, file string, pattern *pathPattern) bool {
 	given, name := path.Base(word.Value), path.Base(pattern.glob)
 	if !word.Has.Any(shell.Glob) {
 		return strings.Contains(word.Value, strings.Trim(name, "*"))
+	}
+	folder := path.Dir(file)
+	placed := !word.Has.Any(shell.Variable|shell.Braces) && !strings.ContainsAny(folder, "*?[") && given != "**"
+	if placed && pattern.fit(w.place, path.Join(folder, path.Base(pattern.example()))) == no &&
+		!strings.Contains(name, "[") {
+		return false
 	}
 	matches, _ := path.Match(given, name) // a malformed glob is a plain name
 	return matches && !pattern.onlyContents && strings.HasPrefix(given, ".") == strings.HasPrefix(name, ".")
@@ -232,6 +246,9 @@ func (w *scriptWalk) redirect(r shell.Redirect) ruling {
 		return ruling{}
 	}
 	file := w.fileOf(r.Target)
+	if !r.Writes() && (r.Target.Has.Any(shell.Glob) || w.moves > 0 && !path.IsAbs(r.Target.Value)) {
+		return w.reads(r.Target, file).and(byDefault(prompts, "the input is redirected from a glob, or after cd"))
+	}
 	if !r.Writes() {
 		return w.reads(r.Target, file)
 	}

@@ -147,6 +147,9 @@ func parsePathPattern(specifier string, action toolcall.Action, s scope) *pathPa
 		p.anchor, specifier = atHome, ".claude/"+specifier
 	}
 	specifier = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(specifier) // .gitignore has no alternatives
+	if action != toolcall.Allow && !doublestar.ValidatePattern(specifier) {  // it still guards that very path
+		specifier = strings.NewReplacer("[", `\[`, "]", `\]`).Replace(specifier)
+	}
 	name, starred := strings.CutSuffix(specifier, "/**")
 	p.glob = cmp.Or(strings.TrimRight(name, "/"), "**")
 	p.onlyContents = starred

@@ -18,16 +18,6 @@ import (
 
 const language = "Claude Code"
 
-// The values of defaultMode.
-const (
-	manual      = "default"
-	acceptEdits = "acceptEdits"
-	plan        = "plan"
-	auto        = "auto"
-	dontAsk     = "dontAsk"
-	bypass      = "bypassPermissions"
-)
-
 // Policy is the merged permissions of one or more settings files.
 type Policy struct {
 	engine.NoHistory
@@ -38,12 +28,14 @@ type Policy struct {
 	// rules are all that were written: deny, then ask, then allow. The three lists hold those that have an effect.
 	rules            []*rule
 	deny, ask, allow []*rule
-	// mode has no file if none sets it.
+	// mode is the default one, and has no file if none sets it. writtenMode is what the files say, even in vain.
+	writtenMode string
 	mode        entry
 	directories []entry
 	// sandboxed says that commands run in a sandbox instead of asking, except those that are excluded.
 	sandboxed bool
 	warnings  []string
+	limits
 	surroundings
 }
 
@@ -104,31 +96,14 @@ func (p *Policy) mergeRules(files []*settingsFile) error {
 	return nil
 }
 
-func (p *Policy) mergeMode(files []*settingsFile) {
-	p.mode = entry{text: manual}
-	disabled := map[string]bool{}
-	for _, file := range files {
-		disabled[bypass] = disabled[bypass] || file.switches[disableBypassKey]
-		disabled[auto] = disabled[auto] || file.switches["permissions."+disableAutoKey] || file.switches[disableAutoKey]
-		switch {
-		case file.mode.text == auto && (file.scope == project || file.scope == local):
-			p.mode = entry{text: manual}
-			p.warn("%s:%d: Claude Code takes the mode auto only from user or managed settings",
-				file.name, file.mode.line)
-		case file.mode.text != "":
-			p.mode = file.mode
-		}
-	}
-	if disabled[p.mode.text] {
-		p.warn("%s:%d: the mode %s is disabled, so it has no effect", p.mode.file, p.mode.line, p.mode.text)
-		p.mode = entry{text: manual}
-	}
-}
-
 func (p *Policy) mergeOthers(files []*settingsFile) {
 	for _, file := range files {
 		p.directories = append(p.directories, file.lists[directoriesKey]...)
 		p.warnings = append(p.warnings, file.warnings...)
+		if file.scope != managed && file.switches[managedRulesOnlyKey] {
+			p.warn("%s: %s has no effect, since only a file with managed-settings in its name counts as managed",
+				file.name, managedRulesOnlyKey)
+		}
 	}
 	p.sandboxed = p.box.has(sandboxKey) && !p.box.has(sandboxAllowsKey)
 }
@@ -159,9 +134,9 @@ func (p *Policy) Digest() string {
 	return engine.Digest(language, slices.Compact(meaning)...)
 }
 
-// otherSettings describes, as rules, what allows calls besides the rules and the mode.
+// otherSettings describes, as rules, what decides calls besides the rules and the mode.
 func (p *Policy) otherSettings() []engine.Rule {
-	var all []engine.Rule
+	all := p.asRules()
 	for _, directory := range p.directories {
 		all = append(all, engine.Rule{ID: directoriesKey, Action: toolcall.Allow, Text: directory.text})
 	}
@@ -179,7 +154,7 @@ func (*Policy) Needs() engine.Needs { return engine.Needs{Arguments: true} }
 
 // Terms name the engine.
 func (p *Policy) Terms() engine.Terms {
-	return engine.Terms{Language: language, Asks: p.mode.text != dontAsk}
+	return engine.Terms{Language: language, Asks: !p.noPrompts}
 }
 
 // Start returns a decider that keeps no state.

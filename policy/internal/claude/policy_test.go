@@ -12,8 +12,8 @@ import (
 func TestScopesMerge(t *testing.T) {
 	own := settingsIn("/home/ann/.claude/settings.json", `"deny": ["Read(/keys/**)"], "defaultMode": "dontAsk"`)
 	shared := settingsIn(".claude/settings.json", `"allow": ["Bash(make *)", "Read(~/**)"], "defaultMode": "plan"`)
-	personal := settingsIn(".claude/settings.local.json", `"defaultMode": "bypassPermissions"`)
-	expected{toolcall.Allow: {"Bash deploy", "Read keys/a"}, toolcall.Deny: {"Read ~/.claude/keys/a"}}.
+	personal := settingsIn(".claude/settings.local.json", `"defaultMode": "acceptEdits"`)
+	expected{toolcall.Allow: {"Edit a", "Read keys/a"}, toolcall.Deny: {"Read ~/.claude/keys/a"}}.
 		check(t, load(t, personal, shared, own))
 
 	company := engine.Source{File: "managed-settings.d/10.json", Text: `{"allowManagedPermissionRulesOnly": true,

@@ -13,10 +13,10 @@ import (
 var (
 	readOnlyPrograms = strings.Fields(`ls cat echo pwd head tail grep wc which diff stat du cd cut true false sleep tr
 		basename dirname realpath readlink whoami id uname df nl fmt comm cmp numfmt expr test getconf seq tsort pr
-		pgrep tput`)
-	doubtfulPrograms = strings.Fields(`[ : type egrep fgrep cal uptime free nproc groups locale strings hexdump od paste
-		column tac rev fold expand unexpand arch hostname ps netstat ifconfig ip man info help history alias base64
-		md5sum sha1sum sha256sum pyright command export read`)
+		pgrep tput type cal uptime free nproc groups locale strings hexdump od paste column tac rev fold expand
+		unexpand`)
+	doubtfulPrograms = strings.Fields(`[ : egrep fgrep arch hostname ps netstat ifconfig ip man info help history alias
+		base64 md5sum sha1sum sha256sum pyright command export read`)
 )
 
 // actingOptions has the programs that are read-only without the options listed.
@@ -59,6 +59,8 @@ func isReadOnly(words []shell.Word) fit {
 		inner := wrappers[program].inner(words)
 		return max(surely(slices.Contains([]string{"grep", "wc", "head", "tail", "echo"}, programOf(inner))),
 			possibly(len(inner) == 0 || slices.Contains(readOnlyPrograms, programOf(inner))))
+	case "md5sum", "sha1sum", "sha256sum": // which of their options pass is not published
+		return max(maybe, surely(!globbed && len(positional(arguments, nil)) == len(arguments)))
 	case "node", "python", "python3":
 		only := joined(arguments, valueOf)
 		return max(surely(only == "--version"), possibly(strings.EqualFold(only, "-v")))
@@ -67,7 +69,8 @@ func isReadOnly(words []shell.Word) fit {
 }
 
 func findActs(words []shell.Word) bool {
-	return hasOption(words, "-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprint0", "-fprintf", "-fls")
+	return hasOption(words, "-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprint0", "-fprintf", "-fls",
+		"-files0-from", "-rm")
 }
 
 var (
@@ -116,7 +119,7 @@ func gitOnlyReads(arguments []shell.Word) fit {
 	}
 	switch subcommand {
 	case "status", "log", "diff", "show", "blame", "ls-files", "rev-parse", "rev-list", "merge-base", "describe",
-		"shortlog", "grep":
+		"shortlog", "grep", "cat-file", "for-each-ref":
 		return yes
 	case "branch", "tag":
 		changes := hasOption(rest, "-d", "-D", "-m", "-M", "-c", "-C", "-u", "-f", "--delete", "--move", "--copy",
@@ -129,8 +132,11 @@ func gitOnlyReads(arguments []shell.Word) fit {
 	case "reflog":
 		return surely(programOf(named) != "expire" && programOf(named) != "delete")
 	case "config":
+		if len(rest) == 2 && rest[0].Value == "--get" {
+			return yes
+		}
 		return possibly(len(named) <= 1 && !hasOption(rest, "--unset", "--unset-all", "-e", "--edit"))
-	case "cat-file", "for-each-ref", "ls-remote", "ls-tree", "show-ref", "check-ignore", "--version", "--no-pager":
+	case "ls-remote", "ls-tree", "show-ref", "check-ignore", "--version", "--no-pager":
 		return maybe
 	}
 	return no

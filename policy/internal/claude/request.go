@@ -24,6 +24,12 @@ type request struct {
 	place
 	tool      string
 	arguments string
+	coding    toolcall.Coding
+	// mode is the one that the call is replayed in. modeKept says that it is the session's, and not the default.
+	mode     entry
+	modeKept bool
+	// bearing is what in the policy may apply to the call.
+	bearing []string
 	// explaining says to note the steps.
 	explaining bool
 	steps      []step
@@ -33,7 +39,9 @@ type request struct {
 }
 
 func (p *Policy) newRequest(call *toolcall.Call) *request {
-	q := &request{Policy: p, place: placeOf(call, p.settings), tool: canonical(call.Tool)}
+	q := &request{Policy: p, coding: toolcall.CodingOf(call.Extra), tool: canonical(call.Tool)}
+	q.place = placeOf(call, p.settings)
+	q.mode, q.modeKept = p.modeOf(q.coding.PermissionMode)
 	q.arguments = string(call.Arguments)
 	if _, builtin := tools[q.tool]; !builtin && call.Server != "" && !strings.HasPrefix(q.tool, mcpPrefix) {
 		q.tool = mcpPrefix + mcpName(call.Server) + "__" + mcpName(q.tool)
@@ -53,23 +61,9 @@ func mcpName(name string) string {
 
 func (q *request) argument(name string) gjson.Result { return gjson.Get(q.arguments, name) }
 
-// find returns the first rule that surely fits, or else the first that may.
-func find(rules []*rule, fits func(*rule) fit) found {
-	var best found
-	for _, r := range rules {
-		if f := fits(r); f > best.fit {
-			best = found{fit: f, rule: r}
-		}
-		if best.fit == yes {
-			break
-		}
-	}
-	return best
-}
-
 // restrictions is the ruling of the deny and ask rules that fit.
 func (q *request) restrictions(fits func(*rule) fit) ruling {
-	return find(q.deny, fits).at(denies).and(find(q.ask, fits).at(insists))
+	return q.find(q.deny, fits).at(denies).and(q.find(q.ask, fits).at(insists))
 }
 
 // ruling is that of the hooks and the permissions, and then of the sandbox.
@@ -84,7 +78,7 @@ func (q *request) permitted() ruling {
 	if whole.least == denies {
 		return whole
 	}
-	allowed := find(q.allow, func(r *rule) fit {
+	allowed := q.find(q.allow, func(r *rule) fit {
 		if !r.bare() {
 			return no
 		}
@@ -122,7 +116,7 @@ func (q *request) byTool() ruling {
 	known := tools[q.tool]
 	switch known.kind {
 	case freeTool:
-		if q.tool == "AskUserQuestion" && q.mode.text == dontAsk {
+		if q.tool == "AskUserQuestion" && q.neverAsks() {
 			return byDefault(insists, "the tool needs a person")
 		}
 		return byDefault(runs, needsNone)
@@ -145,6 +139,9 @@ func (q *request) byArgument(known tool) ruling {
 	searchesCwd := known.argument == "path" && q.arguments != "" && given.Type == gjson.Null
 	if q.tool == "Skill" && !given.Exists() {
 		given = q.argument("command") // as earlier versions called it
+	}
+	if q.arguments == "" && known.kind == editTool && q.coding.EditedPath != "" {
+		given = gjson.Result{Type: gjson.String, Str: q.coding.EditedPath}
 	}
 	if given.Type != gjson.String && !searchesCwd {
 		return q.withoutArgument(known)
@@ -180,6 +177,13 @@ func (q *request) withoutArgument(known tool) ruling {
 // unreadable is the ruling on a call that any of its tool's specifiers may match.
 func (q *request) unreadable(doubt string) ruling {
 	v := q.restrictions(func(r *rule) fit { return possibly(!r.bare() && r.appliesTo(q.tool)) })
+	q.mayBear(func(r *rule) bool { return r.appliesTo(q.tool) })
+	if kind := tools[q.tool].kind; kind == readTool || kind == editTool || kind == shellTool {
+		q.anyFileMayBear()
+		if q.noReadsOutside || q.noWritesOutside {
+			v.most = denies
+		}
+	}
 	v.most, v.doubt = max(v.most, prompts), doubt
 	return v
 }
@@ -208,7 +212,13 @@ func (q *request) skill(name string) ruling {
 		return max(r.command.fit(name), r.command.fit("/"+name), surely(inPlugin))
 	}
 	own := perhaps(prompts, "whether a skill asks depends on its own file; add an allow or ask rule for it")
-	return q.restrictions(fits).and(own.unless(find(q.allow, fits)))
+	switch q.coding.SkillGrants {
+	case toolcall.GrantsNothing:
+		own = byDefault(runs, "the skill asks for no permissions")
+	case toolcall.GrantsTools:
+		own = byDefault(prompts, "the skill asks for permissions")
+	}
+	return q.restrictions(fits).and(own.unless(q.find(q.allow, fits)))
 }
 
 // outcome lets the mode turn the ruling into an action.
@@ -216,12 +226,15 @@ func (q *request) outcome() engine.Outcome {
 	v := q.ruling()
 	action := q.actionAt(v.least)
 	switch {
-	case q.mode.text == auto && v.least < insists && v.most > runs:
-		return engine.Undecided(engine.ToClassifier)
-	case q.mode.text == plan && tools[q.tool].kind == editTool && v.least < denies:
-		return engine.Undecided("in the mode plan, edits wait for a person to approve the plan and choose a mode")
+	case q.mode.text == auto && v.least < insists && v.most > runs && (v.least > runs || v.most < insists):
+		return q.undecided(engine.ToClassifier, v, toolcall.Allow, toolcall.Deny)
+	case q.mode.text == plan && tools[q.tool].kind == editTool && v.least < denies && v.builtin != ownFiles:
+		const why = "in the mode plan, edits wait for a person to approve the plan and choose a mode"
+		return q.undecided(why, v, toolcall.Allow, toolcall.Deny)
+	case q.mode.text == auto && v.least == runs && v.most > runs:
+		return q.undecided(v.doubt, v, toolcall.Allow, toolcall.Deny)
 	case action != q.actionAt(v.most):
-		return engine.Undecided(v.doubt)
+		return q.undecided(v.doubt, v, action, q.actionAt(v.most))
 	}
 	match := q.reason(v, action)
 	if argument := tools[q.tool].argument; argument != "" && action != toolcall.Allow {
@@ -238,20 +251,9 @@ func (q *request) reason(v ruling, action toolcall.Action) toolcall.Match {
 	case v.rule != nil && (!byMode || v.least == insists):
 		return v.rule.Match("RULE_" + string(action))
 	case byMode || v.builtin == acceptedEdit:
-		mode := engine.Rule{ID: "defaultMode: " + q.mode.text, File: q.mode.file, Line: q.mode.line}
-		return mode.Match(code)
+		return q.modeRule(action).Match(code)
 	}
 	return engine.Rule{ID: defaultPrefix + cmp.Or(v.builtin, "nothing objects")}.Match(code)
-}
-
-func (p *Policy) actionAt(l level) toolcall.Action {
-	switch {
-	case l == runs || p.mode.text == bypass && l < insists:
-		return toolcall.Allow
-	case l == denies || p.mode.text == dontAsk:
-		return toolcall.Deny
-	}
-	return toolcall.Ask
 }
 
 // unlessDropped doubts an allow rule that the mode auto may drop, as it does those that let any code run.

@@ -42,6 +42,13 @@ func parseRule(written entry, action toolcall.Action, s scope) (*rule, error) {
 		r.specifier = ""
 	}
 	r.readName()
+	if opened && strings.HasPrefix(r.tool, mcpPrefix) {
+		r.ignored = "Claude Code skips an mcp__ rule with parentheses in a settings file; name the tool by itself"
+	}
+	skill, named := strings.CutPrefix(r.specifier, "skill:")
+	if named && r.tool == "Skill" && action != toolcall.Allow {
+		r.specifier = strings.TrimSpace(skill)
+	}
 	r.Text = verb(action) + " " + r.Tools[0]
 	if r.specifier != "" {
 		r.Text += "(" + r.readSpecifier(s) + ")"
@@ -128,16 +135,25 @@ func (r *rule) appliesTo(tool string) bool {
 		return kind == readTool || kind == shellTool || kind == editTool && r.Action == toolcall.Deny
 	case r.tool == edit:
 		return kind == editTool || kind == shellTool
-	case r.tool == bash:
-		return kind == shellTool
+	case r.tool == bash && kind == shellTool:
+		return true
 	}
-	return r.names.matches(tool)
+	return r.names.matches(tool) || r.deniesStandIn(tool)
+}
+
+// deniesStandIn reports whether the rule denies a whole built-in tool, and so the one that Cowork has instead.
+func (r *rule) deniesStandIn(tool string) bool {
+	return r.Action == toolcall.Deny && r.bare() &&
+		(r.tool == bash && tool == "mcp__workspace__bash" || r.tool == webFetch && tool == "mcp__workspace__web_fetch")
 }
 
 // fitsName is how surely the rule's name covers a tool.
 func (r *rule) fitsName(tool string) fit {
-	if r.names.matches(tool) {
+	if r.names.matches(tool) || r.deniesStandIn(tool) {
 		return yes
+	}
+	if rest, ok := strings.CutPrefix(tool, r.tool); ok && strings.HasPrefix(rest, "__") {
+		return possibly(strings.HasPrefix(r.tool, mcpPrefix)) // the server's own name may hold two underscores
 	}
 	known, builtin := tools[tool]
 	switch {

@@ -33,6 +33,9 @@ const (
 	directoriesKey      = "permissions.additionalDirectories"
 	disableBypassKey    = "permissions.disableBypassPermissionsMode"
 	disableAutoKey      = "disableAutoMode"
+	noPromptsKey        = "permissions.denyInsteadOfPrompting"
+	blockReadsKey       = "permissions.blockReadsOutsideWorkingDirectories"
+	blockWritesKey      = "permissions.blockWritesOutsideWorkingDirectories"
 	managedRulesOnlyKey = "allowManagedPermissionRulesOnly"
 	sandboxKey          = "sandbox.enabled"
 	sandboxAllowsKey    = "sandbox.autoAllowBashIfSandboxed"
@@ -41,6 +44,7 @@ const (
 
 var permissionKeys = []string{
 	"allow", "ask", "deny", "defaultMode", "additionalDirectories", "disableBypassPermissionsMode", disableAutoKey,
+	"denyInsteadOfPrompting", "blockReadsOutsideWorkingDirectories", "blockWritesOutsideWorkingDirectories",
 }
 
 // An entry is a string in a settings file.
@@ -71,7 +75,7 @@ func Recognises(sources []engine.Source) bool {
 			return false
 		}
 		opensPermissions := regexp.MustCompile(`"permissions"\s*:`) // also in a file that is no valid JSON
-		return name == "settings.json" || name == "settings.local.json" || name == "managed-settings.json" ||
+		return strings.HasSuffix(name, "settings.json") || strings.HasSuffix(name, "settings.local.json") ||
 			opensPermissions.MatchString(source.Text) || hasSurroundings(source)
 	})
 }
@@ -131,7 +135,10 @@ func readSettings(source engine.Source) (*settingsFile, error) {
 	for _, key := range listKeys {
 		problems = append(problems, f.readList(key, get(key)))
 	}
-	for _, key := range []string{managedRulesOnlyKey, sandboxKey, sandboxAllowsKey} {
+	switchKeys := []string{
+		noPromptsKey, blockReadsKey, blockWritesKey, managedRulesOnlyKey, sandboxKey, sandboxAllowsKey,
+	}
+	for _, key := range switchKeys {
 		problems = append(problems, f.readSwitch(key, get(key)))
 	}
 	for _, key := range []string{disableBypassKey, disableAutoKey, "permissions." + disableAutoKey} {
@@ -198,8 +205,6 @@ func (f *settingsFile) readMode(value gjson.Result) error {
 	if !value.Exists() {
 		return nil
 	}
-	const manualAlias = "manual"
-	modes := []string{manual, manualAlias, acceptEdits, plan, auto, dontAsk, bypass}
 	if !slices.Contains(modes, value.Str) {
 		return f.mistake(value, fmt.Sprintf("unknown defaultMode %q; %s", value, hint.Nearest(value.String(), modes)))
 	}

@@ -66,6 +66,8 @@ type commandForms struct {
 	plain, innermost []shell.Word
 	// harmless is whether all of the command's assignments are.
 	harmless fit
+	// tooDeep says that innermost is still a wrapper, and may run anything.
+	tooDeep bool
 }
 
 func formsOf(c shell.Command) commandForms {
@@ -90,11 +92,11 @@ func formsOf(c shell.Command) commandForms {
 		program := programOf(words)
 		w, wraps := wrappers[program]
 		if !wraps {
-			break
+			return f
 		}
 		inner := w.inner(words)
 		if len(inner) == 0 {
-			break
+			return f
 		}
 		if bareXargs := program == "xargs" && len(inner) == len(words)-1; !w.transparent && !bareXargs {
 			allowing = no
@@ -105,6 +107,7 @@ func formsOf(c shell.Command) commandForms {
 		}
 		words, restricting = inner, min(restricting, w.seen)
 	}
+	f.tooDeep = true
 	return f
 }
 
@@ -152,7 +155,7 @@ func (f commandForms) restrictedBy(r *rule) fit {
 		return no
 	}
 	redirected := possibly(r.command.spansCommands() && r.command.fit(f.statement) != no)
-	return max(bestFit(r.command, f.forRestricting), redirected)
+	return max(bestFit(r.command, f.forRestricting), redirected, possibly(f.tooDeep))
 }
 
 func bestFit(pattern *commandPattern, spellings []spelling) fit {
