@@ -47,3 +47,16 @@ func TestANewAllowRuleNeedsARecordedCallButNoWitness(t *testing.T) {
 		t.Errorf("%v", found)
 	}
 }
+
+func TestANewDirectoryIsTestedOnlyByAReadInIt(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]int64{"/home/mei/shop/a": 1, "/srv/docs/a": 0} {
+		call := `{"cwd":"/home/mei/shop","tool":"Read","arguments":{"file_path":"` + file + `"}}`
+		out, _ := cli(t, "check", testkit.File(t, "calls.jsonl", call), "--data", t.TempDir(), "--format", "json",
+			"--baseline", testkit.File(t, "settings.json", "{}"),
+			"--candidate", testkit.File(t, "settings.json", `{"permissions":{"additionalDirectories":["/srv/docs"]}}`))
+		if got := gjson.Get(out, "candidates.0.protection.untested_loosenings.#").Int(); got != want {
+			t.Errorf("%s: got %d loosenings, want %d", file, got, want)
+		}
+	}
+}

@@ -100,7 +100,7 @@ func (g Gap) Holds(tool string, was, now *engine.Outcome) bool {
 // Exercises reports whether a call that both policies allow is the work of the gap's new allow rule, and of no rule
 // of the baseline's. That is enough where no witness shows the rule to do more.
 func (g Gap) Exercises(was, now *engine.Outcome) bool {
-	return g.Rule == "" && g.By != "" && now.Rule == g.By && was.Deciding().Line == 0
+	return g.Rule == "" && g.By != "" && now.Rule == g.By && now.Deciding().Line > 0 && was.Deciding().Line == 0
 }
 
 // Witness is the made-up call, with both policies' answers.

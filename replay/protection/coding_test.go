@@ -88,6 +88,7 @@ func TestLooseningsComeFromTheDifference(t *testing.T) {
 		{claude(""), claude(`"allow": ["Edit(./v[0-9]/**)"]`), "Edit(./v[0-9]/**)"},
 		{"p.rules: ", "p.rules: " + prefixRule("git push", "allow"), "git push"},
 		{gemini("write_file", `argsPattern = '\.pem"'`), gemini("other", ""), "write_file"},
+		{claude(`"additionalDirectories": ["/a"]`), claude(`"additionalDirectories": ["/a", "/b"]`), "directories"},
 		{rego(hard), rego("false"), "NO"},
 
 		{denies("Bash(git push *)"), denies("Bash(git *)"), ""},
@@ -95,6 +96,7 @@ func TestLooseningsComeFromTheDifference(t *testing.T) {
 		{claude(`"ask": ["Bash(rm *)"]`), denies("Bash(rm:*)"), ""},
 		{claude(`"allow": ["Bash"]`), claude(`"allow": ["Bash(make *)"]`), ""},
 		{claude(""), claude(`"allow": ["Bash(rm -r *)", "Write(x)"], "deny": ["Bash(rm *)"]`), ""},
+		{claude(`"additionalDirectories": ["/a", "/b"]`), claude(`"additionalDirectories": ["/a"]`), ""},
 		{forbids("git push"), forbids("git"), ""},
 		{
 			gemini("run_shell_command", `commandPrefix = "git push"`),

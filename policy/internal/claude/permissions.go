@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,7 +21,28 @@ func (p *Policy) Permissions() (all []engine.Permission) {
 		}
 		all = append(all, permission)
 	}
+	if len(p.directories) > 0 {
+		all = append(all, p.directoriesPermission())
+	}
 	return all
+}
+
+// directoriesPermission is the additional directories as one allow rule, under the name that decisions give them.
+func (p *Policy) directoriesPermission() engine.Permission {
+	var folders []string
+	for _, directory := range p.directories {
+		folders = append(folders, directory.text)
+	}
+	slices.Sort(folders)
+	rule := engine.Rule{
+		ID: defaultPrefix + "reading in the working directories", File: p.directories[0].file,
+		Line: p.directories[0].line, Action: toolcall.Allow, Text: fmt.Sprintf("%s %q", directoriesKey, folders),
+	}
+	isNew := func(folder string) bool { return !slices.Contains(folders, folder) }
+	return engine.Permission{Rule: rule, Own: folders, Covers: func(other engine.Permission) bool {
+		others, ok := other.Own.([]string)
+		return ok && !slices.ContainsFunc(others, isNew)
+	}}
 }
 
 func (r *rule) isException() bool { return r.path != nil && r.path.negated }
