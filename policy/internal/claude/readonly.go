@@ -9,7 +9,8 @@ import (
 	"github.com/woulddeny/woulddeny/policy/shell"
 )
 
-// The programs that Claude Code runs without asking, whatever their options, and those that it may.
+// The programs that Claude Code runs without asking, whatever their options, and those that it may. Its manual names
+// a few, and its changelog and its bundled skill for reducing prompts name the rest.
 var (
 	readOnlyPrograms = strings.Fields(`ls cat echo pwd head tail grep wc which diff stat du cd cut true false sleep tr
 		basename dirname realpath readlink whoami id uname df nl fmt comm cmp numfmt expr test getconf seq tsort pr
