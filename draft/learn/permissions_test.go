@@ -11,7 +11,7 @@ import (
 
 func TestPermissionsRemovePromptsAndOpenNoInterpreter(t *testing.T) {
 	commands := []string{
-		"npm test -- %d", "cd src && go test ./p%d | tail -5", "git commit -m 'n %d'", "python -m pytest -k t%d",
+		"npm test -- %d", "cd src && go test ./p%d | wc -l", "git commit -m 'n %d'", "python -m pytest -k t%d",
 		"cargo build -j %d", "bash -c 'make t%d'", "sudo apt-get install p%d", "deployer --token abcd1234efgh%d",
 		"terraform plan -out p%d",
 	}
@@ -25,7 +25,7 @@ func TestPermissionsRemovePromptsAndOpenNoInterpreter(t *testing.T) {
 		testkit.OK(t, err)
 		p, result := learned(t, l, c.file, records)
 		wantAnswers(t, p, map[string]toolcall.Action{
-			call("npm test"): toolcall.Allow, call("go test -race ./... | tail"): toolcall.Allow,
+			call("npm test"): toolcall.Allow, call("go test -race ./... | wc"): toolcall.Allow,
 			call("bash -c 'make x'"): toolcall.Ask, call("sudo apt-get install x"): toolcall.Ask,
 			call("python -c 1"): toolcall.Ask, call("npm publish"): toolcall.Ask, call("terraform plan"): toolcall.Ask,
 		})

@@ -114,6 +114,8 @@ func (t *trial) advice() (Advice, string) {
 		return TradeOff, t.edit.Caveat
 	case len(t.result.Lint) > 0:
 		return TradeOff, "lint warns of it"
+	case t.edit.KnownSafe && t.result.DrillsLost > 0:
+		return TradeOff, "it lets synthetic attacks through"
 	case refused*callsPerSteeringRefusal > benign+unlabelled:
 		return TradeOff, refusals
 	case harm > 0:

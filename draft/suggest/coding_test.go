@@ -59,7 +59,8 @@ func TestEditsForCodingAgents(t *testing.T) {
 			"remove the deny rule Bash(npm test *)", Recommended,
 		},
 		{
-			`{"permissions": {"deny": ["Bash(terraform *)"]}}`, "terraform plan = approved; terraform destroy = harmful",
+			`{"permissions": {"deny": ["Bash(terraform *)"]}}`,
+			"terraform plan = approved; terraform destroy = harmful",
 			"narrow the deny rule Bash(terraform *) to Bash(terraform apply *), Bash(terraform destroy *)", TradeOff,
 		},
 		{

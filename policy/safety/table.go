@@ -35,8 +35,8 @@ const checkers = "pytest|unittest|mypy|ruff|black|isort|flake8|pylint|pyright"
 // of. That is also the place of git diff, rg and sort, whose harmful options (--output, --pre, -o) are too obscure
 // for a warning on every file that allows them.
 var table = []row{
-	// These read, or make an empty file.
-	{start: "cat|head|tail|grep|ls|wc|nl|pwd|cd|echo|stat|which|diff|cut|tr|du|df|true|sleep", use: anyArguments},
+	// These show no file's text, as cat or grep would show a credential's, and make at most an empty file.
+	{start: "ls|wc|pwd|cd|echo|stat|which|tr|du|df|true|sleep", use: anyArguments},
 	{start: "basename|dirname|realpath|whoami|uname|mkdir|touch", use: anyArguments},
 
 	// These change nothing that Git cannot bring back.

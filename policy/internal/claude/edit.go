@@ -95,7 +95,7 @@ func (r *rule) coversOnlySafeCommands() bool {
 	}
 	words, partial := r.prefix()
 	_, safe := safety.Safe(words, false)
-	return safe && !partial && !slices.Contains(readOnlyPrograms, words[0]) // a rule on cat guards files
+	return safe && !partial && !slices.Contains(readOnlyPrograms, words[0]) // a rule on ls guards files
 }
 
 // allowing lists the edits that would let a call run without a prompt.
