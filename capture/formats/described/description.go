@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // A description says how one producer's logs are laid out.
@@ -75,6 +76,8 @@ type call struct {
 	// argumentsBy stands in for arguments where no path leads to them.
 	argumentsBy func(gjson.Result) gjson.Result
 	statuses    []status
+	// finish adds what no other field describes.
+	finish func(object gjson.Result, found *toolcall.Call)
 	// view names one of several lists that each tell of the same calls. The nth call with some id in one view is
 	// the nth with that id in the others, since some models use an id more than once.
 	view string

@@ -34,6 +34,9 @@ func (r *reading) readCall(c *call, object gjson.Result, here scope) {
 		Arguments: reader.Arguments(here.attach(arguments)),
 		Status:    statusOf(c.statuses, object),
 	}
+	if c.finish != nil {
+		c.finish(object, found)
+	}
 	key := r.key(found.Session, found.ID, c.view, "call")
 	if found.ID != "" && r.wasSeen(key) && (r.restates || c.view != "") {
 		earlier := r.queue.Find(key)

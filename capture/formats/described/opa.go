@@ -31,7 +31,7 @@ var OPA = description{
 			time:    "timestamp time",
 			call: &call{
 				id: "decision_id", tool: opaTool, server: "input.server", argumentsBy: opaArguments,
-				statuses: []status{{toolcall.StatusBlocked, opaRefused}},
+				statuses: []status{{toolcall.StatusBlocked, opaRefused}}, finish: addOPAQuery,
 			},
 		},
 	},
@@ -65,4 +65,10 @@ func opaArguments(decision gjson.Result) gjson.Result {
 		}
 	}
 	return path(places).in(decision)
+}
+
+func addOPAQuery(decision gjson.Result, call *toolcall.Call) {
+	logged := toolcall.Call{Extra: toolcall.JSON(`{"` + toolcall.QueryField + `":` + decision.Raw + "}")}
+	query, _ := logged.Query()
+	call.SetQuery(query)
 }
