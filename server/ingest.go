@@ -73,17 +73,20 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-func (s *server) postCalls(w http.ResponseWriter, r *http.Request, body []byte) error {
-	source, err := s.live.Accept(r.Context(), bytes.NewReader(body), "calls")
-	if err != nil {
-		return err
+// postCalls takes calls in the named format.
+func (s *server) postCalls(format string) func(http.ResponseWriter, *http.Request, []byte) error {
+	return func(w http.ResponseWriter, r *http.Request, body []byte) error {
+		source, err := s.live.Accept(r.Context(), bytes.NewReader(body), format)
+		if err != nil {
+			return err
+		}
+		webguard.JSON(w, http.StatusOK, map[string]any{
+			"accepted": source.Calls,
+			"rejected": source.Rejected,
+			"rejects":  append([]record.Reject{}, source.Rejects...), // a list even when empty
+		})
+		return nil
 	}
-	webguard.JSON(w, http.StatusOK, map[string]any{
-		"accepted": source.Calls,
-		"rejected": source.Rejected,
-		"rejects":  append([]record.Reject{}, source.Rejects...), // a list even when empty
-	})
-	return nil
 }
 
 func (s *server) postOutcomes(w http.ResponseWriter, r *http.Request, body []byte) error {

@@ -22,7 +22,8 @@ func (s *server) routes() http.Handler {
 	mux.HandleFunc("GET /healthz", s.getHealth)
 	mux.HandleFunc("GET /readyz", getReadiness)
 
-	forSenders("POST /v1/calls", answering(s.withBody(s.postCalls)))
+	forSenders("POST /v1/calls", answering(s.withBody(s.postCalls("calls"))))
+	forSenders("POST /v1/opa/logs", answering(s.withBody(s.postCalls("opa"))))
 	forSenders("POST /v1/outcomes", answering(s.withBody(s.postOutcomes)))
 	forSenders("POST /v1/traces", s.postTraces)
 	forSenders("POST /opentelemetry.proto.collector.trace.v1.TraceService/",

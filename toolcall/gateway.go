@@ -41,6 +41,11 @@ func (c *Call) Query() (q Query, found bool) {
 	if object == "" {
 		return q, false
 	}
+	return QueryOf(object), true
+}
+
+// QueryOf reads the members of an object that a Query has.
+func QueryOf(object JSON) (q Query) {
 	gjson.Parse(string(object)).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "path":
@@ -60,7 +65,15 @@ func (c *Call) Query() (q Query, found bool) {
 		}
 		return true
 	})
-	return q, true
+	return q
+}
+
+// NoTool stands in for the tool of a logged query that names none. Kind says what was asked, such as tools/list.
+func NoTool(kind string) string { return "(" + kind + ")" }
+
+// LacksTool reports whether the call's Tool is from NoTool. Only a policy that reads the query can decide such a call.
+func (c *Call) LacksTool() bool {
+	return strings.HasPrefix(c.Tool, "(") && c.extraObject(QueryField) != ""
 }
 
 // SetClaims replaces the claims with an object, or removes them if it is empty.

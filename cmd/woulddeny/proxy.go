@@ -71,6 +71,7 @@ Over stdio the exit code is the server's.`,
 	flags.StringVar(&f.SessionKey, "session-key", "", "`key` in a request's _meta that names its session")
 	flags.StringVar(&f.SessionHeader, "session-header", "", "HTTP `header` that names the session; its value is hashed")
 	handleFlags(cmd, &f.Handles)
+	identityFlags(cmd, &f.Identity)
 	flags.BoolVar(&f.DropResults, "drop-results", false, "record no results")
 	flags.BoolVar(&f.MetadataOnly, "metadata-only", false, "record neither arguments nor results")
 	flags.DurationVar(&f.Grace, "grace", 10*time.Second, "how long calls in flight may take when the proxy stops")
@@ -142,4 +143,18 @@ func handleFlags(cmd *cobra.Command, handles *mcpcall.Handles) {
 	flags.StringVar(&handles.Argument, "handle-argument", ag2.Argument, "`argument` that carries the handle")
 	flags.StringVar(&handles.MetaKey, "handle-key", ag2.MetaKey, "`key` in a result's _meta that returns a handle")
 	flags.StringVar(&handles.Refusal, "handle-refusal", ag2.Refusal, "`text` of the error for an unknown handle")
+}
+
+// identityFlags say where a request tells who is calling.
+func identityFlags(cmd *cobra.Command, i *proxy.Identity) {
+	flags := cmd.Flags()
+	flags.StringVar(&i.PrincipalClaim, "principal-claim", "", "`claim` of the bearer token that names the principal")
+	flags.StringSliceVar(&i.Claims, "claims", nil, "`names` of the token's claims to record, such as groups,role")
+	flags.StringVar(&i.TokenHeader, "token-header", "", "HTTP `header` with the token (default: Authorization)")
+	flags.StringVar(&i.JWKS, "jwks", "", "verify tokens against the keys in this `file` or URL")
+	flags.StringVar(&i.Issuer, "issuer", "", "`issuer` that a verified token must name")
+	flags.StringVar(&i.Audience, "audience", "", "`audience` that a verified token must name")
+	flags.StringVar(&i.PrincipalHeader, "principal-header", "", "HTTP `header` that names the principal")
+	flags.StringToStringVar(&i.ClaimHeaders, "claim-header", nil, "`claim=header` for a claim that a header lists")
+	flags.BoolVar(&i.TrustGateway, "trust-gateway", false, "a gateway in front has verified the token or the headers")
 }

@@ -68,6 +68,7 @@ func newID() string {
 // describe adds what the request's surroundings say of it.
 func (p *Proxy) describe(r *mcpcall.Request, l *link, header http.Header) {
 	r.Call.Agent, r.Call.Server = p.Agent, cmp.Or(p.Server, l.server, p.serverName)
+	l.caller.describe(&r.Call)
 	protocol := r.Call.Protocol
 	protocol.Transport = l.transport
 	protocol.Client = cmp.Or(protocol.Client, l.client)
@@ -133,11 +134,13 @@ func (p *Proxy) release(c *call) {
 }
 
 // roundKey leaves out a session that comes from a trace, since each round may start a trace of its own.
+// It has the caller, so that nobody continues a call that was allowed for another.
 func roundKey(r *mcpcall.Request, state string) string {
+	key := "\x00" + r.Call.Principal + "\x00" + string(r.Call.Claims()) + "\x00" + r.RoundKey(state)
 	if r.Call.Protocol.SessionFrom == "trace" {
-		return "\x00" + r.RoundKey(state)
+		return key
 	}
-	return r.Call.Session + "\x00" + r.RoundKey(state)
+	return r.Call.Session + key
 }
 
 // park keeps a call whose server has asked for input.

@@ -126,6 +126,7 @@ func (x *exchange) readRequest() error {
 	isForm := mediaType(r.Header) == "application/x-www-form-urlencoded"
 	mayHideCall := m.head().Type == gjson.JSON || guarded && (m.tooLarge || strings.Contains(m.text, "{"))
 	if !isForm || mayHideCall {
+		x.link.caller = x.proxy.Identity.callerOf(r)
 		x.ruling = x.proxy.fromClient(x.link, r.Header, m)
 	}
 	return nil

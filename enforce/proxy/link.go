@@ -29,6 +29,8 @@ type link struct {
 	single bool
 	// resumes says that the link is a GET, which may continue the stream of any POST of its party.
 	resumes bool
+	// caller is who sent the link's HTTP request.
+	caller caller
 }
 
 // newLink is the first link of a new party.

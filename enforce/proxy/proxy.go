@@ -41,6 +41,9 @@ type Options struct {
 	SessionKey, SessionHeader string
 	Handles                   mcpcall.Handles
 
+	// Identity says where a request names its principal and claims.
+	Identity Identity
+
 	DropResults, MetadataOnly bool
 	// Grace is how long the calls in flight may take once the proxy is told to stop.
 	Grace time.Duration

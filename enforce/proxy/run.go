@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Route says what a proxy stands in front of: a Command, or else an Upstream that clients reach at Listen.
@@ -30,6 +32,12 @@ func Run(ctx context.Context, o Options, route Route, to Destinations) (code int
 	var upstream *url.URL
 	var listener net.Listener
 	overHTTP := len(route.Command) == 0
+	if o.Warn == nil {
+		o.Warn = func(string, ...any) {}
+	}
+	if err := o.Identity.open(ctx, overHTTP, o.Mode == toolcall.Enforce || o.Rollout != nil, o.Warn); err != nil {
+		return 0, err
+	}
 	if overHTTP {
 		upstream, err = parseURL("upstream", route.Upstream)
 		if err != nil {

@@ -70,6 +70,6 @@ func (r *Record) absorb(later Record) {
 	r.Handoff = cmp.Or(later.Handoff, r.Handoff)
 	r.Protocol = cmp.Or(later.Protocol, r.Protocol)
 	r.Live = cmp.Or(later.Live, r.Live)
-	r.Extra = cmp.Or(later.Extra, r.Extra)
+	r.takeExtra(&later)
 	r.seal(nil)
 }

@@ -14,6 +14,8 @@ type NotKept struct {
 	// Arguments is of their text as it was, and Compact of the same without spacing.
 	Arguments, Compact string
 	Result             string
+	// Extra is of the other fields, if they have a logged query.
+	Extra string
 }
 
 // Fingerprint is MD5 because DuckDB can work that out too, for the payloads that it has. It guards nothing.
@@ -26,7 +28,8 @@ func Fingerprint(payload toolcall.JSON) string {
 func (r *Record) NotKept() (n NotKept) {
 	var rest string
 	n.Arguments, rest, _ = strings.Cut(r.Fingerprints, ",")
-	n.Compact, n.Result, _ = strings.Cut(rest, ",")
+	n.Compact, rest, _ = strings.Cut(rest, ",")
+	n.Result, n.Extra, _ = strings.Cut(rest, ",")
 	return n
 }
 
@@ -35,9 +38,13 @@ func (r *Record) setNotKept(n NotKept) {
 	if n != (NotKept{}) {
 		r.Fingerprints = n.Arguments + "," + n.Compact + "," + n.Result
 	}
+	if n.Extra != "" {
+		r.Fingerprints += "," + n.Extra
+	}
 }
 
-// DropPayloads takes the arguments and the result out of the record, and hands each to keep. Digest stays as it is.
+// DropPayloads takes the arguments, the result and a logged query out of the record, and hands each to keep.
+// Digest stays as it is.
 func (r *Record) DropPayloads(keep func(fingerprint string, payload toolcall.JSON)) {
 	n := r.NotKept()
 	if r.Arguments != "" {
@@ -48,6 +55,12 @@ func (r *Record) DropPayloads(keep func(fingerprint string, payload toolcall.JSO
 	if r.Result != "" {
 		n.Result = Fingerprint(r.Result)
 		keep(n.Result, r.Result)
+	}
+	if query, found := r.Query(); found && n.Extra == "" {
+		n.Extra = Fingerprint(r.Extra)
+		keep(n.Extra, r.Extra)
+		r.SetQuery(toolcall.Query{Path: query.Path, Erased: []string{"/input", "/result"}})
+		r.SetClaims("") // they were a part of the input
 	}
 	r.Arguments, r.Result = "", ""
 	r.setNotKept(n)
@@ -68,13 +81,18 @@ func (r *Record) RestorePayloads(find func(fingerprint string) toolcall.JSON) {
 			n.Result = ""
 		}
 	}
+	if n.Extra != "" {
+		if extra := find(n.Extra); extra != "" {
+			r.Extra, n.Extra = extra, ""
+		}
+	}
 	r.setNotKept(n)
 }
 
 func (r *Record) hadArguments() bool { return r.Arguments != "" || r.NotKept().Arguments != "" }
 
-// takeArguments and takeResult copy another record's payload or its stand-in. Neither gives up a payload for the
-// stand-in of the same one.
+// takeArguments, takeResult and takeExtra copy another record's payload or its stand-in. None gives up a payload for
+// the stand-in of the same one.
 func (r *Record) takeArguments(from *Record) {
 	own, other := r.NotKept(), from.NotKept()
 	if !from.hadArguments() || other.Arguments != "" && other.Arguments == Fingerprint(r.Arguments) {
@@ -90,5 +108,14 @@ func (r *Record) takeResult(from *Record) {
 		return
 	}
 	r.Result, own.Result = from.Result, other.Result
+	r.setNotKept(own)
+}
+
+func (r *Record) takeExtra(from *Record) {
+	own, other := r.NotKept(), from.NotKept()
+	if from.Extra == "" || other.Extra != "" && other.Extra == Fingerprint(r.Extra) {
+		return
+	}
+	r.Extra, own.Extra = from.Extra, other.Extra
 	r.setNotKept(own)
 }

@@ -132,7 +132,7 @@ func (q *Queue) Keep(e *Entry) {
 		block.WriteString(*text)
 		*text = block.String()[start:]
 	}
-	q.resize(e, entryOverhead+len(e.Arguments)+len(e.Result)+len(e.Streamed))
+	q.resize(e, entryOverhead+len(e.Arguments)+len(e.Result)+len(e.Extra)+len(e.Streamed))
 }
 
 // CountTwice says that an entry's State holds another copy of the call, until the next Keep.

@@ -105,6 +105,7 @@ const (
 	noAgent     = "the call has no agent"
 	noServer    = "the call has no server"
 	noTime      = "the call has no time"
+	noClaims    = "the call has no claims"
 	noPrincipal = "the call has no principal"
 	noSession   = history.NoSession
 	sampled     = history.Sampled

@@ -50,6 +50,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("agent", cel.StringType),
 		cel.Variable("server", cel.StringType),
 		cel.Variable("principal", cel.StringType),
+		cel.Variable("claims", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("time", cel.TimestampType),
 		cel.Variable("args", cel.DynType),
 		cel.Variable("session.count", cel.IntType),
@@ -77,8 +78,8 @@ func parseCEL(_ *Policy, fields yamlfile.Map) options {
 	}
 	checked, issues := env.Compile(c.DenyIf)
 	if issues.Err() != nil {
-		const variables = "tool, args, agent, server, principal, time, session.count, session.cost, session.tools " +
-			"and session.calls, whose items have tool, args, status, time and result"
+		const variables = "tool, args, agent, server, principal, claims, time, session.count, session.cost, " +
+			"session.tools and session.calls, whose items have tool, args, status, time and result"
 		source.Fail("deny_if: %s; it can use %s", issues.Errors()[0].Message, variables)
 		return c
 	}
@@ -138,6 +139,10 @@ func (in *celInput) ResolveName(name string) (any, bool) {
 		return in.lacks(noPrincipal)
 	case name == "principal":
 		return call.Principal, true
+	case name == "claims" && call.Claims() == "":
+		return in.lacks(noClaims)
+	case name == "claims":
+		return native(jsontree.Parse(string(call.Claims()))), true
 	case name == "time" && call.Time.IsZero():
 		return in.lacks(noTime)
 	case name == "time":

@@ -29,7 +29,7 @@ type step struct {
 
 var callKeys = []string{
 	"tool", "arguments", "result", "status", "agent", "server", "session", "time", "after_seconds", "repeat", "pad",
-	"cwd", "principal", "expect",
+	"cwd", "principal", "claims", "expect",
 }
 
 // Defaults stand in for what a call does not say.
@@ -105,6 +105,7 @@ func parseCall(fields yamlfile.Map, defaults Defaults) toolcall.Call {
 		Result:    toolcall.JSON(cmp.Or(fields.Get("result").JSON(), `""`)),
 		Status:    fields.Get("status").OneOf("status", toolcall.StatusOK, statuses...),
 	}
+	call.SetClaims(toolcall.JSON(fields.Get("claims").JSON()))
 	if call.Arguments == "null" {
 		call.Arguments = ""
 	}

@@ -25,7 +25,10 @@ type Decider struct {
 func New(r *run.Run) *Decider {
 	d := &Decider{replayer: policy.NewReplayer(r.Mode, r.Policies()...), withoutPayloads: r.WithoutPayloads}
 	for _, s := range r.Subjects {
-		d.readers = append(d.readers, payloadReader{Needs: s.Policy.Needs(), external: s.Clock == run.ExternalClock})
+		d.readers = append(d.readers, payloadReader{
+			Needs: s.Policy.Needs(), external: s.Clock == run.ExternalClock,
+			readsQueries: s.Policy.ReadsQueries() || s.Implied || s.Clock == run.RecordedClock,
+		})
 	}
 	return d
 }
@@ -42,6 +45,9 @@ func (d *Decider) Decide(ctx context.Context, records []record.Record, sessions 
 		if d.withoutPayloads || r.Fingerprints != "" {
 			answer.Monitor.Outcome = d.heedingPayloads(answer.Monitor.Outcome, r, d.readers[subject])
 			answer.Enforce.Outcome = d.heedingPayloads(answer.Enforce.Outcome, r, d.readers[subject])
+		}
+		if !d.readers[subject].readsQueries && r.LacksTool() {
+			answer.Monitor.Outcome, answer.Enforce.Outcome = noTool, noTool
 		}
 		d.out.add(r, subject, answer)
 	})
