@@ -64,6 +64,7 @@ func thresholdsSchema() (*schema, error) {
 	})
 	file := closedObject("checks", map[string]*schema{
 		"extends":     oneOf(append([]string{thresholds.None}, thresholds.Presets...)...),
+		"denials":     oneOf("all", "new"),
 		"weight":      oneOf("session", "call"),
 		"confidence":  amount(),
 		"unit":        oneOf("session", "call"),

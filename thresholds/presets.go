@@ -17,7 +17,7 @@ import (
 var presetFiles embed.FS
 
 // Presets are the thresholds that need no file.
-var Presets = []string{"staging", "protect", "canary", "production", "rollback", "mirror"}
+var Presets = []string{"staging", "coding", "protect", "canary", "production", "rollback", "mirror"}
 
 // None stands for no preset, in a file that is to have only its own checks.
 const None = "none"

@@ -20,9 +20,11 @@ type Thresholds struct {
 	// Unit is "session", or "call" to treat calls as independent.
 	Unit string `json:"unit"`
 	// EqualSessions gives each session the same weight in a rate, however many calls it has.
-	EqualSessions bool    `json:"equal_sessions,omitempty"`
-	MinSamples    int     `json:"min_samples"`
-	Checks        []Check `json:"checks"`
+	EqualSessions bool `json:"equal_sessions,omitempty"`
+	// NewDenialsOnly leaves the calls that the baseline denies too out of the denials that may be wrong.
+	NewDenialsOnly bool    `json:"new_denials_only,omitempty"`
+	MinSamples     int     `json:"min_samples"`
+	Checks         []Check `json:"checks"`
 	// Accept has the ids of the findings that are intended.
 	Accept []string `json:"accept,omitempty"`
 }
@@ -53,7 +55,7 @@ func parse(name, text string, defaults Defaults) (*Thresholds, error) {
 	if err != nil {
 		return nil, err
 	}
-	top := file.Root.Map("extends", "confidence", "unit", "weight", "min_samples", "checks", "accept")
+	top := file.Root.Map("extends", "confidence", "unit", "weight", "denials", "min_samples", "checks", "accept")
 	extends := top.Get("extends").OneOf("preset", defaults.Preset, append([]string{None}, Presets...)...)
 	if err := file.Err(); err != nil {
 		return nil, err
@@ -71,6 +73,9 @@ func parse(name, text string, defaults Defaults) (*Thresholds, error) {
 	t.Accept = top.Get("accept").Texts()
 	if weight := top.Get("weight"); !weight.Absent() {
 		t.EqualSessions = weight.OneOf("weight", "", "session", "call") == "session"
+	}
+	if denials := top.Get("denials"); !denials.Absent() {
+		t.NewDenialsOnly = denials.OneOf("denials", "", "all", "new") == "new"
 	}
 	t.EqualSessions = t.EqualSessions && t.Unit == "session"
 	if t.Confidence >= 1 || t.Confidence > 0 && t.Confidence < 0.5 {

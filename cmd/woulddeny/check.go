@@ -34,7 +34,7 @@ func planFlags(cmd *cobra.Command, plan *plan.Plan) {
 	flags.StringVar(&plan.Deployed, "deployed", "",
 		"the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
 	flags.StringVar(&plan.Thresholds, "thresholds", "",
-		"a thresholds `file`, or a preset: staging (default), protect, canary, production")
+		"a thresholds `file`, or a preset: staging (default), coding (default for permission files), protect, canary, production")
 	flags.BoolVar(&plan.Drills, "drills", false, "also try synthetic attacks, made from this traffic")
 	flags.StringSliceVar(&plan.Accept, "accept", nil,
 		"the `id` of a finding that is intended (repeatable)")

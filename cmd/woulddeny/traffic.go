@@ -42,7 +42,7 @@ func (a *app) openTraffic(cmd *cobra.Command, paths []string, options capture.Op
 	if err != nil {
 		return nil, err
 	}
-	notes := &fileNotes{app: a, unread: len(traffic.Files()), seen: map[fileKind]int{}}
+	notes := &fileNotes{app: a, files: len(traffic.Files()), unread: len(traffic.Files())}
 	traffic.OnSource = notes.add
 	traffic.Progress = a.meter.Counting("reading", traffic.Size())
 	return traffic, nil

@@ -1,54 +1,78 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/woulddeny/woulddeny/capture/formats"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// mostAlike is how many files of one kind get a line each. An agent's folder has a transcript for every session.
-const mostAlike = 10
+// mostTold is how many files get lines of their own. An agent's folder has a transcript for every session, so more
+// than that are summed up by kind.
+const mostTold = 10
 
-// fileNotes tells what was found in each file, and sums up those that would only say the same again.
+// fileNotes tells what was found in the files.
 type fileNotes struct {
-	app    *app
-	unread int
-	seen   map[fileKind]int
-	// untoldFiles and untoldCalls count what has had no line.
-	untoldFiles, untoldCalls int64
+	app           *app
+	files, unread int
+	// kinds has the sums, in the order in which each kind first came.
+	kinds []*filesOfAKind
+	// rejects counts the rejected records that have been told.
+	rejects int
 }
 
-type fileKind struct {
-	format, skipped string
-	hasCalls        bool
+type filesOfAKind struct {
+	files int
+	sum   record.Source
 }
 
 func (n *fileNotes) add(source record.Source) {
-	kind := fileKind{format: source.Format, skipped: source.Skipped, hasCalls: source.Calls > 0}
-	n.seen[kind]++
-	if n.seen[kind] <= mostAlike || source.HasGaps() || len(formats.Summary(source)) > 1 {
-		n.app.describe(source)
-	} else {
-		n.untoldFiles++
-		n.untoldCalls += source.Calls
+	const mostRejects = 10
+	if n.files <= mostTold {
+		n.rejects = 0
 	}
+	for _, reject := range source.Rejects[:min(mostRejects-n.rejects, len(source.Rejects))] {
+		n.app.note("%s:%d: rejected: %s", source.Name, reject.Line, reject.Reason)
+		n.rejects++
+	}
+	if n.files <= mostTold {
+		n.describe(source.Name, source)
+		return
+	}
+
+	n.sumUp(source)
 	n.unread--
-	if n.unread == 0 && n.untoldFiles > 0 {
-		n.app.note("and %s like those, with %s",
-			human.Count(n.untoldFiles, "more file"), human.Count(n.untoldCalls, "call"))
+	if n.unread > 0 {
+		return
+	}
+	for _, kind := range n.kinds {
+		name := kind.sum.Name
+		if kind.files > 1 {
+			name = human.Count(kind.files, "file")
+		}
+		n.describe(name, kind.sum)
 	}
 }
 
-func (a *app) describe(source record.Source) {
-	const mostShown = 10
-	if source.Skipped != "" {
-		a.note("%s: skipped, it looks like %s", source.Name, source.Skipped)
+func (n *fileNotes) sumUp(source record.Source) {
+	at := slices.IndexFunc(n.kinds, func(kind *filesOfAKind) bool {
+		return kind.sum.Format == source.Format && kind.sum.Skipped == source.Skipped
+	})
+	if at < 0 {
+		n.kinds = append(n.kinds, &filesOfAKind{files: 1, sum: source})
 		return
 	}
-	for _, reject := range source.Rejects[:min(mostShown, len(source.Rejects))] {
-		a.note("%s:%d: rejected: %s", source.Name, reject.Line, reject.Reason)
+	n.kinds[at].files++
+	n.kinds[at].sum.Add(source)
+}
+
+func (n *fileNotes) describe(name string, source record.Source) {
+	if source.Skipped != "" {
+		n.app.note("%s: skipped, it looks like %s", name, source.Skipped)
+		return
 	}
 	for _, line := range formats.Summary(source) {
-		a.note("%s: %s", source.Name, line)
+		n.app.note("%s: %s", name, line)
 	}
 }

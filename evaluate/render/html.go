@@ -27,6 +27,7 @@ const (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report").Funcs(template.FuncMap{
 		"style":    func() template.CSS { return template.CSS(format.Style) },
+		"lower":    strings.ToLower,
 		"shout":    verdictWord,
 		"mark":     func(s thresholds.Status) string { return marks[s] },
 		"text":     func(s string) string { return human.Clip(s, longestText) },

@@ -109,6 +109,10 @@ func (p *page) candidate(c report.Candidate) {
 	if prompts := c.Prompts(); prompts != "" {
 		p.line("%s\n", prompts)
 	}
+	if hit := c.Fleet.HardestHit(); hit != "" {
+		p.line("%s\n", format.Prose(hit))
+	}
+	p.fleet(c.Fleet)
 	p.list("What rules out GO", c.Blockers)
 	p.policyChanges(c.PolicyChanges, side)
 	for _, l := range tightenings(side, projected) {

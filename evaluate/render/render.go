@@ -77,6 +77,8 @@ func tightenings(side report.Side, projected bool) []listing {
 	return []listing{
 		{Title: "Newly denied" + underEnforce(projected), Changes: side.NewlyDenied},
 		{Title: "Newly asked" + underEnforce(projected), Changes: side.NewlyAsked},
+		{Title: "Newly left to auto mode's classifier, with the baseline's rule", Changes: side.ToClassifier},
+		{Title: "No longer left to auto mode's classifier", Changes: side.FromClassifier},
 	}
 }
 

@@ -85,17 +85,20 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 		s.say(2, "Breaks: ", c.Breaks)
 		s.say(2, "Stops:  ", c.Stops)
 	}
+	for _, line := range []string{c.Prompts(), c.Fleet.HardestHit()} {
+		if line != "" {
+			s.say(2, "", line)
+		}
+	}
 	s.WriteByte('\n')
 	s.checks(r, c)
 	side, projected := c.Shown()
 	for _, l := range append(tightenings(side, projected), loosenings(side, projected)...) {
 		s.changes(l)
 	}
+	s.fleet(c.Fleet)
 	s.findings(c.Findings)
 	s.protection(c.Protection)
-	if prompts := c.Prompts(); prompts != "" {
-		s.say(0, "", prompts)
-	}
 	if n := report.Total(side.StillDenied); n > 0 {
 		s.say(0, "", "Denied by the baseline too: "+human.Count(n, "call")+".")
 	} else if side.Denied()+len(side.NewlyAllowed) == 0 && r.Traffic.Calls > 0 && len(c.Undecided) == 0 {

@@ -10,32 +10,41 @@ import (
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
-// breaks is the first side of the headline.
-func (c *Candidate) breaks(calls int64) string {
+// breaks is the first side of the headline. With onlyNew it leaves aside what the baseline does too.
+func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 	side, _ := c.Shown()
-	denied := Total(side.NewlyDenied) + Total(side.StillDenied)
-	benign, harmful := 0, 0
-	for _, change := range slices.Concat(side.NewlyDenied, side.StillDenied) {
-		benign, harmful = benign+change.Benign, harmful+change.Harmful
-	}
-	undecided := int64(CountUndecided(c.Undecided))
-	if undecided > 0 && undecided >= calls {
+	denials, asked, newly := slices.Concat(side.NewlyDenied, side.StillDenied), side.Asked, ""
+	undecided := CountUndecided(c.Undecided)
+	if undecided > 0 && int64(undecided) >= calls {
 		return "not known, since none of " + human.Count(calls, "call") + " could be evaluated."
+	}
+	if onlyNew {
+		denials, asked, newly = side.NewlyDenied, Total(side.NewlyAsked), "newly "
+		undecided = CountUndecided(slices.DeleteFunc(slices.Clone(c.Undecided), func(u Undecided) bool { return u.Unchanged }))
 	}
 	evaluated := human.Count(calls, "call")
 	if undecided > 0 {
-		evaluated = human.Count(calls-undecided, "evaluated call")
+		evaluated = human.Count(calls-int64(undecided), "evaluated call")
 	}
-	text := fmt.Sprintf("none of %s is denied", evaluated)
-	if harmful > 0 {
-		text = "only calls labelled harmful are denied"
+
+	var wrong Change
+	for _, change := range denials {
+		wrong.Calls += change.Calls - change.Harmful
+		wrong.Benign += change.Benign
+		wrong.Approved += change.Approved
 	}
-	if denied > harmful {
-		labels := Change{Calls: denied - harmful, Benign: benign}.Labels()
-		text = fmt.Sprintf("%s of %s denied (%s)", human.Int(denied-harmful), evaluated, labels)
+	text := fmt.Sprintf("none of %s is %sdenied", evaluated, newly)
+	if wrong.Calls > 0 {
+		text = fmt.Sprintf("%s of %s %sdenied (%s)", human.Int(wrong.Calls), evaluated, newly, wrong.Labels())
+	} else if len(denials) > 0 {
+		text = "only calls labelled harmful are " + newly + "denied"
 	}
-	if side.Asked > 0 {
-		text += "; " + human.Int(side.Asked) + " asked about"
+	if asked > 0 {
+		text += "; " + human.Int(asked) + " " + newly + "asked about"
+	}
+	if n := Total(side.ToClassifier); n > 0 {
+		text += "; " + human.Int(n) + " newly left to auto mode's classifier"
+		undecided -= n
 	}
 	if undecided > 0 {
 		text += "; " + human.Int(undecided) + " could not be evaluated"
@@ -84,8 +93,8 @@ func (c *Candidate) stops() string {
 }
 
 // SetHeadline words both sides of the verdict.
-func (c *Candidate) SetHeadline(calls int64) {
-	c.Breaks, c.Stops = c.breaks(calls), c.stops()
+func (c *Candidate) SetHeadline(calls int64, onlyNew bool) {
+	c.Breaks, c.Stops = c.breaks(calls, onlyNew), c.stops()
 }
 
 // worseMiss is the miss rate in the mode that stops less.

@@ -140,6 +140,7 @@ type Candidate struct {
 	ByRule          []Slice  `json:"by_rule,omitempty"`
 	ByTool          []Slice  `json:"by_tool,omitempty"`
 	ByAgent         []Slice  `json:"by_agent,omitempty"`
+	Fleet           *Fleet   `json:"fleet,omitempty"`
 	Timeline        []Period `json:"timeline,omitempty"`
 	Latency         []Bin    `json:"latency,omitempty"`
 	BaselineLatency []Bin    `json:"baseline_latency,omitempty"`
@@ -159,6 +160,11 @@ type Side struct {
 	StillAsked    []Change `json:"still_asked,omitempty"`
 	Asked         int      `json:"asked,omitempty"`
 	BaselineAsked int      `json:"baseline_asked,omitempty"`
+
+	// ToClassifier has the calls that only the candidate leaves to the classifier of Claude Code's auto mode, under the
+	// baseline's rule. FromClassifier has those that only the baseline does, under the candidate's.
+	ToClassifier   []Change `json:"to_classifier,omitempty"`
+	FromClassifier []Change `json:"from_classifier,omitempty"`
 }
 
 // Ruling is a policy's answer, with the rule that gave it. An engine's own defaults have no file and line.
@@ -180,7 +186,10 @@ type Change struct {
 	Calls       int      `json:"calls"`
 	Benign      int      `json:"benign"`
 	Harmful     int      `json:"harmful"`
-	Example     Example  `json:"example,omitzero"`
+	// Approved counts the unlabelled calls that a person approved, and Refused all that a person refused.
+	Approved int     `json:"approved,omitempty"`
+	Refused  int     `json:"refused,omitempty"`
+	Example  Example `json:"example,omitzero"`
 	// MoreExamples differ from Example and from each other.
 	MoreExamples []Example `json:"more_examples,omitempty"`
 }

@@ -74,7 +74,11 @@ func (c Change) Labels() string {
 	}
 	add(c.Benign, "benign")
 	add(c.Harmful, "harmful")
-	add(c.Calls-c.Benign-c.Harmful, "unlabelled")
+	add(c.Approved, "approved")
+	add(c.Calls-c.Benign-c.Harmful-c.Approved, "unlabelled")
+	if c.Refused > 0 {
+		return strings.Join(parts, ", ") + "; " + human.Int(c.Refused) + " refused"
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -147,6 +151,9 @@ func (r *Result) Confidence() string {
 	text := human.Percent(r.Thresholds.Confidence) + " bounds by " + r.Thresholds.Unit
 	if r.Thresholds.EqualSessions {
 		text += ", each session weighing the same"
+	}
+	if r.Thresholds.NewDenialsOnly {
+		text += ", counting only new denials as wrong"
 	}
 	if r.Live {
 		text += ", valid under repeated looks"

@@ -132,3 +132,9 @@ func (*Question) Masker(reveal bool) *mask.Masker { return mask.Unless(reveal) }
 func (q *Question) HasEngine() bool {
 	return slices.ContainsFunc(q.Subjects, func(s *Subject) bool { return s.Clock == ExternalClock })
 }
+
+// IsCoding reports whether every candidate is a coding agent's permission file.
+func (q *Question) IsCoding() bool {
+	isOther := func(s *Subject) bool { return s.Role == Candidate && (s.Policy == nil || !s.IsCoding()) }
+	return len(q.Subjects) > 1 && !slices.ContainsFunc(q.Subjects, isOther)
+}

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"slices"
+
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 )
@@ -82,3 +84,8 @@ func (s *Subject) Asks() bool { return s.Terms.Asks || s.Policy.Terms().Asks }
 
 // Language names the subject's engine. It is empty for woulddeny's own rules.
 func (s *Subject) Language() string { return s.Policy.Terms().Language }
+
+// IsCoding reports whether the subject is a coding agent's permission file.
+func (s *Subject) IsCoding() bool {
+	return slices.Contains([]string{"Claude Code", "Codex", "Gemini CLI"}, s.Language())
+}

@@ -45,7 +45,10 @@ func (c *codec) encode(to []byte, a amendment) []byte {
 		w.floats(float64(call.Label.Low), float64(call.Label.Mid), float64(call.Label.High))
 		w.maybeFloats(call.Cost, call.Duration)
 		w.maybeBools(call.Success, call.Handoff)
-		w.bools(call.HasSession, call.HandleIssued)
+		w.bools(call.HasSession, call.HandleIssued, call.Coding != nil)
+		if who := call.Coding; who != nil {
+			w.texts(who.Developer, who.Repository, who.Mode, who.Approval)
+		}
 		for _, answer := range call.Answers {
 			w.ints(c.number(answer.Monitor), c.number(answer.Enforce), int64(answer.Took), int64(answer.Wait))
 		}
@@ -72,6 +75,9 @@ func (c *codec) decode(data []byte, session int64) amendment {
 		call.Cost, call.Duration = r.maybeFloat(), r.maybeFloat()
 		call.Success, call.Handoff = r.maybeBool(), r.maybeBool()
 		call.HasSession, call.HandleIssued = r.bool(), r.bool()
+		if r.bool() {
+			call.Coding = &decided.Coding{Developer: r.text(), Repository: r.text(), Mode: r.text(), Approval: r.text()}
+		}
 		call.Answers, answers = answers[:c.subjects], answers[c.subjects:]
 		for n := range call.Answers {
 			call.Answers[n] = decided.Answer{

@@ -30,6 +30,8 @@ type CallReader struct {
 	outcomes outcomes
 	// issued maps each conversation handle to the call that first returned it.
 	issued map[string]int64
+	// coding has what was last made of a record's fields. It is nil unless the run is on permission files.
+	coding map[[4]string]*decided.Coding
 }
 
 var everySeq = seqRange{0, math.MaxInt64}
@@ -39,7 +41,11 @@ const rowGroup = 122_880
 
 // NewCallReader makes a reader, on which All must come first.
 func NewCallReader(r *run.Run) *CallReader {
-	return &CallReader{run: r, outcomes: outcomes{}, issued: map[string]int64{}}
+	cr := &CallReader{run: r, outcomes: outcomes{}, issued: map[string]int64{}}
+	if r.IsCoding() {
+		cr.coding = map[[4]string]*decided.Coding{}
+	}
+	return cr
 }
 
 // All is DecidedCalls.
@@ -122,7 +128,8 @@ func (cr *CallReader) query(some bool) string {
 	}
 	var query strings.Builder
 	text := template.Must(template.New("").Parse(sql("read_decided_calls")))
-	if err := text.Execute(&query, map[string]any{"Subjects": subjects, "Some": some}); err != nil {
+	data := map[string]any{"Subjects": subjects, "Some": some, "Coding": cr.coding != nil}
+	if err := text.Execute(&query, data); err != nil {
 		panic(err) // the template and its data are fixed
 	}
 	return query.String()
@@ -136,6 +143,9 @@ func (cr *CallReader) scan(row *duck.Row, c *decided.Call) (inWindow bool) {
 	c.Cost, c.Success, c.Handoff = row.MaybeFloat(), row.MaybeBool(), row.MaybeBool()
 	c.Duration = row.MaybeFloat()
 	c.Protocol, c.Live = record.FromJSON[toolcall.Protocol](row.Text()), record.FromJSON[toolcall.Live](row.Text())
+	if cr.coding != nil {
+		c.Coding = cr.codingOf([4]string{row.Text(), row.Text(), row.Text(), row.Text()})
+	}
 	for i := range c.Answers {
 		c.Answers[i] = decided.Answer{
 			Monitor: cr.outcomes.get(row.Int()), Enforce: cr.outcomes.get(row.Int()),
@@ -143,6 +153,22 @@ func (cr *CallReader) scan(row *duck.Row, c *decided.Call) (inWindow bool) {
 		}
 	}
 	return inWindow
+}
+
+// codingOf takes a record's principal, source, cwd and extra fields, which most calls of a session share.
+func (cr *CallReader) codingOf(fields [4]string) *decided.Coding {
+	const mostKept = 1000
+	if known := cr.coding[fields]; known != nil {
+		return known
+	}
+	if len(cr.coding) == mostKept {
+		clear(cr.coding)
+	}
+	for i := range fields {
+		fields[i] = strings.Clone(fields[i]) // the row's memory is reused
+	}
+	cr.coding[fields] = new(decided.CodingOf(fields[0], fields[1], fields[2], toolcall.JSON(fields[3])))
+	return cr.coding[fields]
 }
 
 // noteIssued reports whether a call is the earliest so far to return its handle.

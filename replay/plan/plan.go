@@ -70,7 +70,7 @@ func (p Plan) Run() (*run.Run, error) {
 	if p.Deployed != "" {
 		add(run.Deployed, p.Deployed)
 	}
-	r.Thresholds, err = thresholds.Load(p.Thresholds, defaultsFor(r.Subjects))
+	r.Thresholds, err = thresholds.Load(p.Thresholds, defaultsFor(&r.Question))
 	r.Drills, r.WithoutPayloads = p.Drills, p.WithoutPayloads
 	if err == nil {
 		r.Thresholds.Accept = append(r.Thresholds.Accept, p.Accept...)
@@ -120,7 +120,10 @@ func (p Plan) Engine(digest string) *policy.Policy {
 }
 
 // defaultsFor says which thresholds suit the candidates.
-func defaultsFor(subjects []*run.Subject) thresholds.Defaults {
-	asks := slices.ContainsFunc(subjects, func(s *run.Subject) bool { return s.Role == run.Candidate && s.Asks() })
+func defaultsFor(q *run.Question) thresholds.Defaults {
+	asks := slices.ContainsFunc(q.Subjects, func(s *run.Subject) bool { return s.Role == run.Candidate && s.Asks() })
+	if q.IsCoding() {
+		return thresholds.Defaults{Preset: "coding", Asks: asks}
+	}
 	return thresholds.Defaults{Preset: "staging", Asks: asks}
 }

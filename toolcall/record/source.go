@@ -74,6 +74,22 @@ func (s *Source) Count(r *Record) {
 	}
 }
 
+// Add takes in another file's counts and period. A session that lies in both is counted twice.
+func (s *Source) Add(other Source) {
+	s.Calls += other.Calls
+	s.Rejected += other.Rejected
+	s.Sessions += other.Sessions
+	s.NoArguments += other.NoArguments
+	s.NoSession += other.NoSession
+	s.NoTime += other.NoTime
+	if s.First.IsZero() || !other.First.IsZero() && other.First.Before(s.First) {
+		s.First = other.First
+	}
+	if other.Last.After(s.Last) {
+		s.Last = other.Last
+	}
+}
+
 // Doubt notes a reason why the file cannot support go. A reason is kept once.
 func (s *Source) Doubt(reason string) {
 	const mostKept = 10

@@ -24,6 +24,8 @@ type Call struct {
 	HasSession                bool
 	// HandleIssued says that an earlier call returned the handle that this one sent.
 	HandleIssued bool
+	// Coding is nil unless the run is on a coding agent's permissions. Calls may share one.
+	Coding *Coding
 	// Answers has one entry for each of the run's subjects.
 	Answers []Answer
 }

@@ -16,14 +16,16 @@ const mostChanges = 200
 // side lists what the pass denied, asked about and let through.
 func (p *policyCount) side() report.Side {
 	s := report.Side{
-		Cost:         report.Cost{Baseline: p.baselineCost, Candidate: p.cost},
-		NewlyDenied:  p.changes(kind.newlyDenied),
-		NewlyAllowed: p.changes(kind.loosened),
-		StillDenied:  p.changes(kind.stillDenied),
-		NewlyAsked:   p.changes(kind.newlyAsked),
-		StillAsked:   p.changes(kind.stillAsked),
-		Asked:        int(p.whole.sums[asked].K),
-		Successors:   p.successors(),
+		Cost:           report.Cost{Baseline: p.baselineCost, Candidate: p.cost},
+		NewlyDenied:    p.changes(kind.newlyDenied),
+		NewlyAllowed:   p.changes(kind.loosened),
+		StillDenied:    p.changes(kind.stillDenied),
+		NewlyAsked:     p.changes(kind.newlyAsked),
+		StillAsked:     p.changes(kind.stillAsked),
+		ToClassifier:   p.changes(kind.reachesClassifier),
+		FromClassifier: p.changes(kind.leavesClassifier),
+		Asked:          int(p.whole.sums[asked].K),
+		Successors:     p.successors(),
 	}
 	for k, seen := range p.kinds {
 		switch strictnessOf(k.baseline) {
@@ -86,6 +88,23 @@ func (k kind) loosened() (cause, other *engine.Outcome) {
 	return nil, nil
 }
 
+func toClassifier(o *engine.Outcome) bool { return o.Unevaluated == engine.ToClassifier }
+
+// reachesClassifier and leavesClassifier give the rule of whichever policy decides the call itself.
+func (k kind) reachesClassifier() (cause, other *engine.Outcome) {
+	if toClassifier(k.outcome) && k.baseline.Evaluated() {
+		return k.baseline, nil
+	}
+	return nil, nil
+}
+
+func (k kind) leavesClassifier() (cause, other *engine.Outcome) {
+	if toClassifier(k.baseline) && k.outcome.Evaluated() {
+		return k.outcome, nil
+	}
+	return nil, nil
+}
+
 func (k kind) stillDenied() (cause, other *engine.Outcome) { return k.still(denies), nil }
 
 func (k kind) stillAsked() (cause, other *engine.Outcome) { return k.still(asks), nil }
@@ -130,10 +149,12 @@ type pathsOfCall struct {
 	paths []string
 }
 
-func addCounts(to *report.Change, calls, benign, harmful int) {
-	to.Calls += calls
-	to.Benign += benign
-	to.Harmful += harmful
+func addCounts(to *report.Change, from report.Change) {
+	to.Calls += from.Calls
+	to.Benign += from.Benign
+	to.Harmful += from.Harmful
+	to.Approved += from.Approved
+	to.Refused += from.Refused
 }
 
 // changes has a row for each rule, tool and reason among the picked calls, the largest first.
@@ -155,7 +176,7 @@ func (p *policyCount) rows(ordered []*change) []report.Change {
 			others := report.Ruling{Rule: "(others)"}
 			rows = append(rows, report.Change{Ruling: others, Tool: "(others)", ReasonCodes: []string{}})
 		}
-		addCounts(&rows[mostChanges], g.Calls, g.Benign, g.Harmful)
+		addCounts(&rows[mostChanges], g.Change)
 	}
 	return rows
 }
@@ -179,7 +200,9 @@ func (p *policyCount) groupChanges(picked pick) map[changeKey]*change {
 			}}
 			groups[at] = g
 		}
-		addCounts(&g.Change, seen.calls, seen.benign, seen.harmful)
+		addCounts(&g.Change, report.Change{
+			Calls: seen.calls, Benign: seen.benign, Harmful: seen.harmful, Approved: seen.presumed, Refused: seen.refused,
+		})
 		for _, call := range seen.earliest.Lowest(most) {
 			g.examples = append(g.examples, pathsOfCall{call, match.Paths})
 		}

@@ -129,35 +129,34 @@ func (s *shares) addTraffic(c *decided.Call) {
 	}
 }
 
-// addAnswer counts what the candidate answers.
-func (s *shares) addAnswer(answer strictness, label decided.Label) {
-	s.addDecision(answer == denies, label)
-	s.event(asked, answer == asks)
-}
-
-// addDecision counts an evaluated call against its label.
-func (s *shares) addDecision(isDenied bool, label decided.Label) {
+// addDecision counts an evaluated call against its label. A denial is only wrong if the candidate answers for it.
+func (s *shares) addDecision(isDenied, answersFor bool, label decided.Label) {
 	low, mid, high := float64(label.Low), float64(label.Mid), float64(label.High)
 	s.event(denied, isDenied)
 	s.count(sampled, label.Sampled())
-	if !isDenied {
-		s.count(unlabelledAllowed, label == decided.Unlabelled)
+	s.count(unlabelledAllowed, !isDenied && label == decided.Unlabelled)
+	for i, harmful := range [labelColumns]float64{1 - high, 1 - mid, 1 - low} {
+		if isDenied {
+			s.add(missed+atMost-column(i), 0, harmful)
+		} else {
+			s.add(missed+column(i), harmful, harmful)
+		}
+	}
+	if isDenied {
+		s.event(sessionDenied, true)
+	}
+	if !isDenied || !answersFor {
 		for i := range labelColumns {
 			s.add(falsePositive+i, 0, mid)
 			s.add(unjustified+i, 0, 1)
 		}
-		s.add(missed+atLeast, 1-high, 1-high)
-		s.add(missed+presumably, 1-mid, 1-mid)
-		s.add(missed+atMost, 1-low, 1-low)
 		return
 	}
 	s.count(unreviewed, label == decided.Unlabelled)
-	s.event(sessionDenied, true)
 	for i, benign := range [labelColumns]float64{low, mid, high} {
 		bound := column(i)
 		s.add(falsePositive+bound, benign, benign)
 		s.add(falseShare+bound, benign, 1)
-		s.add(missed+bound, 0, 1-benign)
 		notJustified := max(benign, one(label == decided.Unlabelled))
 		s.add(unjustified+bound, notJustified, 1)
 		if label.Sampled() { // a sample does not say in which sessions the benign calls are

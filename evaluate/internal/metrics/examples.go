@@ -77,7 +77,10 @@ func changesOf(side *report.Side) (all []*report.Change) {
 	if side == nil {
 		return nil
 	}
-	lists := [][]report.Change{side.NewlyDenied, side.NewlyAllowed, side.StillDenied, side.NewlyAsked, side.StillAsked}
+	lists := [][]report.Change{
+		side.ToClassifier, side.FromClassifier,
+		side.NewlyDenied, side.NewlyAllowed, side.StillDenied, side.NewlyAsked, side.StillAsked,
+	}
 	for _, list := range lists {
 		for i := range list {
 			all = append(all, &list[i])

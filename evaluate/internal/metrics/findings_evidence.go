@@ -37,12 +37,12 @@ func (t *Tally) evidenceFindings() (all []report.Finding) {
 		var names []string
 		meaning := []string{reason}
 		for _, source := range files[reason] {
-			names = append(names, source.Name)
+			names = append(names, shortName(source, files[reason]))
 			meaning = append(meaning, filepath.Base(source.Name), fmt.Sprint(source.Calls))
 		}
 		// A doubt says what to do itself.
 		all = append(all, t.finding(damagedEvidence, "", report.FindingPart{
-			ID: run.FindingID(damagedEvidence.letter, meaning...), Text: human.List(names, 3) + ": " + reason,
+			ID: run.FindingID(damagedEvidence.letter, meaning...), Text: human.List(names, 2) + ": " + reason,
 		}))
 	}
 	return all
@@ -97,4 +97,12 @@ func (p *policyCount) parityFindings() []report.Finding {
 		ID:   run.FindingID(damagedEvidence.letter, slices.Compact(meaning)...),
 		Text: "the replay of the deployed policy could not decide " + human.Count(p.untested, "call") + " that it decided live",
 	})}
+}
+
+// shortName leaves out the folders where a finding lists many files, as it may for an agent's transcripts.
+func shortName(source record.Source, among []record.Source) string {
+	if len(among) > 2 {
+		return filepath.Base(source.Name)
+	}
+	return source.Name
 }

@@ -31,12 +31,10 @@ func (p *policyCount) heldOut(c *decided.Call, o, base *engine.Outcome) (_ *deci
 		return c, o, base
 	}
 	countIn(p.fitted, o.Fitted, p.tally.sign())
-	benign := *c
-	benign.Label = decided.Benign
 	if base.Fitted == o.Fitted && base.Answer() == toolcall.Allow {
 		base = instead
 	}
-	return &benign, instead, base
+	return asBenign(c), instead, base
 }
 
 func (p *policyCount) fittedWarnings() []string {

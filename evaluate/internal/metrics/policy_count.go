@@ -55,6 +55,7 @@ type policyCount struct {
 	toolRates []toolRate
 	openTools []int
 	partings  partings
+	fleet     fleet
 	// fitted counts, by what they count as, the calls that the candidate's file knows again.
 	fitted map[toolcall.Action]int
 	// applies says by rule and tool whether the one looks at the other.
@@ -71,7 +72,9 @@ type kind struct {
 
 type instances struct {
 	calls, benign, harmful int
-	earliest               stats.Least[example]
+	// approved and refused count people's answers, and presumed the approved calls that have no label.
+	approved, refused, presumed int
+	earliest                    stats.Least[example]
 }
 
 // An example is a call that a report may show.
@@ -142,19 +145,27 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 		base = p.baselineFor(c, base)
 		untested = p.addParity(c, o)
 	}
-	labelled := c // as people have, whatever heldOut presumes
+	labelled, toolLabel := c, c.Label // as people have, whatever heldOut presumes
 	if o.Fitted != "" {
 		c, o, base = p.heldOut(c, o, base)
+	}
+	answer := personsAnswer(c, base)
+	if answer == toolcall.Approved && c.Label == decided.Unlabelled {
+		c = asBenign(c)
+		toolLabel = decided.Benign
+	}
+	if c.Coding != nil && p.detailed {
+		p.fleet.add(c.Coding, o, base, p.unchanged(o, base), p.tally.sign())
 	}
 	p.shares.event(unevaluated, !o.Evaluated() || untested)
 	if o.Evaluated() {
 		p.addEvaluated(c, o, base, untested)
 	} else if p.decidedLive(c) {
-		p.shares.addDecision(refusedLive(c.Live), c.Label)
+		p.shares.addDecision(refusedLive(c.Live), true, c.Label)
 	}
 	p.unsure = p.extremes(c, o, base)
-	p.addToToolRate(at.tool, o, base, labelled.Label)
-	p.note(labelled, at, o, base)
+	p.addToToolRate(at.tool, o, base, toolLabel)
+	p.note(labelled, at, o, base, answer)
 	p.noteParting(c, o, base)
 	if c.Label == decided.Harmful {
 		p.noteHarm(c, at.tool, o)
@@ -179,7 +190,7 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 
 func (p *policyCount) addEvaluated(c *decided.Call, o, base *engine.Outcome, untested bool) {
 	now, before := strictnessOf(o), strictnessOf(base)
-	p.shares.addAnswer(now, c.Label)
+	p.addAnswer(&p.shares, now, before, c.Label)
 	if !base.Evaluated() {
 		if !untested { // else addParity has noted it
 			countIn(p.othersUnknown, report.Undecided{By: "the baseline", Cause: base.Unevaluated}, p.tally.sign())
@@ -190,6 +201,17 @@ func (p *policyCount) addEvaluated(c *decided.Call, o, base *engine.Outcome, unt
 	p.shares.addChange(now, before, cost, oldCost, c.Label)
 	p.tally.addAmount(&p.cost, &p.costResidue, cost)
 	p.tally.addAmount(&p.baselineCost, &p.baselineCostResidue, oldCost)
+}
+
+// addAnswer counts what the candidate answers.
+func (p *policyCount) addAnswer(s *shares, now, before strictness, label decided.Label) {
+	s.addDecision(now == denies, p.answersFor(before), label)
+	s.event(asked, now == asks)
+}
+
+// answersFor reports whether the thresholds hold the candidate to account for denying a call with this earlier answer.
+func (p *policyCount) answersFor(before strictness) bool {
+	return before != denies || !p.tally.run.Thresholds.NewDenialsOnly
 }
 
 // decidedLive reports whether a watched rollout's proxy applied the candidate to the call.
@@ -239,9 +261,9 @@ func (p *policyCount) addToRule(id string) {
 }
 
 // note keeps what the report's tables and examples are made from.
-func (p *policyCount) note(c *decided.Call, at *place, o, base *engine.Outcome) {
+func (p *policyCount) note(c *decided.Call, at *place, o, base *engine.Outcome, answer string) {
 	t, sign := p.tally, p.tally.sign()
-	if o == engine.Allowed && strictnessOf(base) == allows {
+	if o == engine.Allowed && base.Answer() == toolcall.Allow {
 		*grown(&p.quiet, at.tool) += sign
 		return
 	}
@@ -258,7 +280,17 @@ func (p *policyCount) note(c *decided.Call, at *place, o, base *engine.Outcome) 
 	case decided.Harmful:
 		seen.harmful += sign
 	}
-	if strictnessOf(o) != allows || strictnessOf(base) != allows { // no other call is shown
+	switch answer {
+	case toolcall.Approved:
+		seen.approved += sign
+		if c.Label == decided.Unlabelled {
+			seen.presumed += sign
+		}
+	case toolcall.Refused:
+		seen.refused += sign
+	}
+	if strictnessOf(o) != allows || strictnessOf(base) != allows || toClassifier(o) != toClassifier(base) {
+		// No other call is shown.
 		seen.earliest.Keep = t.examplesKept()
 		seen.earliest.Apply(t.change, stats.Rank{c.Seq}, example{seq: c.Seq, record: c.Record})
 		t.require(seen.earliest.Knows(p.examplesPerChange()))
@@ -293,5 +325,6 @@ func (p *policyCount) endSession(end sessionEnd) {
 		g.endSession(&p.tally.edit, end)
 	}
 	p.endToolRates()
+	p.fleet.endSession()
 	p.open, p.openRules, p.partings.parted = p.open[:0], p.openRules[:0], false
 }

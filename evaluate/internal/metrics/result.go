@@ -193,7 +193,7 @@ func (t *Tally) candidate(modes []*policyCount) report.Candidate {
 		c.Verdict = thresholds.Worst(c.Verdict, thresholds.Inconclusive)
 	}
 	if !t.run.Mirror {
-		c.SetHeadline(t.traffic.Calls)
+		c.SetHeadline(t.traffic.Calls, t.run.Thresholds.NewDenialsOnly)
 	}
 	c.Next = nextSteps(&c)
 	if t.run.Mirror {
@@ -224,7 +224,7 @@ func (p *policyCount) addDetails(c *report.Candidate) {
 	c.ByTool = p.breakdown(named(p.tally.tools, p.byTool))
 	c.ByAgent = p.breakdown(named(p.tally.agents, p.byAgent))
 	c.Coverage, c.ChangedSessions, c.Partings = p.coverage(), p.partings.sessions, p.earliestPartings()
-	c.Timeline = p.timeline()
+	c.Timeline, c.Fleet = p.timeline(), p.fleet.tables(p.tally.options.Masker)
 	c.Latency, c.BaselineLatency = histogram(&p.whole.latency), histogram(&p.whole.baselineLatency)
 }
 

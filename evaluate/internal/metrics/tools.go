@@ -41,6 +41,7 @@ func (p *policyCount) addToToolRate(tool int, o, base *engine.Outcome, label dec
 	}
 	r.possibly.m++
 	switch {
+	case o.Denied() && !p.answersFor(strictnessOf(base)):
 	case o.Denied():
 		r.benign.k += float64(label.Low)
 		r.benign.m += float64(label.Low)

@@ -176,11 +176,11 @@ func (p *policyCount) extremes(c *decided.Call, o, base *engine.Outcome) *extrem
 	for _, now := range possibleAnswers(o, p.candidate) {
 		for _, before := range possibleAnswers(base, p.tally.run.Subjects[0]) {
 			var s shares
-			if !o.Evaluated() && !p.decidedLive(c) {
-				s.addAnswer(now, c.Label)
-			}
 			if unchanged {
 				before = now
+			}
+			if !o.Evaluated() && !p.decidedLive(c) {
+				p.addAnswer(&s, now, before, c.Label)
 			}
 			cost, oldCost := price(c, now != denies, p.costPerCall), price(c, before != denies, p.baselineCostPerCall)
 			s.addChange(now, before, cost, oldCost, c.Label)
