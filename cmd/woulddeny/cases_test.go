@@ -19,6 +19,8 @@ var caseGroups = []string{
 	"protection",
 	"verdict",
 	"masking",
+	"coding",
+	"engines",
 }
 
 func TestInteropCaseGroupsHold(t *testing.T) {

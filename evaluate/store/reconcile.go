@@ -136,22 +136,22 @@ func (i *Import) addDoubts(sources []record.Source, from int64) error {
 				other.Doubt(reason)
 			}
 			return nil
-		}, i.near.in(sql(query)), args...)
+		}, i.near.in(query), args...)
 	}
-	if err := doubt(reusedIDDoubt, "find_reused_ids", i.First, from, commonID); err != nil {
+	if err := doubt(reusedIDDoubt, sql("find_reused_ids"), i.First, from, commonID); err != nil {
 		return err
 	}
 	if i.compared {
 		err := errors.Join(
-			doubt(overlapDoubt, "find_shared_calls", i.First, from),
-			doubt(overlapDoubt, "find_shared_stretches", i.First, from),
-			doubt(copyDoubt, "find_possible_copies", from))
+			doubt(overlapDoubt, sql("find_shared_calls"), i.First, from),
+			doubt(overlapDoubt, sql("find_shared_stretches"), i.First, from),
+			doubt(copyDoubt, sql("find_possible_copies"), from))
 		if err != nil {
 			return err
 		}
 	}
 	if i.compared && from < i.First {
-		if err := doubt(sequelDoubt, "find_continued_logs", i.First); err != nil {
+		if err := doubt(sequelDoubt, sql("find_continued_logs"), i.First); err != nil {
 			return err
 		}
 	}
@@ -164,12 +164,12 @@ func (i *Import) addDoubts(sources []record.Source, from int64) error {
 	}
 	formats, err := conn.Int(sql("list_formats"), toJSON(files), from < i.First)
 	if err == nil {
-		err = doubt(reusedIDDoubt, "find_restarted_counters", i.First, from, commonID, toJSON(callLogs))
+		err = doubt(reusedIDDoubt, sql("find_restarted_counters"), i.First, from, commonID, toJSON(callLogs))
 	}
 	if err != nil || formats < 2 {
 		return err
 	}
-	return doubt(otherFormatDoubt, "find_other_formats", i.First, from)
+	return doubt(otherFormatDoubt, sql("find_other_formats"), i.First, from)
 }
 
 // doubtLiveIDs is the part of addDoubts that can arise between a live sender's requests.
