@@ -44,6 +44,7 @@ type Question struct {
 	// Subjects starts with the baseline.
 	Subjects []*Subject `json:"subjects"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+	Prices   Prices     `json:"prices,omitempty"`
 	// Drills says that they were asked for.
 	Drills bool `json:"drills,omitempty"`
 	// WithoutPayloads keeps arguments and results out of all that the run stores and reports.
