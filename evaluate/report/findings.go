@@ -67,7 +67,7 @@ func (f Finding) Advice() string {
 	case f.Remedy == "":
 		return "to go on regardless, add --accept " + f.ID
 	}
-	return f.Remedy + " or, if it is intended, add --accept " + f.ID
+	return f.Remedy + "; if it is intended, add --accept " + f.ID
 }
 
 // Sentence gives the first open part, and what to do.

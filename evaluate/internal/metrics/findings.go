@@ -84,7 +84,7 @@ func (t *Tally) finding(kind findingKind, remedy string, parts ...report.Finding
 
 // allFindings lists a candidate's findings, the open ones first. Checks are the candidate's, already judged.
 func (p *policyCount) allFindings(protection report.Protection, checks []thresholds.Result) []report.Finding {
-	all := slices.Concat(p.tally.evidenceFindings(), p.parityFindings(), p.engineFindings(), p.refusalFindings())
+	all := slices.Concat(p.evidenceFindings(), p.parityFindings(), p.engineFindings(), p.refusalFindings())
 	add := func(kind findingKind, parts []report.FindingPart) {
 		if len(parts) == 0 {
 			return

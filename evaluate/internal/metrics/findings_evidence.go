@@ -18,11 +18,20 @@ func (t *Tally) waivesUnread() bool {
 	return t.run.Thresholds.HasMaxOnAllTraffic(metricname.Unevaluated)
 }
 
-// evidenceFindings are about the traffic, whichever the candidate.
-func (t *Tally) evidenceFindings() (all []report.Finding) {
+// evidenceFindings are about the traffic.
+func (p *policyCount) evidenceFindings() (all []report.Finding) {
+	t := p.tally
 	if !t.waivesUnread() {
 		all = slices.Concat(t.rejectedFindings(), t.unplacedFindings())
 	}
+	if t.run.Thresholds.NewDenialsOnly && p.candidate.Digest == t.run.Subjects[0].Digest {
+		return all // only the change is judged, and no missing or repeated call could show one
+	}
+	return append(all, t.doubtFindings()...)
+}
+
+// doubtFindings has one finding for each reason why some files may not be what they seem.
+func (t *Tally) doubtFindings() (all []report.Finding) {
 	var reasons []string
 	files := map[string][]record.Source{}
 	for _, source := range t.run.Sources {
@@ -37,12 +46,12 @@ func (t *Tally) evidenceFindings() (all []report.Finding) {
 		var names []string
 		meaning := []string{reason}
 		for _, source := range files[reason] {
-			names = append(names, shortName(source, files[reason]))
+			names = append(names, source.Name)
 			meaning = append(meaning, filepath.Base(source.Name), fmt.Sprint(source.Calls))
 		}
 		// A doubt says what to do itself.
 		all = append(all, t.finding(damagedEvidence, "", report.FindingPart{
-			ID: run.FindingID(damagedEvidence.letter, meaning...), Text: human.List(names, 2) + ": " + reason,
+			ID: run.FindingID(damagedEvidence.letter, meaning...), Text: nameFiles(names) + ": " + reason,
 		}))
 	}
 	return all
@@ -99,10 +108,10 @@ func (p *policyCount) parityFindings() []report.Finding {
 	})}
 }
 
-// shortName leaves out the folders where a finding lists many files, as it may for an agent's transcripts.
-func shortName(source record.Source, among []record.Source) string {
-	if len(among) > 2 {
-		return filepath.Base(source.Name)
+// nameFiles stays short for the hundreds of long names that an agent's transcripts have.
+func nameFiles(names []string) string {
+	if len(names) <= 2 {
+		return human.List(names, 2)
 	}
-	return source.Name
+	return human.Count(len(names), "file") + ", such as " + filepath.Base(names[0])
 }

@@ -32,6 +32,8 @@ func Number(f float64) string {
 		return "∞"
 	case math.IsInf(f, -1):
 		return "-∞"
+	case size < 1e-9: // what is left of rounding
+		return "0"
 	case size >= 100:
 		return english.Sprintf("%.0f", f)
 	}
