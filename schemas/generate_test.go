@@ -84,7 +84,9 @@ func callSchema() (*schema, error) {
 	s.Properties["label"] = oneOf(toolcall.Benign, toolcall.Harmful)
 	s.Properties["status"] = oneOf(toolcall.StatusOK, toolcall.StatusToolError, toolcall.StatusProtocolError,
 		toolcall.StatusBlocked, toolcall.StatusHeld, toolcall.StatusCancelled)
-	return s, nil
+	s.Properties[toolcall.ClaimsField] = &schema{Type: "object"}
+	s.Properties[toolcall.QueryField], err = openSchemaOf[toolcall.Query]()
+	return s, err
 }
 
 func reportSchema() (*schema, error) {
