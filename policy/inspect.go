@@ -64,3 +64,11 @@ func Doubts(before, after *Policy) []engine.Doubt {
 	}
 	return doubter.Doubts(before.engine)
 }
+
+// Survey starts a look at what the policy reads of some traffic. It is nil if the language has no need of one.
+func (p *Policy) Survey() engine.Survey {
+	if surveyor, ok := p.engine.(engine.Surveyor); ok {
+		return surveyor.Survey()
+	}
+	return nil
+}

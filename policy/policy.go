@@ -25,6 +25,7 @@ import (
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
 	"github.com/woulddeny/woulddeny/policy/internal/external"
 	"github.com/woulddeny/woulddeny/policy/internal/recorded"
+	"github.com/woulddeny/woulddeny/policy/internal/rego"
 )
 
 // Policy is a loaded policy. It is safe to share.
@@ -64,6 +65,16 @@ func Load(path string, options ...Option) (*Policy, error) {
 	sources, err := readSources(path)
 	if err != nil {
 		return nil, err
+	}
+	if rego.Recognises(sources) {
+		settings.DigestsAllRules = true
+		if LanguageOfFile(settings.Adapter) == regoName {
+			adapter, err := readSource(settings.Adapter, settings.Adapter)
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, adapter)
+		}
 	}
 	return Restore(settings, sources...)
 }

@@ -85,7 +85,8 @@ Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 	f.evidence, args = gatherEvidence(f.evidence, args)
 	f.plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "evidence",
-		"mode", "since", "until", "tool", "agent", "from", "map", "home", "approval-policy", "drills", "accept")
+		"mode", "since", "until", "tool", "agent", "from", "map", "home", "approval-policy", "query", "adapter",
+		"drills", "accept")
 	inputs := slices.Concat(args, f.plan.Candidates, f.evidence, f.labels, []string{f.plan.Baseline, f.plan.Thresholds})
 
 	// Every input is tried, so that one attempt shows all the mistakes.

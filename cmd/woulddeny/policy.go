@@ -36,13 +36,17 @@ Name its file or its folder, or join several with commas.`
 	return cmd
 }
 
-// agentFlags say what a coding agent knows beside its policy's files.
+// agentFlags say what a coding agent or a gateway knows beside its policy's files.
 func agentFlags(cmd *cobra.Command, settings *engine.Settings) {
 	flags := cmd.Flags()
 	flags.StringVar(&settings.Home, "home", "",
 		"the `folder` that ~ stands for in a rule, where a call's cwd is in no home folder (default: yours)")
 	flags.StringVar(&settings.ApprovalPolicy, "approval-policy", "",
 		"Codex's approval `policy` for all calls: on-request, untrusted or never (default: as recorded)")
+	flags.StringVar(&settings.Query, "query", "",
+		"the Rego `rule` that decides, as in data.gate.allow (default: the log's path, an entrypoint, or allow and deny)")
+	flags.StringVar(&settings.Adapter, "adapter", "",
+		"give a Rego policy its gateway's input: a .rego `file`, agt, agt-action, contextforge, envoy or vercel")
 }
 
 // hooksFlag belongs only on commands that end, and that a person starts.

@@ -92,7 +92,7 @@ type Terms struct {
 	Asks bool `json:"asks,omitempty"`
 }
 
-// Settings are what a coding agent knows beside its policy's files. An engine that reads one puts it in its digest.
+// Settings are what an enforcer knows beside its policy's files. An engine that reads one puts it in its digest.
 type Settings struct {
 	// Home is what ~ stands for where a call's cwd is in no home folder.
 	Home string `json:"home,omitempty"`
@@ -102,6 +102,14 @@ type Settings struct {
 	// FormerMode is the baseline's default permission mode, if the policy has another. Sessions that were recorded in
 	// it are replayed in the new default.
 	FormerMode string `json:"former_mode,omitempty"`
+	// Query names the Rego rule that decides, as in data.gate.allow.
+	Query string `json:"query,omitempty"`
+	// Adapter makes a gateway's input of a call record, for a Rego policy. It is the name of a shipped one, or else
+	// a .rego file, which loading adds to the policy's own.
+	Adapter string `json:"adapter,omitempty"`
+	// DigestsAllRules puts every rule that OPA's log could name into a Rego policy's digest. Loading one sets it.
+	// A stored policy without it keeps the digest that it was stored under.
+	DigestsAllRules bool `json:"digests_all_rules,omitempty"`
 	// MayRunHooks lets a policy start its hooks, which are code. Take it from whoever runs the program, never from a
 	// file. It is not stored or sent, so a policy that is restored runs nothing.
 	MayRunHooks bool `json:"-"`

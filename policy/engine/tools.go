@@ -88,6 +88,17 @@ type Doubter interface {
 	Doubts(before Engine) []Doubt
 }
 
+// Surveyor is an Engine that has doubts which depend on the traffic, such as a field that it reads and no call has.
+type Surveyor interface {
+	Survey() Survey
+}
+
+// Survey is shown the calls in any order, and belongs to one goroutine. Its doubts are about those seen so far.
+type Survey interface {
+	See(call *toolcall.Call)
+	Doubts() []Doubt
+}
+
 // Doubt is something that a person must mend or accept before a go. Those with the same Remedy are one finding.
 type Doubt struct {
 	// Text says what it is, in a sentence without its full stop. Remedy says what to do about it.

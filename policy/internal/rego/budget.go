@@ -26,11 +26,17 @@ const (
 var errSpent = errors.New("the policy passed its limit on steps or memory")
 
 // budget is what is left to an evaluation. OPA asks it before every step whether to stop.
-type budget struct{ steps, made, read int }
+type budget struct {
+	steps, made, read int
+	// input is here for the functions that look outside, since OPA hands them nothing else of ours.
+	input *input
+	// unrecorded says why one of them ended the evaluation.
+	unrecorded string
+}
 
-func newBudget(given int) *budget {
-	made := mostMade + madePerByte*given
-	return &budget{steps: mostSteps, made: made, read: readPerMade * made}
+func newBudget(in *input, dataSize int) *budget {
+	made := mostMade + madePerByte*(in.size+dataSize)
+	return &budget{steps: mostSteps, made: made, read: readPerMade * made, input: in}
 }
 
 func (b *budget) isSpent() bool { return b.steps < 0 || b.made < 0 || b.read < 0 }
@@ -57,6 +63,9 @@ func init() {
 	for _, function := range ast.Builtins {
 		if original := topdown.GetBuiltin(function.Name); original != nil && !lookups[function.Name] {
 			function.CanSkipBctx = false // the context carries the budget
+			if looksOutside(function) {
+				original = replayed(function, original)
+			}
 			topdown.RegisterBuiltinFunc(function.Name, metered(function, original))
 		}
 	}

@@ -3,7 +3,6 @@ package rego
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -18,37 +17,41 @@ type decider struct {
 	policy       *Policy
 	converter    converter
 	keepsResults bool
+	// ofRecord is what is read of a call record.
+	ofRecord reads
 	// runaway is open while an evaluation that ran out of time goes on.
 	runaway <-chan struct{}
 }
 
 func (p *Policy) newDecider() *decider {
-	return &decider{policy: p, keepsResults: p.kept().Result.Whole}
+	return &decider{policy: p, keepsResults: p.kept().Result.Whole, ofRecord: p.ofRecord(p.usual)}
 }
 
 // Start keeps a history only if the policy reads one.
 func (p *Policy) Start(w *engine.Workspace) engine.Decider {
 	d := p.newDecider()
-	if p.reads.field(historyField) {
+	if d.ofRecord.field(historyField) {
 		return &remembering{decider: d, workspace: w, keeper: history.NewKeeper(w, p.kept())}
 	}
 	return engine.Stateless(w, func(call *toolcall.Call) engine.Outcome {
-		return d.decide(d.converter.input(call, p.reads))
+		return d.decide(call, nil)
 	})
 }
 
-func (d *decider) decide(in *input) engine.Outcome {
-	findings, why := d.findings(in)
+func (d *decider) decide(call *toolcall.Call, earlier *history.Log) engine.Outcome {
+	findings, why := d.findings(d.input(call, earlier))
 	if why != "" {
 		return engine.Undecided(why)
 	}
-	var denying, allowing []toolcall.Match
+	var denying, asking, allowing []toolcall.Match
 	unknown := ""
 	for _, f := range findings {
 		unknown = cmp.Or(unknown, f.doubt)
 		switch f.action {
 		case toolcall.Deny:
 			denying = append(denying, f.matches()...)
+		case toolcall.Ask:
+			asking = append(asking, f.matches()...)
 		case toolcall.Allow:
 			allowing = append(allowing, f.matches()...)
 		default:
@@ -61,6 +64,8 @@ func (d *decider) decide(in *input) engine.Outcome {
 		return outcome
 	case unknown != "":
 		return engine.Undecided(unknown)
+	case len(asking) > 0:
+		return engine.DecidedBy(toolcall.Ask, asking[0], asking[1:]...)
 	case len(allowing) > 0:
 		return engine.DecidedBy(toolcall.Allow, allowing[0])
 	}
@@ -69,8 +74,11 @@ func (d *decider) decide(in *input) engine.Outcome {
 
 // findings asks every deciding document, or says why that came to nothing.
 func (d *decider) findings(in *input) ([]finding, string) {
+	if in.reading.refusal != "" {
+		return nil, in.reading.refusal
+	}
 	var findings []finding
-	switch err := d.watch(func() { findings = d.policy.ask(in) }); {
+	switch err := d.watch(func() { findings = d.policy.ask(d.policy.adapt(in)) }); {
 	case err == nil:
 		return findings, ""
 	case errors.Is(err, errCrashed) && in.gaps != nil && in.gaps.latest != "":
@@ -101,28 +109,41 @@ func (f finding) matches() []toolcall.Match {
 		}
 		all = append(all, r.Match(code))
 	}
-	if all == nil && f.action == toolcall.Deny {
-		return []toolcall.Match{{Rule: "default: no allow rule holds", ReasonCodes: []string{"DEFAULT_DENY"}}}
+	switch {
+	case all == nil && f.action == toolcall.Deny:
+		return []toolcall.Match{{Rule: noAllowRule, ReasonCodes: []string{"DEFAULT_DENY"}}}
+	case all == nil && f.action == toolcall.Ask:
+		return []toolcall.Match{{Rule: f.document.name(), ReasonCodes: []string{"RULE_ASK"}}}
 	}
 	return all
 }
 
+const noAllowRule = "default: no allow rule holds"
+
 // ask evaluates every deciding document.
 func (p *Policy) ask(in *input) []finding {
-	findings := make([]finding, len(p.deciding))
-	for i, d := range p.deciding {
-		findings[i] = p.find(d, in)
-		if findings[i].action != toolcall.Deny {
-			continue
-		}
+	var findings []finding
+	for _, d := range in.reading.deciding {
+		f := p.find(d, in)
 		var reasons []*rule
 		for _, reason := range d.reasons {
-			if f := p.find(reason, in); f.action == toolcall.Deny {
-				reasons = append(reasons, f.rules...)
+			if f.action != toolcall.Deny {
+				break
+			}
+			if explained := p.find(reason, in); explained.action == toolcall.Deny {
+				reasons = append(reasons, only(explained.rules, func(r *rule) bool { return !r.source.Default })...)
 			}
 		}
 		if reasons != nil {
-			findings[i].rules = reasons
+			f.rules = reasons
+		}
+		findings = append(findings, f)
+	}
+	if rival := in.reading.rival; rival != nil {
+		denies := slices.ContainsFunc(findings, func(f finding) bool { return f.action == toolcall.Deny })
+		if !denies && p.find(rival, in).action != toolcall.Allow {
+			why := undecided(namesOf([]*document{findings[0].document, rival}) + ", which differ on this call").refusal
+			findings = append(findings, finding{document: rival, action: toolcall.Unknown, doubt: why})
 		}
 	}
 	return findings
@@ -130,92 +151,53 @@ func (p *Policy) ask(in *input) []finding {
 
 func (p *Policy) find(d *document, in *input) finding {
 	unknown := func(why string) finding { return finding{document: d, action: toolcall.Unknown, doubt: why} }
-	result := p.evaluate(d, in, nil)
+	result := p.evaluate(d.query, in, nil)
 	if result.stopped != "" {
 		return unknown(result.stopped)
 	}
 	f := finding{document: d, value: result.value, action: d.actionOf(result.value), doubt: result.failed}
-	if f.action == toolcall.Unknown {
-		return unknown(d.path.String() + " is of a type that decides nothing; " + d.expects())
-	}
-	if f.value != nil && (d.allows || f.action == toolcall.Deny) {
+	if f.value != nil && (d.allows() || f.action != toolcall.Allow) {
 		f.rules = p.rulesBehind(d, in)
 	}
 
 	// The value was reached as though what the record lacks were absent. It stands if a rule gave it without reading
-	// any of that, or if no value of the missing fields could change it.
-	missing := slices.Sorted(maps.Keys(in.missing))
-	missing = slices.DeleteFunc(missing, func(name string) bool { return !d.reads.field(name) })
-	unsure, gap := missing, ""
-	if d.reads.field(historyField) && in.gaps.why() != "" {
-		unsure, gap = append(unsure, historyField), in.gaps.why()
+	// any of that, or if nothing in the holes could change it.
+	holes := only(in.holes, func(h hole) bool { return d.reads.touches(h.path) })
+	unsure, gap := holes, in.gaps.why()
+	if gap != "" && (d.reads.field(historyField) || p.adapter != nil) {
+		unsure = append([]hole{{path: path{historyField}, why: gap}}, holes...)
 	}
 	if len(unsure) > 0 {
-		why := cmp.Or(gap, in.missing[unsure[0]])
-		sure := slices.DeleteFunc(slices.Clone(f.rules), func(r *rule) bool {
-			return r.source.Default || slices.ContainsFunc(unsure, r.reads.field)
+		hasGap := len(unsure) > len(holes)
+		sure := only(f.rules, func(r *rule) bool {
+			return !r.source.Default && !slices.ContainsFunc(unsure, func(h hole) bool { return r.reads.touches(h.path) })
 		})
+		givesOnlyPart := d.isPart || d.allows() && d.isCollection()
 		switch {
-		case len(sure) > 0:
+		case len(sure) > 0 && !givesOnlyPart && (!hasGap || p.adapter == nil):
 			f.rules = sure
-		case gap != "" || !p.isSettled(d, in, missing):
-			return unknown(why)
+		case hasGap || !p.avoids(d, in, holes) && !p.isSettled(d, in, holes):
+			return unknown(unsure[0].why)
 		}
-		if f.action == toolcall.Deny && !d.allows {
-			f.doubt = cmp.Or(f.doubt, why)
+		if f.action == toolcall.Deny && !d.allows() {
+			f.doubt = cmp.Or(f.doubt, unsure[0].why)
 		}
 	}
-	// OPA skips a rule in which a function fails. Another deny rule's message stands all the same.
-	if f.doubt != "" && (d.allows || f.action != toolcall.Deny) {
+	switch {
+	case f.doubt != "" && (d.allows() || f.action != toolcall.Deny):
+		// OPA skips a rule in which a function fails. Another deny rule's message stands all the same.
 		return unknown(f.doubt)
+	case f.action == toolcall.Unknown && f.value == nil:
+		return unknown(d.path.String() + " is undefined, which gateways take differently; give it a default")
+	case f.action == toolcall.Unknown:
+		return unknown(d.path.String() + " has a value that decides nothing; " + d.expects())
 	}
 	return f
 }
 
-// actionOf reads a document's value.
-func (d *document) actionOf(value *ast.Term) toolcall.Action {
-	holds := false
-	if value != nil {
-		flag, isFlag := value.Value.(ast.Boolean)
-		messages, isMessages := messagesIn(value)
-		if !isFlag && (d.allows || !isMessages) {
-			return toolcall.Unknown
-		}
-		holds = bool(flag) || len(messages) > 0
-	}
-	if holds == d.allows {
-		return toolcall.Allow
-	}
-	return toolcall.Deny
-}
-
 func (d *document) expects() string {
-	if d.allows {
-		return "make it true or false"
+	if d.allows() {
+		return "make it true, false, allow, deny or ask, or an object with one of those as its decision"
 	}
 	return "make it a set of messages"
-}
-
-// messagesIn lists the messages in a deny document's value.
-func messagesIn(value *ast.Term) (messages []*ast.Term, ok bool) {
-	add := func(message *ast.Term) { messages = append(messages, message) }
-	switch v := value.Value.(type) {
-	case ast.Set:
-		v.Foreach(add)
-	case *ast.Array:
-		v.Foreach(add)
-	case ast.Object: // `deny[msg] if` makes each message a key
-		v.Foreach(func(message, holds *ast.Term) {
-			if !holds.Equal(ast.InternedTerm(false)) {
-				add(message)
-			}
-		})
-	case ast.String:
-		if v != "" {
-			add(value)
-		}
-	default:
-		return nil, false
-	}
-	return messages, true
 }

@@ -31,30 +31,35 @@ func (p *Policy) run(body ast.Body, in *input, use func(context.Context, *topdow
 	}
 	defer p.store.Abort(ctx, txn)
 
-	spending := newBudget(in.size + p.dataSize)
+	spending := newBudget(in, p.dataSize)
 	query := topdown.NewQuery(body).
 		WithCompiler(p.compiler).
 		WithStore(p.store).
 		WithTransaction(txn).
 		WithInput(ast.NewTerm(in.object)).
+		WithTime(in.time).
+		WithNondeterministicBuiltins(true).
 		WithMetrics(metrics.NoOp()).
 		WithCancel(spending)
 	err = use(ctx, query)
+	if spending.unrecorded != "" {
+		return unrecorded{why: spending.unrecorded}
+	}
 	if spending.isSpent() {
 		return errSpent
 	}
 	return err
 }
 
-// evaluate finds a document's value. The tracer may be nil.
-func (p *Policy) evaluate(d *document, in *input, tracer *exits) result {
+// evaluate finds the value of a query. Prepare may be nil.
+func (p *Policy) evaluate(body ast.Body, in *input, prepare func(*topdown.Query)) result {
 	var (
 		r        result
 		failures []topdown.Error
 	)
-	err := p.run(d.query, in, func(ctx context.Context, query *topdown.Query) error {
-		if tracer != nil {
-			query.WithQueryTracer(tracer)
+	err := p.run(body, in, func(ctx context.Context, query *topdown.Query) error {
+		if prepare != nil {
+			prepare(query)
 		}
 		return query.WithBuiltinErrorList(&failures).Iter(ctx, func(found topdown.QueryResult) error {
 			r.value = found[valueVar]
@@ -73,8 +78,9 @@ func (p *Policy) evaluate(d *document, in *input, tracer *exits) result {
 // describe words an error without OPA's message, which can quote the call.
 func describe(err error) string {
 	failure, ok := errors.AsType[*topdown.Error](err)
+	_, isUnrecorded := errors.AsType[unrecorded](err)
 	switch {
-	case errors.Is(err, errSpent):
+	case isUnrecorded || errors.Is(err, errSpent):
 		return err.Error()
 	case !ok || failure.Location == nil:
 		return "OPA could not evaluate the policy"
@@ -95,7 +101,7 @@ func (p *Policy) rulesBehind(d *document, in *input) []*rule {
 		return d.rules
 	}
 	held := exits{}
-	p.evaluate(d, in, &held)
+	p.evaluate(d.query, in, func(query *topdown.Query) { query.WithQueryTracer(held) })
 	var rules, fallback []*rule
 	for _, r := range d.rules {
 		for branch := r.source; branch != nil; branch = branch.Else {
@@ -124,45 +130,4 @@ func (e exits) TraceEvent(event topdown.Event) {
 	if r, ok := event.Node.(*ast.Rule); ok && event.Op == topdown.ExitOp {
 		e[placeOf(r)] = true
 	}
-}
-
-// isSettled reports whether a document gives the same action whatever the missing fields hold. It has OPA evaluate
-// what it can without them. What is left are the conditions, of which any one makes the document hold.
-func (p *Policy) isSettled(d *document, in *input, missing []string) bool {
-	var unknowns []*ast.Term
-	for _, field := range missing {
-		unknowns = append(unknowns, ast.RefTerm(ast.InputRootDocument, ast.StringTerm(field)))
-	}
-	holds, oneIsEnough := d.query, false
-	switch {
-	case d.isCollection():
-		holds, oneIsEnough = ast.NewBody(ast.NewExpr(ast.NewTerm(d.path.Append(ast.NewTerm(valueVar))))), true
-	case d.allows || d.isFlag():
-		// OPA reduces a question only if the default rule cannot answer it.
-		isTrueByDefault := slices.ContainsFunc(d.rules, func(r *rule) bool {
-			return r.source.Default && r.source.Head.Value.Equal(ast.BooleanTerm(true))
-		})
-		holds = ast.NewBody(ast.Equality.Expr(ast.NewTerm(d.path), ast.BooleanTerm(!isTrueByDefault)))
-		oneIsEnough = true
-	}
-	var conditions []ast.Body
-	err := p.run(holds, in, func(ctx context.Context, query *topdown.Query) (err error) {
-		conditions, _, err = query.WithUnknowns(unknowns).WithStrictBuiltinErrors(true).PartialRun(ctx)
-		return err
-	})
-	if err != nil {
-		return false
-	}
-	isMet := func(condition ast.Body) bool { return !isOpen(condition) }
-	return !slices.ContainsFunc(conditions, isOpen) || oneIsEnough && slices.ContainsFunc(conditions, isMet)
-}
-
-// isOpen reports whether a condition still refers to input, or to a rule that OPA could not reduce.
-func isOpen(condition ast.Body) bool {
-	open := false
-	ast.WalkVars(condition, func(v ast.Var) bool {
-		open = open || v.Equal(ast.InputRootDocument.Value) || v.Equal(ast.DefaultRootDocument.Value)
-		return open
-	})
-	return open
 }

@@ -22,9 +22,9 @@ type remembering struct {
 
 // kept is what the policy may read of earlier calls. Results are large, so they are kept only on some sign of use.
 func (p *Policy) kept() history.Reads {
-	results := p.reads.words["result"]
+	results := p.usual.reads.words["result"]
 	for _, takesAll := range []*ast.Builtin{ast.WalkBuiltin, ast.JSONMarshal, ast.YAMLMarshal, ast.ObjectKeys} {
-		results = results || p.reads.functions[takesAll.Name]
+		results = results || p.usual.reads.functions[takesAll.Name]
 	}
 	return history.Reads{Arguments: history.Part{Whole: true}, Result: history.Part{Whole: results}}
 }
@@ -39,7 +39,7 @@ func (d *remembering) Before(mode toolcall.Mode, state engine.State) (engine.Dec
 	if !d.workspace.RealTime && log.Precedes(call) {
 		outcome = engine.Undecided(history.OutOfOrder)
 	} else {
-		outcome = d.decide(d.inputAfter(log, call))
+		outcome = d.decide(call, log)
 	}
 	if mode != toolcall.Enforce || outcome.Action != toolcall.Deny {
 		d.keeper.Add(log)
@@ -54,19 +54,17 @@ func (d *remembering) After(
 	return before, nil
 }
 
-// inputAfter is the input of a call that follows those in the log.
-func (d *decider) inputAfter(log *history.Log, call *toolcall.Call) *input {
-	in := d.converter.input(call, d.policy.reads)
+// addHistory gives a call the earlier ones of its session.
+func (d *decider) addHistory(in *input, log *history.Log, call *toolcall.Call) {
 	if why := log.Unusable(call); why != "" {
 		in.lacks(historyField, why)
-		return in
+		return
 	}
 	list := d.listOf(log.Calls())
 	in.set(historyField, ast.NewTerm(list.array))
 	in.size += list.size
 	in.gaps = list.gaps
 	in.gaps.read.Store(nil)
-	return in
 }
 
 // A list is a session's calls up to one of them. Each is built on the one before, so that a call is converted once.
@@ -134,7 +132,7 @@ func (d *decider) entry(c *history.Call, noted *gaps) *ast.Term {
 	}
 	// Most records that lack a time or a status meet a policy that reads neither.
 	for _, key := range []string{"time", "status"} {
-		if !d.policy.reads.words[key] {
+		if !d.policy.usual.reads.words[key] {
 			delete(e.missing, ast.String(key))
 		}
 	}

@@ -1,6 +1,7 @@
 package rego
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -33,7 +35,7 @@ var laterFields = []string{
 
 // inputFields lists what input has, beside the fields that a record's writer added.
 func inputFields() []string {
-	return append(slices.Sorted(maps.Keys(textFields)), "arguments", historyField)
+	return append(slices.Sorted(maps.Keys(textFields)), "arguments", toolcall.ClaimsField, historyField)
 }
 
 func timeText(t time.Time) string {
@@ -46,28 +48,92 @@ func timeText(t time.Time) string {
 // input is one call as a policy sees it.
 type input struct {
 	object ast.Object
-	// missing are the fields that the policy reads and the record lacks, each with the words for that.
-	missing map[string]string
+	// reading says which rules decide the call.
+	reading *reading
+	// holes are the parts that the gateway would have seen and the record lacks.
+	holes []hole
+	// query is what OPA's log has of the call, if it comes from there.
+	query    toolcall.Query
+	isLogged bool
+	time     time.Time
 	// size is the length of the JSON that the object was made from.
 	size int
 	// gaps is nil unless the object has a history.
 	gaps *gaps
 }
 
+// A hole is a part of input whose value is not known.
+type hole struct {
+	path path
+	why  string
+}
+
 func (in *input) set(field string, value *ast.Term) { in.object.Insert(ast.InternedTerm(field), value) }
 
 func (in *input) lacks(field, why string) {
-	if in.missing == nil {
-		in.missing = map[string]string{}
+	in.holes = append(in.holes, hole{path: path{field}, why: why})
+}
+
+// input is the logged input of a call from OPA's log, and otherwise the record or what the adapter makes of it.
+// The log of earlier calls is nil if none is kept.
+func (d *decider) input(call *toolcall.Call, earlier *history.Log) *input {
+	p := d.policy
+	if query, isLogged := call.Query(); isLogged {
+		in := d.converter.logged(query)
+		in.reading, in.time = p.readingFor(query.Path), call.Time
+		return in
 	}
-	in.missing[field] = why
+	read := d.ofRecord
+	in := d.converter.record(call, read)
+	in.reading, in.time = p.usual, call.Time
+	if read.field(historyField) {
+		d.addHistory(in, cmp.Or(earlier, new(history.Log)), call)
+	}
+	slices.SortFunc(in.holes, func(a, b hole) int { return slices.Compare(a.path, b.path) })
+	return in
+}
+
+// logged has a hole wherever the log has erased or masked something.
+func (c *converter) logged(query toolcall.Query) *input {
+	in := &input{object: ast.NewObject(), query: query, isLogged: true, size: len(query.Input) + len(query.BuiltinCache)}
+	if !strings.HasPrefix(strings.TrimSpace(string(query.Input)), "{") {
+		in.holes = []hole{{path: path{}, why: "the log has no object as the call's input"}}
+		return in
+	}
+	in.object = c.term(string(query.Input)).Value.(ast.Object)
+	for _, pointer := range slices.Concat(query.Erased, query.Masked) {
+		keys := keysIn(pointer)
+		if keys[0] != "input" {
+			continue
+		}
+		// A list that has lost an item may have shifted the others, so all of it is unknown.
+		depth, value := descend(in.object, keys[1:])
+		if _, isList := value.(*ast.Array); isList {
+			keys = keys[:1+depth]
+		}
+		in.holes = append(in.holes, hole{path: keys[1:], why: "the log has erased or masked a field that the policy reads"})
+	}
+	return in
+}
+
+// descend follows a path through objects as far as it goes.
+func descend(value ast.Value, keys path) (depth int, reached ast.Value) {
+	for _, key := range keys {
+		object, ok := value.(ast.Object)
+		if !ok || object.Get(ast.StringTerm(key)) == nil {
+			break
+		}
+		value = object.Get(ast.StringTerm(key)).Value
+		depth++
+	}
+	return depth, value
 }
 
 // converter turns JSON into OPA's values, which share no memory with it.
 type converter struct{ doc jsontree.Doc }
 
-// input converts the fields that are read, all but the history.
-func (c *converter) input(call *toolcall.Call, read reads) *input {
+// record converts the fields that are read, all but the history.
+func (c *converter) record(call *toolcall.Call, read reads) *input {
 	in := &input{object: ast.NewObject()}
 	add := func(field string) {
 		switch text, isText := textFields[field]; {
@@ -115,7 +181,11 @@ func (c *converter) addExtra(in *input, call *toolcall.Call, read reads) {
 	}
 	for field := range read.fields {
 		if isExtra(field) && in.object.Get(ast.StringTerm(field)) == nil {
-			in.lacks(field, "the policy reads input."+field+", which the call's record does not have")
+			why := ", which the call's record does not have"
+			if slices.Contains(laterFields, field) {
+				why = ", which is not known when a call is decided, before it runs"
+			}
+			in.lacks(field, "the policy reads input."+field+why)
 		}
 	}
 }

@@ -12,20 +12,19 @@ import (
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
-	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Warnings name what the policy holds that has no effect here.
 func (p *Policy) Warnings() []string {
 	var all []string
-	for _, d := range p.ignored {
-		all = append(all, fmt.Sprintf("%s decides nothing, since package main does and never consults it", d.path))
+	if p.usual.refusal != "" {
+		all = append(all, "unless a call comes from OPA's log, "+p.usual.refusal)
 	}
-	for _, d := range p.deciding {
+	for _, d := range p.usual.deciding {
 		exception := d.path[:len(d.path)-1].Append(ast.StringTerm("exception"))
-		isUsed := slices.ContainsFunc(p.rules, func(r *rule) bool { return r.path().Equal(exception) })
-		if p.isRule(exception) && !isUsed {
+		isUsed := slices.ContainsFunc(p.usual.rules, func(r *rule) bool { return r.path().Equal(exception) })
+		if len(p.rulesAt(exception)) > 0 && !isUsed {
 			all = append(all, fmt.Sprintf("%s lifts denials only in conftest; test it in the rule", exception))
 		}
 	}
@@ -35,13 +34,13 @@ func (p *Policy) Warnings() []string {
 // Lint finds rules that cannot do what they seem to.
 func (p *Policy) Lint() []engine.Problem {
 	var all []engine.Problem
-	for _, r := range p.rules {
-		named := r.Rule
-		if r.document == nil {
-			named.ID = r.name()
-		}
+	for _, flaw := range p.flaws(p.usual) {
+		problem := engine.Problem{File: flaw.at.File, Line: flaw.at.Row, Rule: flaw.subject, Message: flaw.text}
+		all = append(all, problem)
+	}
+	for _, r := range p.listed() {
 		for _, message := range p.trapsIn(r) {
-			all = append(all, named.Problem(message))
+			all = append(all, r.Problem(message))
 		}
 	}
 	return all
@@ -49,24 +48,16 @@ func (p *Policy) Lint() []engine.Problem {
 
 func (p *Policy) trapsIn(r *rule) []string {
 	var all []string
-	for _, field := range slices.Sorted(maps.Keys(r.own.fields)) {
-		if isExtra(field) {
-			all = append(all, fmt.Sprintf("input.%s is no standard field, so a call without it is UNKNOWN; %s",
+	for _, field := range slices.Sorted(maps.Keys(r.reads.fields)) {
+		if p.adapter == nil && !slices.Contains(inputFields(), field) {
+			all = append(all, fmt.Sprintf("input.%s is no standard field, so a record without it is UNKNOWN; %s",
 				field, hint.Nearest(field, inputFields())))
 		}
 	}
-	for _, ref := range r.own.data {
-		if _, err := p.data.Find(ref.GroundPrefix()[1:]); err != nil && !p.isRule(ref) {
-			all = append(all, fmt.Sprintf("%s is in no data file, so it is always undefined", ref.GroundPrefix()))
-		}
-	}
-	if r.document == nil {
-		return all
-	}
-	if r.source.Default && r.document.allows && r.Action == toolcall.Allow {
+	if r.source.Default && r.document.isFlag() && r.document.allows() && r.Action == toolcall.Allow {
 		all = append(all, "a call is allowed unless a rule sets allow to false; write `default allow := false`")
 	}
-	if !r.source.Default && len(r.reads.fields) == 0 {
+	if !r.source.Default && len(r.reads.paths) == 0 && !r.reads.functions[ast.NowNanos.Name] {
 		all = append(all, "it reads nothing of the call, so it holds for every call or for none")
 	}
 	for _, expr := range r.source.Body {
@@ -87,18 +78,14 @@ func (p *Policy) trapsIn(r *rule) []string {
 func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.Masker) []string {
 	const longestMessage, shownMessages = 200, 10
 	d := p.newDecider()
-	in := d.converter.input(call, p.reads)
-	if p.reads.field(historyField) {
-		in = d.inputAfter(new(history.Log), call)
-	}
-	findings, why := d.findings(in)
+	findings, why := d.findings(d.input(call, nil))
 	if why != "" {
 		return []string{why}
 	}
 	var lines []string
 	for _, f := range findings {
 		lines = append(lines, fmt.Sprintf("%s %s", f.document.path, f.answer()))
-		if f.value != nil {
+		if f.value != nil && !f.document.allows() {
 			messages, _ := messagesIn(f.value)
 			for _, message := range messages[:min(shownMessages, len(messages))] {
 				lines = append(lines, "    message  "+human.Clip(masker.Text(message.String()), longestMessage))
@@ -109,9 +96,9 @@ func (p *Policy) Explain(call *toolcall.Call, _ toolcall.Decision, masker *mask.
 			switch {
 			case slices.Contains(f.rules, r):
 				state = "holds"
-			case r.document != f.document || f.action == toolcall.Unknown:
+			case !slices.Contains(f.document.rules, r) || f.action == toolcall.Unknown:
 				continue
-			case f.document.allows || f.doubt != "": // OPA stops at the first rule that makes allow true
+			case f.document.allows() || f.doubt != "": // OPA stops at the first rule that makes allow true
 				state = "did not decide"
 			}
 			lines = append(lines, fmt.Sprintf("    %s (%s:%d) %s", r.ID, r.File, r.Line, state))
@@ -124,6 +111,8 @@ func (f finding) answer() string {
 	switch f.action {
 	case toolcall.Deny:
 		return "denies"
+	case toolcall.Ask:
+		return "asks"
 	case toolcall.Allow:
 		return "passes"
 	default:
@@ -135,7 +124,7 @@ func (f finding) answer() string {
 func (p *Policy) supporting() map[string]string {
 	definitions := map[string][]string{}
 	for _, r := range p.rules {
-		if r.document == nil {
+		if !r.isListed {
 			definitions[r.path().String()] = append(definitions[r.path().String()], r.Text)
 		}
 	}

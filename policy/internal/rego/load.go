@@ -32,15 +32,21 @@ func errorAt(at *ast.Location, format string, args ...any) error {
 }
 
 // load reads the policy that is named for its first module.
-func load(first engine.Source, sources []engine.Source) (*Policy, error) {
-	p := &Policy{name: engine.NameOf([]engine.Source{first}), data: ast.NewObject()}
+func load(first engine.Source, sources []engine.Source, settings engine.Settings) (*Policy, error) {
+	p := &Policy{
+		name: engine.NameOf([]engine.Source{first}), data: ast.NewObject(),
+		query: settings.Query, logged: map[string]*reading{},
+	}
+	sources, err := withAdapter(sources, settings.Adapter)
+	if err != nil {
+		return nil, err
+	}
 	modules := map[string]*ast.Module{}
 	for _, source := range sources {
-		var err error
 		switch extension(source) {
 		case ".rego":
 			if isModule(source) {
-				modules[source.File], err = parseModule(source)
+				modules[source.File], err = parseModule(source, ast.RegoV1, ast.RegoV0)
 			}
 		case ".json", ".yaml", ".yml":
 			err = p.addData(source)
@@ -53,28 +59,51 @@ func load(first engine.Source, sources []engine.Source) (*Policy, error) {
 	}
 	p.store = inmem.NewFromASTObject(p.data)
 	if err := p.compile(first.File, modules); err != nil {
-		return nil, err
+		// A file from before OPA 1.0 may read as v1 and still call what v1 has dropped, such as re_match.
+		for _, source := range only(sources, isModule) {
+			modules[source.File], _ = parseModule(source, ast.RegoV0, ast.RegoV1) // one of them has read it
+		}
+		if p.compile(first.File, modules) != nil {
+			return nil, err
+		}
 	}
 	if err := p.outline(first.File, modules); err != nil {
 		return nil, err
 	}
-
-	meaning := []string{p.data.String()}
-	for _, r := range p.rules {
-		meaning = append(meaning, r.meaning)
+	if p.adapter, err = p.findAdapter(); err != nil {
+		return nil, err
 	}
-	for _, d := range p.deciding {
-		meaning = append(meaning, d.path.String())
-	}
-	slices.Sort(meaning)
-	p.digest = engine.Digest("rego", meaning...)
+	p.digest = engine.Digest("rego", p.meaning(settings)...)
 	return p, nil
 }
 
-// parseModule reads Rego v1, or else the syntax from before OPA 1.0.
-func parseModule(source engine.Source) (*ast.Module, error) {
+// meaning lists all that can bear on a decision.
+func (p *Policy) meaning(settings engine.Settings) []string {
+	meaning, rules := []string{p.data.String()}, slices.Clone(p.usual.rules)
+	for _, d := range p.usual.deciding {
+		meaning = append(meaning, d.path.String())
+	}
+	if p.query != "" {
+		meaning = append(meaning, "whatever the log's path")
+	} else if settings.DigestsAllRules || p.usual.refusal != "" {
+		for _, d := range p.askable() {
+			rules = append(rules, d.rules...)
+		}
+	}
+	if p.adapter != nil {
+		rules = append(rules, p.adapter.rules...)
+	}
+	for _, r := range closure(rules) {
+		meaning = append(meaning, r.meaning)
+	}
+	slices.Sort(meaning)
+	return meaning
+}
+
+// parseModule reads a file in the first version of Rego that fits.
+func parseModule(source engine.Source, versions ...ast.RegoVersion) (*ast.Module, error) {
 	var furthest *ast.Error
-	for _, version := range []ast.RegoVersion{ast.RegoV1, ast.RegoV0} {
+	for _, version := range versions {
 		options := ast.ParserOptions{RegoVersion: version, ProcessAnnotation: true}
 		module, err := ast.ParseModuleWithOpts(source.File, source.Text, options)
 		if err == nil && module != nil {

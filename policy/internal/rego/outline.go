@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -19,10 +16,12 @@ import (
 type document struct {
 	path  ast.Ref
 	rules []*rule
-	// allows says that a call passes if the value is true. Otherwise it passes if the value is empty.
-	allows bool
-	// reasons are the deny documents that this one consults. They can say why it denied a call.
+	// isPart says that the path leads into the value of the rules.
+	isPart bool
+	// reasons are the documents that can say why this one stopped a call.
 	reasons []*document
+	// reached are the rules that it depends on, its own included.
+	reached map[*rule]bool
 	reads   reads
 	// query binds the value to valueVar.
 	query ast.Body
@@ -35,8 +34,10 @@ type rule struct {
 	// source has every import and short name written out.
 	source  *ast.Rule
 	meaning string
-	// document is nil for a helper.
+	// document is nil for a function.
 	document *document
+	// isListed is false for a helper.
+	isListed bool
 	// code is the reason code of a call that the rule decides.
 	code string
 	// own is what the rule itself mentions. In a document, reads adds what its helpers do.
@@ -46,36 +47,38 @@ type rule struct {
 
 const valueVar = ast.Var("value")
 
-// denyName is what conftest counts as a failure.
-var denyName = regexp.MustCompile(`^(deny|violation)(_[a-zA-Z0-9]+)*$`)
-
-// outline finds the documents that decide, and what they depend on.
-func (p *Policy) outline(file string, modules map[string]*ast.Module) error {
+// outline finds the documents, those that usually decide, and what they depend on.
+func (p *Policy) outline(file string, modules map[string]*ast.Module) (err error) {
 	// The full compiler rewrites rules past recognition, so this one stops when it has resolved their names.
 	resolver := ast.NewCompiler().WithOnlyStagesUpTo(ast.StageResolveRefs)
 	resolver.Compile(modules)
-	all := p.link(resolver.Modules)
-
-	p.choose(documentsOf(all))
-	if len(p.deciding) == 0 {
-		return errorIn(file, "no rule is named deny, violation or allow, so nothing decides a call; "+
-			"add one, such as `deny contains \"WHY\" if input.tool == \"NAME\"`")
+	p.link(resolver.Modules)
+	p.documents = documentsOf(p.rules)
+	for _, d := range p.documents {
+		p.describe(d)
 	}
-	var roots []*rule
-	for _, d := range p.deciding {
-		roots = append(roots, d.rules...)
+	for _, d := range p.documents {
+		d.reasons = only(p.documents, func(other *document) bool {
+			explains := p.onlyExplains(other) && other.pkg().Equal(d.pkg())
+			return d.allows() && denyName.MatchString(other.name()) &&
+				(d.consults(other) && other.isSetOrFlag() || explains)
+		})
 	}
-	p.rules = closure(roots)
-	p.reads = readsOf(p.rules)
-	for _, r := range p.rules {
-		if err := p.checkReferences(r); err != nil {
-			return err
+	if p.usual, err = p.usualReading(modules); err != nil {
+		return errorIn(file, "%v", err)
+	}
+	listed := p.usual.deciding
+	if len(listed) == 0 {
+		if listed = only(p.roots(), func(d *document) bool { return len(d.reads.paths) > 0 }); len(listed) == 0 {
+			return errorIn(file, "no rule reads input, so nothing decides a call; "+
+				"add one, such as `deny contains \"WHY\" if input.tool == \"NAME\"`")
 		}
 	}
-	for _, d := range p.deciding {
-		d.describe()
-		for _, reason := range d.reasons {
-			reason.describe()
+	for _, d := range listed {
+		for _, shown := range append(only(d.reasons, d.consults), d) {
+			for _, r := range shown.rules {
+				r.isListed = true
+			}
 		}
 	}
 	p.numberNamesakes()
@@ -83,9 +86,8 @@ func (p *Policy) outline(file string, modules map[string]*ast.Module) error {
 }
 
 // link lists the modules' rules, each with those that it refers to.
-func (p *Policy) link(modules map[string]*ast.Module) []*rule {
-	var all []*rule
-	byPlace := map[place]*rule{}
+func (p *Policy) link(modules map[string]*ast.Module) {
+	p.byPlace = map[place]*rule{}
 	for _, file := range slices.Sorted(maps.Keys(modules)) {
 		for _, source := range modules[file].Rules {
 			r := &rule{source: source, own: scan(source)}
@@ -95,20 +97,33 @@ func (p *Policy) link(modules map[string]*ast.Module) []*rule {
 			if r.own.functions["rego.metadata.rule"] || r.own.functions["rego.metadata.chain"] {
 				r.meaning += fmt.Sprint(source.Module.Annotations)
 			}
-			all = append(all, r)
-			byPlace[placeOf(source)] = r
+			p.rules = append(p.rules, r)
+			p.byPlace[placeOf(source)] = r
 		}
 	}
-	for _, r := range all {
+	for _, r := range p.rules {
 		for _, ref := range r.own.data {
-			for _, used := range p.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true}) {
-				if found := byPlace[placeOf(used)]; found != nil { // an else branch is part of its rule
-					r.uses = append(r.uses, found)
-				}
-			}
+			r.uses = append(r.uses, p.rulesAt(ref)...)
 		}
 	}
-	return all
+}
+
+// rulesAt lists the rules that a reference may lead to, by file and line.
+func (p *Policy) rulesAt(ref ast.Ref) (rules []*rule) {
+	if len(ref) == 0 || !ref[0].Equal(ast.DefaultRootDocument) {
+		return nil
+	}
+	for _, used := range p.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true}) {
+		if found := p.byPlace[placeOf(used)]; found != nil { // an else branch is part of its rule
+			rules = append(rules, found)
+		}
+	}
+	slices.SortFunc(rules, inOrder)
+	return rules
+}
+
+func inOrder(a, b *rule) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), a.source.Location.Compare(b.source.Location))
 }
 
 // A place tells a rule from all others, before and after compiling.
@@ -134,18 +149,17 @@ func (r *rule) name() string { return r.source.Head.Ref()[0].String() }
 
 func (r *rule) path() ast.Ref { return r.source.Module.Package.Path.Append(ast.StringTerm(r.name())) }
 
-// documentsOf groups the rules whose names can decide.
+// documentsOf groups the rules by name, without the functions and the adapter.
 func documentsOf(rules []*rule) []*document {
 	var all []*document
 	byPath := map[string]*document{}
 	for _, r := range rules {
-		if len(r.source.Head.Args) > 0 || r.name() != "allow" && !denyName.MatchString(r.name()) {
+		if len(r.source.Head.Args) > 0 || r.path().HasPrefix(adapterPackage) {
 			continue
 		}
 		key := r.path().String()
 		if byPath[key] == nil {
-			query := ast.NewBody(ast.Equality.Expr(ast.NewTerm(r.path()), ast.NewTerm(valueVar)))
-			byPath[key] = &document{path: r.path(), allows: r.name() == "allow", query: query}
+			byPath[key] = &document{path: r.path(), query: queryOf(r.path())}
 			all = append(all, byPath[key])
 		}
 		byPath[key].rules = append(byPath[key].rules, r)
@@ -153,45 +167,32 @@ func documentsOf(rules []*rule) []*document {
 	return all
 }
 
-// choose finds the documents that decide: those that no other consults, and of those only package main's if it has any.
-func (p *Policy) choose(candidates []*document) {
-	consulted := map[*document]bool{}
-	for _, d := range candidates {
-		reached := closure(d.rules)
-		d.reads = readsOf(reached)
-		for _, other := range candidates {
-			if other == d || !slices.ContainsFunc(reached, func(r *rule) bool { return r == other.rules[0] }) {
-				continue
-			}
-			consulted[other] = true
-			if d.allows && !other.allows && other.isSetOrFlag() {
-				d.reasons = append(d.reasons, other)
-			}
-		}
-	}
-	candidates = slices.DeleteFunc(candidates, func(d *document) bool { return consulted[d] })
-	hasMain := slices.ContainsFunc(candidates, (*document).inMain)
-	for _, allows := range []bool{false, true} {
-		for _, d := range candidates {
-			switch {
-			case d.allows != allows:
-			case hasMain && !d.inMain():
-				p.ignored = append(p.ignored, d)
-			default:
-				p.deciding = append(p.deciding, d)
-			}
-		}
-	}
+func queryOf(ref ast.Ref) ast.Body {
+	return ast.NewBody(ast.Equality.Expr(ast.NewTerm(ref), ast.NewTerm(valueVar)))
 }
 
-func (d *document) inMain() bool {
-	return len(d.path) == len([]string{"data", "main", "deny"}) && d.path[1].Equal(ast.StringTerm("main"))
+func (p *Policy) documentAt(pkg ast.Ref, name string) *document {
+	if rules := p.rulesAt(pkg.Append(ast.StringTerm(name))); len(rules) > 0 {
+		return rules[0].document
+	}
+	return nil
 }
+
+func (d *document) name() string { return keysOf(d.path[len(d.path)-1:])[0] }
+
+func (d *document) pkg() ast.Ref { return d.rules[0].source.Module.Package.Path }
+
+// allows says that the value is a decision, or true for a call that passes. Otherwise a call passes if it is empty.
+func (d *document) allows() bool { return meaningOfName(d.name()) == toolcall.Allow }
+
+func (d *document) consults(other *document) bool { return other != d && d.reached[other.rules[0]] }
+
+func (d *document) inMain() bool { return d.pkg().String() == "data.main" }
 
 // isCollection reports whether each rule adds members to the value.
 func (d *document) isCollection() bool {
 	head := d.rules[0].source.Head
-	return head.RuleKind() == ast.MultiValue || len(head.Ref()) > 1
+	return head.RuleKind() == ast.MultiValue || len(head.Ref()) > 1 || d.isPart
 }
 
 // isFlag reports whether the value can only be true or false.
@@ -223,74 +224,5 @@ func closure(rules []*rule) []*rule {
 			queue = append(queue, r.uses...)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(seen), func(a, b *rule) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), a.source.Location.Compare(b.source.Location))
-	})
-}
-
-// describe fills in how decisions and reports speak of the document's rules.
-func (d *document) describe() {
-	const longestMessage = 80
-	for _, r := range d.rules {
-		r.document = d
-		r.reads = readsOf(closure([]*rule{r}))
-		r.ID, r.Action, r.code = r.name(), toolcall.Deny, "RULE_DENY"
-		if d.allows && !ast.BooleanTerm(false).Equal(r.source.Head.Value) {
-			r.Action, r.code = toolcall.Allow, "RULE_ALLOW"
-		}
-		if message, constant := messageOf(r.source); message != "" && !d.allows {
-			r.ID = human.Clip(human.Printable(message), longestMessage)
-			if constant {
-				r.code = r.ID
-			}
-		}
-		if r.source.Default {
-			r.ID = "default " + r.name()
-			if !d.allows && ast.BooleanTerm(false).Equal(r.source.Head.Value) {
-				r.Action = toolcall.Allow
-			}
-			r.code = "DEFAULT_" + string(r.Action)
-		}
-		r.Tools = slices.Sorted(maps.Keys(r.reads.tools))
-		r.Arguments = slices.Sorted(maps.Keys(r.reads.arguments))
-		r.Constants = slices.Sorted(maps.Keys(r.reads.constants))
-		r.AppliesTo = appliesTo(r.source)
-	}
-}
-
-// numberNamesakes makes every ID unique: allow, allow#2.
-func (p *Policy) numberNamesakes() {
-	seen := map[string]int{}
-	for _, r := range p.rules {
-		if r.document == nil {
-			continue
-		}
-		seen[r.ID]++
-		if n := seen[r.ID]; n > 1 {
-			r.ID = fmt.Sprintf("%s#%d", r.ID, n)
-		}
-	}
-}
-
-// messageOf is a rule's message as the policy writes it: a constant, or else the format that sprintf fills in.
-// The message that a call gets may quote the call, so decisions never hold it.
-func messageOf(source *ast.Rule) (message string, constant bool) {
-	term := cmp.Or(source.Head.Key, source.Head.Value)
-	for _, expr := range source.Body {
-		if (expr.IsAssignment() || expr.IsEquality()) && expr.Operand(0).Equal(term) {
-			term = expr.Operand(1)
-		}
-	}
-	if term == nil {
-		return "", false
-	}
-	if object, ok := term.Value.(ast.Object); ok { // as a violation has it
-		term = cmp.Or(object.Get(ast.StringTerm("msg")), term)
-	}
-	call, computed := term.Value.(ast.Call)
-	if computed && len(call) > 1 && call[0].String() == "sprintf" {
-		term = call[1]
-	}
-	text, _ := term.Value.(ast.String)
-	return strings.TrimSpace(string(text)), !computed
+	return slices.SortedFunc(maps.Keys(seen), inOrder)
 }

@@ -6,12 +6,14 @@ package rego
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Policy is a compiled set of Rego modules with their data.
@@ -22,14 +24,20 @@ type Policy struct {
 	data         ast.Object
 	// dataSize is the length of the data files.
 	dataSize int
-	// deciding are the documents of which each can deny a call. Those named deny come first.
-	deciding []*document
-	// ignored are those that have a deciding name, in a package that is not asked.
-	ignored []*document
-	// rules are all that the deciding documents depend on, their own included, by file and line.
-	rules []*rule
-	// reads is what those rules read together.
-	reads reads
+	// rules are all that the modules have, by file and line. The documents group those that can be asked.
+	rules     []*rule
+	byPlace   map[place]*rule
+	documents []*document
+	// query is the rule that the user has named, if any.
+	query string
+	// usual is the reading for a call that names no rule.
+	usual *reading
+	// adapter is nil if input is the call record.
+	adapter *adapter
+
+	mu sync.Mutex
+	// logged are the readings for the paths that OPA's log has named.
+	logged map[string]*reading
 }
 
 // Recognises reports whether any of the files is Rego.
@@ -38,13 +46,13 @@ func Recognises(sources []engine.Source) bool {
 }
 
 // Parse compiles the Rego files. The others are their data.
-func Parse(sources []engine.Source, _ engine.Settings) (engine.Engine, error) {
+func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, error) {
 	var (
 		p   *Policy
 		err error
 	)
 	first := sources[max(0, slices.IndexFunc(sources, isModule))]
-	if failed := watched(func() { p, err = load(first, sources) }); failed != nil {
+	if failed := watched(func() { p, err = load(first, sources, settings) }); failed != nil {
 		return nil, errorIn(first.File, "compiling it %v; simplify its most deeply nested values", failed)
 	}
 	if err != nil {
@@ -61,21 +69,25 @@ func (p *Policy) Digest() string { return p.digest }
 
 // Needs follows from the fields of input that the rules name.
 func (p *Policy) Needs() engine.Needs {
-	remembers := p.reads.field(historyField)
+	read := p.ofRecord(p.usual)
+	remembers := read.field(historyField)
 	return engine.Needs{
-		Arguments: remembers || p.reads.field("arguments"),
-		Time:      p.reads.field("time"),
+		Arguments: remembers || read.field("arguments"),
+		Time:      read.field("time") || slices.ContainsFunc(readsClock, func(f string) bool { return p.usual.reads.functions[f] }),
 		Session:   remembers,
 		History:   remembers,
 	}
 }
 
-// Terms name the language.
-func (*Policy) Terms() engine.Terms { return engine.Terms{Language: "Rego"} }
+// Terms name the language, and say whether a rule asks.
+func (p *Policy) Terms() engine.Terms {
+	asks := slices.ContainsFunc(p.listed(), func(r *rule) bool { return slices.Contains(r.actions(), toolcall.Ask) })
+	return engine.Terms{Language: "Rego", Asks: asks}
+}
 
 // Restore reads a session's earlier calls.
 func (p *Policy) Restore(saved []byte) (engine.History, error) {
-	if !p.reads.field(historyField) {
+	if !p.Needs().History {
 		return engine.NoHistory{}.Restore(saved)
 	}
 	return history.Restore(saved)
@@ -84,13 +96,13 @@ func (p *Policy) Restore(saved []byte) (engine.History, error) {
 // Rules lists the rules of the deciding documents, and the deny rules that those consult.
 func (p *Policy) Rules() []engine.Rule {
 	var all []engine.Rule
-	for _, r := range p.rules {
-		if r.document != nil {
-			all = append(all, r.Rule)
-		}
+	for _, r := range p.listed() {
+		all = append(all, r.Rule)
 	}
 	return all
 }
+
+func (p *Policy) listed() []*rule { return only(p.rules, func(r *rule) bool { return r.isListed }) }
 
 // Since lists the rules, helpers and data that differ from an earlier Rego policy's.
 func (p *Policy) Since(before engine.Engine) []engine.Difference {

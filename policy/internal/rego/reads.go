@@ -10,6 +10,8 @@ import (
 
 // reads is what rules mention, found from their text.
 type reads struct {
+	// paths are the parts of input that may be read.
+	paths []read
 	// fields are those of input, each with a place that names it.
 	fields map[string]*ast.Location
 	// whole is a place that uses input itself, so that any field may be read.
@@ -34,22 +36,31 @@ func (r reads) field(name string) bool {
 	return named
 }
 
-// readsOf joins what the rules mention.
-func readsOf(rules []*rule) reads {
+// touches reports whether a part of input may be read.
+func (r reads) touches(part path) bool {
+	return slices.ContainsFunc(r.paths, func(read read) bool { return read.path.overlaps(part) })
+}
+
+// readsOf joins what the rules and their helpers mention.
+func (p *Policy) readsOf(rules []*rule) reads {
 	all := newReads()
-	for _, r := range rules {
-		maps.Copy(all.fields, r.own.fields)
+	all.paths = p.follow(rules)
+	for _, read := range all.paths {
+		if named := read.path.named(); len(named) > 0 {
+			all.fields[named[0]] = read.at
+		} else if !slices.Equal(read.path, path{itself}) {
+			all.whole = read.at
+		}
+	}
+	for _, r := range closure(rules) {
 		maps.Copy(all.words, r.own.words)
 		maps.Copy(all.functions, r.own.functions)
 		maps.Copy(all.tools, r.own.tools)
 		maps.Copy(all.arguments, r.own.arguments)
 		maps.Copy(all.constants, r.own.constants)
-		if all.whole == nil {
-			all.whole = r.own.whole
-		}
 	}
 	if all.whole != nil {
-		// After `call := input`, any mention of a field's name may be a read of it.
+		// Once input is handed on whole, any mention of a field's name may be a read of it.
 		all.fields["arguments"] = all.whole
 		for _, name := range inputFields() {
 			if all.words[name] && !all.field(name) {
@@ -62,7 +73,7 @@ func readsOf(rules []*rule) reads {
 
 // scan finds what one rule mentions.
 func scan(source *ast.Rule) reads {
-	s := &scanner{reads: newReads(), at: source.Location}
+	s := &scanner{reads: newReads()}
 	for branch := source; branch != nil; branch = branch.Else {
 		s.walk(branch.Head)
 		for _, part := range branch.Head.Ref()[1:] {
@@ -73,11 +84,7 @@ func scan(source *ast.Rule) reads {
 	return s.reads
 }
 
-type scanner struct {
-	reads
-	// at is the expression being read.
-	at *ast.Location
-}
+type scanner struct{ reads }
 
 func (s *scanner) walk(node any) { ast.NewGenericVisitor(s.visit).Walk(node) }
 
@@ -85,9 +92,6 @@ func (s *scanner) walk(node any) { ast.NewGenericVisitor(s.visit).Walk(node) }
 func (s *scanner) visit(node any) bool {
 	switch node := node.(type) {
 	case *ast.Expr:
-		if node.Location != nil {
-			s.at = node.Location
-		}
 		if terms, ok := node.Terms.([]*ast.Term); ok && len(node.With) == 0 {
 			s.call(terms)
 			return true
@@ -123,12 +127,7 @@ func (s *scanner) reference(ref ast.Ref) {
 		return
 	}
 	path := inputPath(ref)
-	if len(path) == 0 {
-		s.whole = s.at
-		return
-	}
-	s.fields[path[0]] = s.at
-	if path[0] == "arguments" && len(path) > 1 {
+	if len(path) > 1 && path[0] == "arguments" {
 		s.arguments[strings.Join(path[1:], ".")] = true
 	}
 }
