@@ -12,6 +12,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
@@ -19,6 +20,8 @@ import (
 type Inspector struct {
 	run    *run.Run
 	survey *survey
+	// surveys are those that candidates make for themselves, by their place among the subjects.
+	surveys map[int]engine.Survey
 	// last is what Inspect gave when the survey was at seen.
 	last map[int]*run.Inspection
 	seen revisions
@@ -27,10 +30,25 @@ type Inspector struct {
 }
 
 // New starts with no calls seen.
-func New(r *run.Run) *Inspector { return &Inspector{run: r, survey: newSurvey(r, r.WantsDrills())} }
+func New(r *run.Run) *Inspector {
+	in := &Inspector{run: r, survey: newSurvey(r, r.WantsDrills()), surveys: map[int]engine.Survey{}}
+	for i, subject := range r.Subjects {
+		if subject.Role == run.Candidate {
+			if own := subject.Policy.Survey(); own != nil {
+				in.surveys[i] = own
+			}
+		}
+	}
+	return in
+}
 
 // Add notes a call. The order of calls has no bearing on what is found.
-func (in *Inspector) Add(r *record.Record) { in.survey.add(r) }
+func (in *Inspector) Add(r *record.Record) {
+	in.survey.add(r)
+	for _, own := range in.surveys {
+		own.See(&r.Call)
+	}
+}
 
 // Inspect gives each candidate's findings, by its place among the subjects. It repeats only the work that new calls
 // bear on. The run's decisions must be stored.
@@ -47,8 +65,8 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 			*found = *in.last[i]
 		}
 		all[i] = found
-		if first {
-			found.Doubts = doubtsOf(in.run.Subjects[0], candidate)
+		if first || in.surveys[i] != nil {
+			found.Doubts = doubtsOf(in.run.Subjects[0], candidate, in.surveys[i])
 		}
 		var errLoosenings, errDrills error
 		if first || now.names != in.seen.names {
@@ -74,12 +92,16 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 // A SessionReader reads, in order, the calls of some sessions that a run has decided. Without any it reads all.
 type SessionReader func(r *run.Run, groups []int64, each func(*record.Record) error) error
 
-func doubtsOf(baseline, candidate *run.Subject) (all []run.Doubt) {
+func doubtsOf(baseline, candidate *run.Subject, own engine.Survey) (all []run.Doubt) {
 	before := baseline.Policy
 	if baseline.Implied {
 		before = nil
 	}
-	for _, doubt := range policy.Doubts(before, candidate.Policy) {
+	doubts := policy.Doubts(before, candidate.Policy)
+	if own != nil {
+		doubts = append(doubts, own.Doubts()...)
+	}
+	for _, doubt := range doubts {
 		id := run.FindingID("m", doubt.Remedy, cmp.Or(doubt.Meaning, doubt.Text))
 		all = append(all, run.Doubt{ID: id, Doubt: doubt})
 	}

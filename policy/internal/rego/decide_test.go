@@ -104,7 +104,8 @@ func TestDecisions(t *testing.T) {
 		{"allow overrides the deny it consults", tooBig + "allow if count(deny) == 0\nallow if input.tool == \"pay\"",
 			big, "ALLOW allow#2@4[RULE_ALLOW]"},
 		{"allow of another type", `allow := input.tool`, big,
-			"UNKNOWN data.main.allow is of a type that decides nothing; make it true or false"},
+			"UNKNOWN data.main.allow has a value that decides nothing; " +
+				"make it true, false, allow, deny or ask, or an object with one of those as its decision"},
 
 		{"no arguments", tooBig, bare, lacking},
 		{"no arguments, under not", `deny contains "X" if not input.arguments.ok`, bare, lacking},

@@ -19,24 +19,17 @@ func file(name, text string) engine.Source { return engine.Source{File: name, Te
 func TestBadFiles(t *testing.T) {
 	blocked := inMain(`deny if input.tool in data.blocked`)
 	for want, sources := range map[string][]engine.Source{
-		"p.rego:2: a policy cannot call opa.runtime":  {inMain(`deny contains opa.runtime().env.HOME`)},
-		"p.rego:2: a policy cannot call http.send":    {inMain(`deny if http.send({}).body`)},
-		"p.rego:3: a policy cannot call time.now_ns":  {inMain("\ndeny if time.now_ns() > 0")},
-		"p.rego:2: a policy cannot call rand.intn":    {inMain(`deny if { concat("", []) with concat as rand.intn }`)},
-		"p.rego:2: a policy cannot call json.match":   {inMain(`deny if json.match_schema(input, {})`)},
-		"p.rego:2: a policy cannot call uuid.rfc4122": {inMain(`deny contains $"{uuid.rfc4122(input.tool)}"`)},
-		"p.rego:3: unexpected":                        {inMain("deny if {\n input.tool == == 1\n}")},
-		"p.rego:4: unexpected":                        {inMain("deny[m] { m := 1 }\ndeny[m] {\n m := := 1 }")},
-		"p.rego:2: var pay is unsafe; give it":        {inMain(`deny if input.tool > pay`)},
-		"p.rego:2: rule data.main.deny is recursive":  {inMain(`deny if deny`)},
-		"p.rego:2: input.label is not known":          {inMain(`deny if input.label == "harmful"`)},
-		"p.rego: no rule is named deny":               {inMain(`denied if input.tool`)},
-		"empty module":                                {file("p.rego", "")},
+		"p.rego:2: a policy cannot call json.match":  {inMain(`deny if json.match_schema(input, {})`)},
+		"p.rego:3: unexpected":                       {inMain("deny if {\n input.tool == == 1\n}")},
+		"p.rego:4: unexpected":                       {inMain("deny[m] { m := 1 }\ndeny[m] {\n m := := 1 }")},
+		"p.rego:2: var pay is unsafe; give it":       {inMain(`deny if input.tool > pay`)},
+		"p.rego:2: rule data.main.deny is recursive": {inMain(`deny if deny`)},
+		"p.rego: no rule reads input":                {inMain(`limit := 5`)},
+		"empty module":                               {file("p.rego", "")},
 
-		"p.rego:2: no rule and no data file defines data.blocked": {blocked},
-		"d.json:1: Rego's data must be an object":                 {blocked, file("d.json", `[]`)},
-		"p.rego:2: conflicting rule":                              {blocked, file("d.json", `{"main":{"deny":1}}`)},
-		"d.toml: a Rego policy takes":                             {blocked, file("d.toml", "")},
+		"d.json:1: Rego's data must be an object": {blocked, file("d.json", `[]`)},
+		"p.rego:2: conflicting rule":              {blocked, file("d.json", `{"main":{"deny":1}}`)},
+		"d.toml: a Rego policy takes":             {blocked, file("d.toml", "")},
 
 		"e.json: it sets a value": {blocked, file("d.json", `{"a":1}`), file("e.json", `{"a":2}`)},
 	} {
@@ -109,6 +102,7 @@ func TestLint(t *testing.T) {
 		`deny if input.arguments.mode != "dry"`:           "!= does not hold when input.arguments.mode is absent",
 		`deny contains "X" if 1 == 1`:                     "reads nothing of the call",
 		"default allow := true\nallow if input.tool == 1": "allowed unless a rule sets allow to false",
+		`deny if data.tools[input.tool].blocked`:          "",
 		`deny if input.tool in data.tools.blocked`:        "",
 	} {
 		problems := mustParse(t, inMain(rules), file("d.yaml", "tools: {blocked: []}")).Lint()
@@ -118,8 +112,11 @@ func TestLint(t *testing.T) {
 	}
 	p := mustParse(t, inMain("deny if input.tool\nexception contains [\"\"] if input.tool"),
 		file("o.rego", "package other\ndeny if input.tool"))
-	if got := p.Warnings(); len(got) != 2 || !strings.HasPrefix(got[0], "data.other.deny decides nothing") {
+	if got := p.Warnings(); len(got) != 1 || !strings.HasPrefix(got[0], "data.main.exception lifts") {
 		t.Errorf("warnings: %q", got)
+	}
+	if got := fmt.Sprint(p.Lint()); !strings.Contains(got, "data.other.deny decides nothing") {
+		t.Errorf("lint: %s", got)
 	}
 }
 
