@@ -12,7 +12,7 @@ type Turn struct {
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
 	// OutputTokens includes the model's reasoning.
 	OutputTokens int64    `json:"output_tokens"`
-	DurationMS   float64  `json:"duration_ms,omitempty"`
+	DurationMS   float64  `json:"duration_ms,omitzero"`
 	CostUSD      *float64 `json:"cost_usd,omitempty"`
 }
 

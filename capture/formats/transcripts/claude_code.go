@@ -34,6 +34,7 @@ type claudeReader struct {
 	// project is the folder in which the session started. cwd follows the shell's cd.
 	project string
 	modes   claudeModes
+	turns   claudeTurns
 	// started says that a message has been read.
 	started bool
 	// echoed holds the sub-agents whose calls were seen in this file.
@@ -50,14 +51,15 @@ func readClaudeCode(in *reader.Input, out *reader.Sink) error {
 		echoed:  map[string]bool{},
 		partial: map[string]bool{},
 	}
+	c.turns = claudeTurns{queue: c.queue, byID: map[[2]string]*reader.Turn{}, clocks: map[string]*turnClock{}}
 	return c.queue.ReadDocuments(in, c.read)
 }
 
 // A claudeRow has the members of a line that matter, found in one pass over it.
 type claudeRow struct {
 	row
-	kind, subtype, agentID, denial string
-	message, progress, outcome     gjson.Result
+	kind, subtype, uuid, agentID, denial string
+	message, progress, outcome, cost     gjson.Result
 }
 
 func (c *claudeReader) parse(d reader.Document) claudeRow {
@@ -67,6 +69,10 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 		switch key.Str {
 		case "type":
 			r.kind = value.Str
+		case "uuid":
+			r.uuid = value.Str
+		case "costUSD":
+			r.cost = value
 		case "subtype":
 			r.subtype = value.Str
 		case "timestamp":
@@ -115,6 +121,9 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 
 func (c *claudeReader) read(d reader.Document) {
 	r := c.parse(d)
+	if r.kind == "attachment" {
+		c.turns.ask(r, false)
+	}
 	switch {
 	case r.kind == "progress":
 		c.readProgress(r)
@@ -150,10 +159,16 @@ func (c *claudeReader) readProgress(r claudeRow) {
 
 func (c *claudeReader) readMessage(r claudeRow) {
 	events := message.Events(r.message)
+	var turn *reader.Turn
+	if r.kind == "user" || r.kind == "progress" && r.message.Get("role").Str == "user" {
+		c.turns.ask(r, len(events) == 0)
+	} else {
+		turn = c.turns.answer(r)
+	}
 	for _, event := range events {
 		switch event.Kind {
 		case message.Called:
-			c.addCall(r, event)
+			c.addCall(r, event).AskedBy(turn)
 		case message.Answered:
 			c.addResult(r, event)
 		}
@@ -175,7 +190,7 @@ func (c *claudeReader) readMessage(r claudeRow) {
 
 // addCall allows for a message that is written again as it grows, or when its session is resumed.
 // An entry's state is its message's id.
-func (c *claudeReader) addCall(r claudeRow, call message.Event) {
+func (c *claudeReader) addCall(r claudeRow, call message.Event) *reader.Entry {
 	if r.agentID != "" {
 		c.echoed[strings.Clone(r.agentID)] = true
 	}
@@ -184,7 +199,7 @@ func (c *claudeReader) addCall(r claudeRow, call message.Event) {
 	if earlier != nil && call.ID != "" && earlier.Tool == call.Tool && earlier.State == messageID {
 		earlier.Arguments = cmp.Or(call.Arguments(), earlier.Arguments)
 		c.queue.Keep(earlier)
-		return
+		return earlier
 	}
 	entry := r.addCall(c.queue, call)
 	entry.State = strings.Clone(messageID)
@@ -194,6 +209,7 @@ func (c *claudeReader) addCall(r claudeRow, call message.Event) {
 	if r.cwd != c.project {
 		entry.Extra = withField(entry.Extra, "project_dir", c.project)
 	}
+	return entry
 }
 
 func (c *claudeReader) addResult(r claudeRow, result message.Event) {

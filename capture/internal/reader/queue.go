@@ -31,6 +31,8 @@ type Queue struct {
 	entries []*Entry
 	index   map[string]*Entry
 	size    int
+
+	speakers map[speaker]*speakerTurns
 }
 
 // An Entry is a call in a queue.
@@ -45,12 +47,17 @@ type Entry struct {
 
 	keys []string
 	size int
+
+	speaker *speakerTurns
+	turn    *Turn
+	// nearby are the turns that go with this call if they make none.
+	nearby []*Turn
 }
 
 // NewQueue makes a queue that empties into out.
 func NewQueue(out *Sink) *Queue {
 	return &Queue{
-		IsStray: hasChatCalls, out: out, index: map[string]*Entry{},
+		IsStray: hasChatCalls, out: out, index: map[string]*Entry{}, speakers: map[speaker]*speakerTurns{},
 		leaving: newAhead(out, (*parsedRecord).check, out.takeRecord),
 	}
 }
@@ -99,6 +106,7 @@ func (q *Queue) ReadLines(in *Input, each func(line int64, text string)) error {
 func (q *Queue) Add(line int64, key string, call *toolcall.Call) *Entry {
 	e := &Entry{Call: call, Line: line}
 	q.entries = append(q.entries, e)
+	q.giveTurns(e)
 	q.Alias(e, key)
 	q.Keep(e)
 	return e
@@ -179,7 +187,8 @@ func (q *Queue) drain(size int) error {
 		if e.Streamed != nil {
 			e.Arguments = argumentsInText(string(e.Streamed))
 		}
-		if err := q.leaving.add(parsedRecord{line: e.Line, call: *e.Call}, e.size); err != nil {
+		leaving := parsedRecord{line: e.Line, call: *e.Call, turns: q.takeTurns(e)}
+		if err := q.leaving.add(leaving, e.size); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,9 @@ type parsedRecord struct {
 	line int64
 	text string
 	call toolcall.Call
-	err  error
+	// turns are added once the call has been checked, since most calls without Extra fields take a shortcut there.
+	turns toolcall.Turns
+	err   error
 }
 
 func (p *parsedRecord) parse() {
@@ -29,6 +31,11 @@ var errInvalidPart = errors.New("its arguments or result are not valid JSON")
 
 // check is parse for a call that a reader has put together.
 func (p *parsedRecord) check() {
+	p.checkCall()
+	p.call.AddTurns(p.turns)
+}
+
+func (p *parsedRecord) checkCall() {
 	if parsed, ok := AsParsed(p.call); ok {
 		p.call = parsed
 		keepKnown(&p.call)
