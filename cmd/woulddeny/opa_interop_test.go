@@ -73,7 +73,8 @@ func TestInteropTheReplayRepeatsWhatOPAUploads(t *testing.T) {
 			for file, text := range files {
 				testkit.OK(t, os.WriteFile(filepath.Join(bundle, file), []byte(text+"\n"), 0o600))
 			}
-			s := startServe(t, "--baseline", "recorded", "--candidate", bundle, "--token", "reader", "--ingest-token", "sender")
+			s := startServe(t, "--baseline", "recorded", "--candidate", bundle,
+				"--token", "reader", "--ingest-token", "sender")
 			s.token = "reader"
 			opa := &served{address: freeAddress(t)}
 			opa.daemon = startDaemon(t, "opa", "run", "--server", "--skip-version-check", "--addr", opa.address,

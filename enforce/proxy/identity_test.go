@@ -91,14 +91,21 @@ func TestARoleRuleIsEnforcedOnVerifiedClaimsOnly(t *testing.T) {
 
 func TestAnIdentityThatTheProxyDoesNotVerify(t *testing.T) {
 	token := newIssuer(t, "k").bearer(t, nil)
-	byHeaders := Identity{PrincipalHeader: "X-User", ClaimHeaders: map[string]string{"groups": "X-Groups"}, TrustGateway: true}
+	byHeaders := Identity{
+		PrincipalHeader: "X-User", ClaimHeaders: map[string]string{"groups": "X-Groups"}, TrustGateway: true,
+	}
 	for name, c := range map[string]struct {
 		identity Identity
 		request  *http.Request
 		want     caller
 	}{
-		"a token":     {Identity{PrincipalClaim: "sub"}, requestWith("Authorization", token), caller{"ann", "unverified", ""}},
-		"headers":     {byHeaders, requestWith("X-User", "ann", "X-Groups", "a, b"), caller{"ann", "gateway", `{"groups":["a","b"]}`}},
+		"a token": {
+			Identity{PrincipalClaim: "sub"}, requestWith("Authorization", token), caller{"ann", "unverified", ""},
+		},
+		"headers": {
+			byHeaders, requestWith("X-User", "ann", "X-Groups", "a, b"),
+			caller{"ann", "gateway", `{"groups":["a","b"]}`},
+		},
 		"two names":   {byHeaders, requestWith("X-User", "ann", "X-User", "bo"), caller{trust: "invalid"}},
 		"not a name":  {byHeaders, requestWith("X-User", token), caller{trust: "invalid"}},
 		"no settings": {Identity{}, requestWith("Authorization", token), caller{}},
@@ -134,7 +141,8 @@ func TestKeysAreReadAgainAfterARotation(t *testing.T) {
 	testkit.OK(t, identity.open(t.Context(), true, true, t.Logf))
 	identity.keys.tried = time.Now().Add(-keysRetry)
 	trustIn := func(i issuer) string { return identity.callerOf(requestWith("Authorization", i.bearer(t, nil))).trust }
-	if ofNew, ofOld := trustIn(issuers[1]), trustIn(issuers[0]); ofNew != "verified" || ofOld != "invalid" || reads.Load() != 2 {
+	ofNew, ofOld := trustIn(issuers[1]), trustIn(issuers[0])
+	if ofNew != "verified" || ofOld != "invalid" || reads.Load() != 2 {
 		t.Errorf("the new key is %s and the old one %s, after %d reads", ofNew, ofOld, reads.Load())
 	}
 }

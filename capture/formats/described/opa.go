@@ -120,7 +120,8 @@ const (
 	opaRequestKind   path = "input.parsed_body.method input.method " + envoyRequest + ".method input.action"
 	opaMCPSession    path = envoyRequest + ".headers.mcp-session-id input.request.http.headers.mcp-session-id"
 	opaAuthorization path = envoyRequest + ".headers.authorization input.request.http.headers.authorization"
-	opaPrincipal     path = "input.principal.sub input.principal.id input.principal input.user.id input.user input.user_id"
+	opaPrincipal     path = "input.principal.sub input.principal.id input.principal " +
+		"input.user.id input.user input.user_id"
 )
 
 func opaClaims(decision gjson.Result) toolcall.JSON {

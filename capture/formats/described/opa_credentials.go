@@ -81,7 +81,8 @@ func (s *scrubber) scrub(value gjson.Result, pointer string, isHeaders, isCreden
 			if isHeaders && name != "key" && value.Get("key").Exists() {
 				name = value.Get("key").Str
 			}
-			secret := isCredential || credentialField.MatchString(name) || isHeaders && credentialHeader.MatchString(name)
+			secret := isCredential || credentialField.MatchString(name) ||
+				isHeaders && credentialHeader.MatchString(name)
 			parts = append(parts, key.Raw+":"+s.scrub(item, at, headersField.MatchString(name), secret))
 		}
 		return true

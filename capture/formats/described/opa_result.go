@@ -9,86 +9,85 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// opaAction is what a logged result tells the gateway to do, or Unknown.
+// opaAction is what a logged result tells the gateway to do, or Unknown. It reads the JSON as the Rego engine reads
+// the value of its replay.
 func opaAction(query toolcall.Query) toolcall.Action {
-	if query.Path == "" {
+	rule := query.Path[strings.LastIndexByte(query.Path, '/')+1:]
+	hidesAnswer := func(pointer string) bool {
+		inside, isOfResult := strings.CutPrefix(pointer+"/", "/result/")
+		key, _, _ := strings.Cut(inside, "/")
+		return isOfResult && (key == "" || isAnswerKey(key))
+	}
+	switch {
+	case rule == "" || slices.ContainsFunc(slices.Concat(query.Erased, query.Masked), hidesAnswer):
 		return toolcall.Unknown
+	case query.Result != "":
+		return actionOf(rule, gjson.Parse(string(query.Result)))
+	case toolcall.IsNeutralName(rule):
+		return toolcall.Unknown // gateways differ in what they make of no decision
 	}
-	isOfResult := func(pointer string) bool { return strings.HasPrefix(pointer+"/", "/result/") }
-	for _, pointer := range slices.Concat(query.Erased, query.Masked) {
-		if isOfResult(pointer) && (pointer == "/result" || isAnswerKey(strings.Split(pointer, "/")[2])) {
-			return toolcall.Unknown
-		}
-	}
-	return actionOf(query.Path[strings.LastIndexByte(query.Path, '/')+1:], gjson.Parse(string(query.Result)))
-}
-
-// The names under which a rule or an object's member gives an answer.
-var (
-	allowNames = []string{"allow", "allowed", "permit", "permitted", "authorized"}
-	denyNames  = []string{"deny", "denied", "denials", "violation", "violations", "block", "blocked"}
-	askNames   = []string{"ask", "require_approval", "requires_approval", "needs_approval", "escalate"}
-	// The members with these names hold a word, or another object.
-	wordNames = []string{"decision", "action", "result", "effect", "outcome", "verdict"}
-)
-
-var actionsByWord = map[toolcall.Action][]string{
-	toolcall.Allow: append([]string{"approve", "approved", "accept", "pass"}, allowNames...),
-	toolcall.Deny:  {"deny", "denied", "block", "blocked", "forbid", "forbidden", "reject", "rejected"},
-	toolcall.Ask:   append([]string{"review", "confirm", "user-approval"}, askNames...),
+	return actionOf(rule, gjson.Parse("false"))
 }
 
 func isAnswerKey(name string) bool {
-	return slices.Contains(slices.Concat(allowNames, denyNames, askNames, wordNames), name)
+	onlyInforms := name == "warn" || name == "audit" || name == "prompt"
+	return toolcall.IsNeutralName(name) || toolcall.MeaningOfWord(name) != toolcall.Unknown && !onlyInforms
 }
 
 // actionOf goes by the rule's name too, since true is a refusal for one rule and a permission for another.
-func actionOf(rule string, value gjson.Result) toolcall.Action {
-	holds := value.Type == gjson.True || value.Type == gjson.String && value.Str != "" ||
-		value.Type == gjson.JSON && len(value.Get("@values").Array()) > 0
+func actionOf(name string, value gjson.Result) toolcall.Action {
+	meaning := toolcall.MeaningOfName(name)
 	switch {
-	case slices.Contains(denyNames, rule) || strings.HasPrefix(rule, "deny_"):
-		return either(holds, toolcall.Deny, toolcall.Allow)
-	case slices.Contains(askNames, rule):
-		return either(holds, toolcall.Ask, toolcall.Allow)
-	case value.IsArray() && !slices.Contains(allowNames, rule):
-		return either(holds, toolcall.Deny, toolcall.Allow)
+	case value.Type == gjson.True:
+		return meaning
+	case value.Type == gjson.Null || value.Type == gjson.Number:
+		return toolcall.Unknown
+	case meaning != toolcall.Allow && hasMessages(value):
+		return meaning
+	case meaning != toolcall.Allow:
+		return toolcall.Allow
+	case value.Type == gjson.False:
+		return toolcall.Deny
 	case value.IsObject():
 		return actionOfObject(value)
-	case value.Type == gjson.String:
-		for action, words := range actionsByWord {
-			if slices.Contains(words, strings.ToLower(value.Str)) {
-				return action
-			}
-		}
-	case value.IsBool() || !value.Exists(): // a gateway lets nothing pass without an answer
-		return either(holds, toolcall.Allow, toolcall.Deny)
 	}
-	return toolcall.Unknown
+	return toolcall.MeaningOfWord(value.Str)
 }
 
-// actionOfObject takes the strictest of an object's answers.
+func hasMessages(value gjson.Result) bool {
+	if value.IsObject() { // `deny[msg] if` makes each message a key
+		holds := func(member gjson.Result) bool { return member.Type != gjson.False }
+		return slices.ContainsFunc(value.Get("@values").Array(), holds)
+	}
+	return value.Str != "" || value.IsArray() && value.Get("0").Exists()
+}
+
+// actionOfObject gives the strictest answer among an object's keys. One that only says what does not hold, such as
+// "requires_approval": false, allows nothing by itself.
 func actionOfObject(object gjson.Result) toolcall.Action {
-	var found []toolcall.Action
-	for name, member := range object.Map() {
-		isUnclear := slices.Contains(wordNames, name) && member.IsArray()
-		if isAnswerKey(name) && !isUnclear {
-			if action := actionOf(name, member); action != toolcall.Unknown || !slices.Contains(wordNames, name) {
-				found = append(found, action)
-			}
+	said := map[toolcall.Action]bool{}
+	refused := false
+	for name, value := range object.Map() {
+		if !isAnswerKey(name) {
+			continue
+		}
+		switch meaning, found := toolcall.MeaningOfWord(name), actionOf(name, value); {
+		case found == toolcall.Unknown && name == "action": // it may echo the call
+		case found == toolcall.Allow && meaning == toolcall.Ask:
+		case found == toolcall.Deny && meaning == toolcall.Allow:
+			refused = true
+		default:
+			said[found] = true
 		}
 	}
-	for _, action := range []toolcall.Action{toolcall.Deny, toolcall.Unknown, toolcall.Ask, toolcall.Allow} {
-		if slices.Contains(found, action) {
-			return action
-		}
+	isOnlyAsked := said[toolcall.Ask] && !said[toolcall.Unknown] // then it is not allowed yet
+	switch {
+	case said[toolcall.Deny] || refused && !isOnlyAsked:
+		return toolcall.Deny
+	case isOnlyAsked:
+		return toolcall.Ask
+	case said[toolcall.Allow] && !said[toolcall.Unknown]:
+		return toolcall.Allow
 	}
 	return toolcall.Unknown
-}
-
-func either(condition bool, then, otherwise toolcall.Action) toolcall.Action {
-	if condition {
-		return then
-	}
-	return otherwise
 }

@@ -25,6 +25,9 @@ func TestALoggedResultIsTheLiveAction(t *testing.T) {
 		`"path":"g/allow","result":true`:                                toolcall.Allow,
 		`"path":"/g/allow","result":false`:                              toolcall.Deny,
 		`"path":"g/allow"`:                                              toolcall.Deny,
+		`"path":"g","result":{"allow":false,"needs_approval":true}`:     toolcall.Ask,
+		`"path":"g/is_blocked","result":true`:                           toolcall.Deny,
+		`"path":"g/decision"`:                                           toolcall.Unknown,
 		`"path":"g/deny"`:                                               toolcall.Allow,
 		`"path":"g/deny","result":true`:                                 toolcall.Deny,
 		`"path":"g/deny","result":[]`:                                   toolcall.Allow,
@@ -79,7 +82,8 @@ func TestCredentialsAreTakenOutOfAQuery(t *testing.T) {
 		!strings.Contains(string(query.Input), `"x-team":"red"`) || query.Path != "g/allow" {
 		t.Errorf("kept %s", call.Extra)
 	}
-	if !slices.Contains(query.Masked, headers+"cookie") || !slices.Equal(query.Unsigned, []string{headers + "authorization"}) {
+	if !slices.Contains(query.Masked, headers+"cookie") ||
+		!slices.Equal(query.Unsigned, []string{headers + "authorization"}) {
 		t.Errorf("masked %v, unsigned %v", query.Masked, query.Unsigned)
 	}
 	if call.Principal != "ann" || call.Claims() != `{"sub":"ann","groups":["ops"]}` {

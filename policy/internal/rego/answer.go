@@ -7,47 +7,14 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/woulddeny/woulddeny/internal/text/naming"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
-
-// answers are the words in which gateways take a decision.
-var answers = map[toolcall.Action][]string{
-	toolcall.Allow: {"allow", "allowed", "permit", "permitted", "approve", "approved", "accept", "pass", "warn", "audit"},
-	toolcall.Ask: {
-		"ask", "escalate", "review", "confirm", "prompt", "approval", "require_approval", "requires_approval",
-		"needs_approval", "approval_required", "user_approval", "step_up",
-	},
-	toolcall.Deny: {
-		"deny", "denied", "denials", "block", "blocked", "forbid", "forbidden", "reject", "rejected", "refuse",
-		"violation", "violations",
-	},
-}
 
 // neutralNames hold a decision, and do not say which.
 var neutralNames = []string{"decision", "result", "verdict", "action", "effect", "outcome"}
 
-// meaningOfWord is UNKNOWN for a word that is not among the answers.
-func meaningOfWord(word string) toolcall.Action {
-	word = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(word))
-	for action, words := range answers {
-		if slices.Contains(words, word) {
-			return action
-		}
-	}
-	return toolcall.Unknown
-}
-
-// meaningOfName is the action that a rule stands for when it holds. Its first word that is an answer tells, as in
-// allow_tool or is_denied. Without one it is ALLOW, as is usual in Rego.
-func meaningOfName(name string) toolcall.Action {
-	for _, word := range append([]string{name}, naming.Words(name)...) {
-		if action := meaningOfWord(word); action != toolcall.Unknown {
-			return action
-		}
-	}
-	return toolcall.Allow
-}
+// The reader of OPA's log goes by the same words.
+var meaningOfWord, meaningOfName = toolcall.MeaningOfWord, toolcall.MeaningOfName
 
 // stricter orders ALLOW, ASK, UNKNOWN and DENY.
 func stricter(a, b toolcall.Action) toolcall.Action {
