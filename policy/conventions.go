@@ -51,7 +51,7 @@ var conventions = []convention{
 	regoFiles,
 	{
 		language: "Cedar", extension: ".cedar", sign: `(?m)^\s*(permit|forbid)\s*\(`,
-		rules: []string{"*.cedar"}, data: []string{"*entities.json"},
+		rules: []string{"*.cedar"}, data: []string{"*entities.json", "*request.yaml"},
 	},
 }
 

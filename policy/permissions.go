@@ -10,8 +10,8 @@ func (p *Policy) IsCodingAgents() bool {
 
 // Permissions lists the rules that have an effect. Only a coding agent's have targets.
 func (p *Policy) Permissions() (all []engine.Permission) {
-	if permitter, ok := p.engine.(engine.Permitter); ok {
-		return permitter.Permissions()
+	if lister, ok := p.engine.(engine.PermissionLister); ok {
+		return lister.Permissions()
 	}
 	for _, rule := range p.Rules() {
 		all = append(all, engine.Permission{Rule: rule})

@@ -1,9 +1,14 @@
 package engine
 
-// Permitter is an Engine of a coding agent, whose rules name commands and files.
-type Permitter interface {
+// PermissionLister is an Engine that can tell whether one of its rules covers another.
+type PermissionLister interface {
 	// Permissions lists the rules that have an effect.
 	Permissions() []Permission
+}
+
+// Permitter is an Engine of a coding agent, whose rules name commands and files.
+type Permitter interface {
+	PermissionLister
 	// Denying writes a deny rule for each target, and a file that holds them and can be loaded beside the policy's
 	// own. It leaves out a target that the language cannot name.
 	Denying(targets []Target) (rules []string, file Source)

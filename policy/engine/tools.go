@@ -27,6 +27,8 @@ type Rule struct {
 	Text string
 	// Arguments are the names, or dotted paths, of the arguments that the rule mentions.
 	Arguments []string
+	// Claims are those of the principal that the rule reads, each with all the names that it may have.
+	Claims [][]string
 	// Constants are the strings and numbers that the rule compares arguments with, such as limits, paths and commands.
 	Constants []string
 	// AppliesTo reports whether the rule looks at the calls of a tool.

@@ -21,6 +21,7 @@ import (
 type File struct {
 	Root Node
 	name string
+	line int
 	err  error
 }
 
@@ -52,6 +53,22 @@ const (
 
 // Parse reads the one document in text.
 func Parse(name, text string) (*File, error) {
+	files, err := ParseAll(name, text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(files) > 1:
+		return nil, fmt.Errorf("%s:%d: a second document starts here; keep one per file", name, files[1].line)
+	case len(files) == 1:
+		return files[0], nil
+	}
+	f := &File{name: name}
+	f.Root = Node{file: f, name: "the file", Line: 1}
+	return f, nil
+}
+
+// ParseAll reads each document in text that is not empty.
+func ParseAll(name, text string) ([]*File, error) {
 	if jsontext.Value(text).IsValid() {
 		// YAML lacks two of JSON's escapes (\/ and surrogate pairs) and its tabs.
 		text = jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(literal string) string {
@@ -59,25 +76,24 @@ func Parse(name, text string) (*File, error) {
 			return string(plain)
 		})
 	}
-	f := &File{name: name}
-	f.Root = Node{file: f, name: "the file", Line: 1}
+	var files []*File
+	budget := len(text) + aliasAllowance
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
-			return f, nil
+			return files, nil
 		case err != nil:
 			return nil, syntaxError(name, err)
 		case doc.Content[0].Tag == "!!null":
 			continue
-		case f.Root.node != nil:
-			return nil, fmt.Errorf("%s:%d: a second document starts here; keep one per file", name, doc.Line)
-		}
-		if budget := len(text) + aliasAllowance; !fits(&doc, &budget, 0) {
+		case !fits(&doc, &budget, 0):
 			return nil, fmt.Errorf("%s: nested deeper than %d levels, or its aliases expand too far", name, mostLevels)
 		}
-		f.Root = f.Root.child("the file", doc.Content[0])
+		f := &File{name: name, line: doc.Line}
+		f.Root = Node{file: f}.child("the file", doc.Content[0])
+		files = append(files, f)
 	}
 }
 

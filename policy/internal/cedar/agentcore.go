@@ -2,12 +2,13 @@ package cedar
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -31,6 +32,7 @@ type agentCore struct {
 	gateways []string
 	// actions are those that rules or entities name, and targets has their targets by tool.
 	actions map[string]bool
+	named   []string
 	targets map[string][]string
 	// listedGroups are the parents of the entities, whose members are therefore known.
 	listedGroups map[types.EntityUID]bool
@@ -59,7 +61,8 @@ func newAgentCore(p *Policy) *agentCore {
 			actions = append(actions, string(uid.ID))
 		}
 	}
-	for _, action := range distinct(actions) {
+	g.named = distinct(actions)
+	for _, action := range g.named {
 		g.actions[action] = true
 		if target, tool, found := strings.Cut(action, targetSeparator); found {
 			g.targets[tool] = append(g.targets[tool], target)
@@ -77,28 +80,67 @@ func (*agentCore) refuse(action types.EntityUID) string {
 
 func (g *agentCore) fill(r *request) {
 	server, tool := r.target(func(tool string) bool { return g.actions[tool] })
-	r.principal, r.action, r.resource = g.principal(r.call.Principal), g.action(server, tool), g.resource(server)
+	r.principal, r.action, r.resource = g.principal(r), g.action(server, tool), g.resource(server)
 }
 
 // principal has the type that the gateway's way to authenticate gives it. Only an ARN, or the rules, tell which.
-func (g *agentCore) principal(id string) party {
-	named := g.policy.named.entityTypes
+func (g *agentCore) principal(r *request) party {
+	named, id := g.policy.named.entityTypes, r.subject()
 	switch {
 	case strings.HasPrefix(id, "arn:"):
-		return g.policy.newPrincipal(iamEntity, id, "id")
+		return g.policy.newPrincipal(iamEntity, withoutRoleSession(id), "id")
 	case named[iamEntity] && !named[oauthUser]:
 		return g.policy.newPrincipal(iamEntity, "", "id")
 	case named[iamEntity] && id == "":
 		return party{uid: noPrincipal}
 	}
-	return g.policy.newPrincipal(oauthUser, id, "id")
+	user := g.policy.newPrincipal(oauthUser, id, "id")
+	if g.policy.named.usesTags {
+		user.tags = new(tagsOf(r.claims(), g.policy.entities[user.uid]))
+		user.tagsUnknown = user.tagsUnknown && !r.claims().Exists()
+	}
+	return user
+}
+
+// withoutRoleSession cuts an assumed role's ARN after the role's name.
+func withoutRoleSession(arn string) string {
+	account, session, isAssumed := strings.Cut(arn, ":assumed-role/")
+	if !isAssumed {
+		return arn
+	}
+	role, _, _ := strings.Cut(session, "/")
+	return account + ":assumed-role/" + role
+}
+
+// tagsOf makes a text of each claim. The listed entity stands in for claims that were not recorded.
+func tagsOf(claims gjson.Result, listed types.Entity) types.Record {
+	if !claims.Exists() {
+		written, _ := listed.Tags.MarshalJSON() // it was read from JSON
+		claims = gjson.ParseBytes(written)
+	}
+	tags := types.RecordMap{}
+	for name, claim := range claims.ForEach {
+		text := claim.Str
+		if claim.Type != gjson.String {
+			text = claim.Get("@ugly").Raw
+		}
+		tags[types.String(name.Str)] = types.String(text)
+	}
+	return types.NewRecord(tags)
+}
+
+func (*agentCore) claimsRead(m mentions) (all [][]string) {
+	for _, tag := range distinct(m.tags) {
+		all = append(all, []string{tag})
+	}
+	return all
 }
 
 // action puts the target before the name of a tool that was recorded without it, as behind the gateway.
 func (g *agentCore) action(server, tool string) party {
 	target, _, hasTarget := strings.Cut(tool, targetSeparator)
 	if !hasTarget {
-		target = server
+		target = g.targetOf(server)
 		candidates := g.targets[tool]
 		at := slices.IndexFunc(candidates, func(t string) bool { return strings.EqualFold(t, server) })
 		switch {
@@ -118,6 +160,15 @@ func (g *agentCore) action(server, tool string) party {
 		action.mayBeIn = g.mayBeTarget
 	}
 	return action
+}
+
+// targetOf spells a server's name as the rules do.
+func (g *agentCore) targetOf(server string) string {
+	at := slices.IndexFunc(g.named, func(action string) bool { return strings.EqualFold(action, server) })
+	if at < 0 || g.actions[server] {
+		return server
+	}
+	return g.named[at]
 }
 
 // mayBeTarget takes `action in X` for a target, and `action in [X, Y]` for a list of tools.
@@ -168,33 +219,32 @@ func (*agentCore) tools(m mentions) []string {
 	return distinct(tools)
 }
 
-func (*agentCore) arguments(m mentions) []string {
-	paths := maps.Clone(m.read)
-	maps.Copy(paths, m.tested)
-	var names []string
-	for _, full := range withPrefix(paths, inputPath+".") {
-		names = append(names, strings.TrimPrefix(full, inputPath+"."))
-	}
-	return names
-}
+func (*agentCore) arguments(m mentions) []string { return m.pathsUnder(inputPath + ".") }
 
-func (*agentCore) traps(r *rule) []string {
-	traps := strangers(r, "AgentCore", []types.EntityType{oauthUser, iamEntity}, []types.EntityType{agentCoreGateway})
+func (*agentCore) faults(r *rule) []string {
+	faults := strangers(r, "AgentCore", []types.EntityType{oauthUser, iamEntity}, []types.EntityType{agentCoreGateway})
 	for _, action := range r.named.ids(agentCoreAction) {
 		if strings.Contains(action, "*") {
 			const message = "the * in %q is no wildcard; list the tools, or name their target with `in`"
-			traps = append(traps, fmt.Sprintf(message, action))
+			faults = append(faults, fmt.Sprintf(message, action))
 		}
 	}
-	for _, read := range withPrefix(r.named.read, "context.") {
+	for _, read := range slices.Concat(withPrefix(r.named.read, "context."), withPrefix(r.named.tested, "context.")) {
 		if !strings.HasPrefix(read+".", inputPath+".") && !strings.HasPrefix(read+".", "context.system.") {
-			traps = append(traps, "AgentCore has no "+read+"; a tool's arguments are under context.input")
+			faults = append(faults, "AgentCore has no "+read+"; a tool's arguments are under context.input")
 		}
 	}
+	return distinct(faults)
+}
+
+func (*agentCore) traps(r *rule) []string {
 	if len(r.named.ids(agentCoreAction)) == 0 {
-		traps = append(traps, unguarded(r, inputPath+".")...)
+		return unguarded(r, inputPath+".")
 	}
-	return traps
+	if _, namesGateway := r.tree.Resource.(ast.ScopeTypeEq); !namesGateway && len(r.Tools) > 0 {
+		return []string{`AgentCore refuses a rule for a tool unless it has resource == AgentCore::Gateway::"ARN"`}
+	}
+	return nil
 }
 
 func (*agentCore) warnings() []string { return nil }

@@ -1,4 +1,5 @@
 // Package cedar judges Cedar policies as two MCP gateways apply them: Amazon Bedrock AgentCore and ToolHive.
+// For any other schema, a mapping says how a call becomes a request.
 //
 // cedar-go parses the rules and applies the operators. A call record lacks some of what a gateway knows, such as the
 // token's claims, so this package evaluates with a third value beside true and false: see doubt.
@@ -23,6 +24,16 @@ type Policy struct {
 	// named is what the rules mention, all together.
 	named   mentions
 	gateway gateway
+	mapping *mapping
+
+	// isToolHives says that the rules come from ToolHive's configuration, as do the fields below.
+	isToolHives bool
+	tokens      tokenOptions
+	// deployed are the entities that ToolHive itself is given, and unread the rules that it passes over.
+	deployed types.EntityMap
+	unread   []*rule
+	// servers have rules of their own, if there are several. openServers have none.
+	servers, openServers []string
 }
 
 // A gateway is one product's way to put a tool call to Cedar.
@@ -35,7 +46,11 @@ type gateway interface {
 	// tools and arguments are those that a rule mentions.
 	tools(m mentions) []string
 	arguments(m mentions) []string
-	// traps are the ways in which a rule does not do on the gateway what it seems to say.
+	// claimsRead is a rule's engine.Rule.Claims.
+	claimsRead(m mentions) [][]string
+	// faults are the ways in which a rule, or a part of it, can never hold.
+	faults(r *rule) []string
+	// traps are the lesser ways in which a rule does not do on the gateway what it seems to say.
 	traps(r *rule) []string
 	warnings() []string
 }
@@ -51,7 +66,14 @@ func holdsRules(s engine.Source) bool { return hasExtension(s, ".cedar") || isTo
 func Parse(sources []engine.Source, _ engine.Settings) (engine.Engine, error) {
 	fromFirstRules := sources[max(0, slices.IndexFunc(sources, holdsRules)):]
 	p := &Policy{name: engine.NameOf(fromFirstRules), named: newMentions(), entities: types.EntityMap{}}
-	for _, source := range sources {
+	others := slices.DeleteFunc(slices.Clone(sources), isToolHiveConfig)
+	if len(others) < len(sources) {
+		configs := slices.DeleteFunc(slices.Clone(sources), func(s engine.Source) bool { return !isToolHiveConfig(s) })
+		if err := p.readToolHive(configs); err != nil {
+			return nil, err
+		}
+	}
+	for _, source := range others {
 		if err := p.read(source); err != nil {
 			return nil, err
 		}
@@ -83,6 +105,10 @@ func (p *Policy) chooseGateway() error {
 		}
 	}
 	switch {
+	case p.mapping != nil:
+		p.gateway = p.mapping
+	case p.isToolHives:
+		p.gateway = newToolHive(p)
 	case forAgentCore != nil && forToolHive != nil:
 		return fmt.Errorf("%s:%d: this rule is written for ToolHive, and the one at %s:%d for AgentCore; "+
 			"keep each gateway's rules in a policy of their own",
@@ -98,12 +124,20 @@ func (p *Policy) chooseGateway() error {
 // describeRules fills in what depends on the gateway. It refuses a rule for some other application, which would
 // match no call and so look harmless.
 func (p *Policy) describeRules() error {
+	_, onlyDecimals := p.gateway.(*toolHive)
 	for _, r := range p.rules {
 		for _, action := range r.named.actions() {
-			if fix := p.gateway.refuse(action); fix != "" {
-				return fmt.Errorf("%s:%d: no tool call has the action %s; %s", r.File, r.Line, action, fix)
+			fix := p.gateway.refuse(action)
+			if fix == "" {
+				continue
 			}
+			if p.mapping == nil {
+				fix += ".\n" + p.starterMapping(action.Type)
+			}
+			return fmt.Errorf("%s:%d: no tool call has the action %s; %s", r.File, r.Line, action, fix)
 		}
+		r.condition = compiler{exactNumbers: onlyDecimals}.compile(r.whole)
+		r.Claims = p.gateway.claimsRead(r.named)
 		r.Tools, r.Arguments = p.gateway.tools(r.named), p.gateway.arguments(r.named)
 		r.AppliesTo = func(tool string) bool { return p.mayMatch(r, tool) }
 	}
@@ -118,7 +152,21 @@ func (p *Policy) meaning() []string {
 	for _, entity := range p.entities {
 		texts = append(texts, entityText(entity))
 	}
-	return distinct(texts)
+	return distinct(append(texts, p.setup()...))
+}
+
+// setup is all that bears on decisions beside the rules and entities. It is empty by default.
+func (p *Policy) setup() (texts []string) {
+	if p.mapping != nil {
+		texts = append(texts, p.mapping.text)
+	}
+	if options := fmt.Sprintf("%q", p.tokens); options != fmt.Sprintf("%q", tokenOptions{}) {
+		texts = append(texts, options)
+	}
+	for _, name := range p.openServers {
+		texts = append(texts, "no authorization on "+name)
+	}
+	return texts
 }
 
 func distinct(texts []string) []string {
@@ -133,6 +181,9 @@ func (p *Policy) Digest() string { return p.digest }
 
 // Needs has the arguments and the time only if a rule reads them.
 func (p *Policy) Needs() engine.Needs {
+	if p.mapping != nil {
+		return engine.Needs{Arguments: p.mapping.variables["args"], Time: p.mapping.variables["time"]}
+	}
 	return engine.Needs{
 		Arguments: p.named.mentionsPath("context.input") || p.named.usesContextWhole || p.named.hasPrefix(argPrefix),
 		Time:      p.named.mentionsPath("context.system"),

@@ -2,6 +2,8 @@ package cedar
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
 
@@ -14,6 +16,8 @@ var (
 	denyCodes   = []string{"RULE_DENY"}
 	allowCodes  = []string{"RULE_ALLOW"}
 	defaultDeny = toolcall.Match{Rule: "default: no permit matches", ReasonCodes: []string{"DEFAULT_DENY"}}
+
+	unguardedServer = toolcall.Match{Rule: "default: the server has no authorization", ReasonCodes: allowCodes}
 )
 
 // A tally is how the rules of one effect answered.
@@ -27,9 +31,19 @@ type tally struct {
 // forbid certain, since Cedar skips such a rule and ToolHive refuses the call.
 func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
 	request := p.newRequest(call)
+	server := request.server()
+	switch {
+	case slices.Contains(p.openServers, server):
+		return engine.DecidedBy(toolcall.Allow, unguardedServer)
+	case len(p.servers) > 0 && !slices.Contains(p.servers, server):
+		return engine.Undecided("the call's server is none of " + strings.Join(p.servers, ", "))
+	}
 	var forbids, permits tally
 	failure := ""
 	for _, r := range p.rules {
+		if r.server != "" && r.server != server {
+			continue
+		}
 		t, codes := &permits, allowCodes
 		if r.forbids() {
 			t, codes = &forbids, denyCodes
@@ -77,6 +91,8 @@ func (p *Policy) Explain(call *toolcall.Call, decision toolcall.Decision, masker
 	for _, r := range p.rules {
 		answer := "does not match"
 		switch holds, d := r.condition.truth(request); {
+		case r.server != "" && r.server != request.server():
+			answer = "is for the server " + r.server
 		case d != nil:
 			answer = "cannot be decided: " + d.why
 		case holds && r.forbids():

@@ -63,7 +63,7 @@ func TestWhatAForbidMakesOfCalls(t *testing.T) {
 			calls{pay(`{}`), pay(``), pay(`{"n":100.5}`), pay(`{"n":"200"}`), pay(`{"n":null}`), pay(`{"n":1e30}`)},
 		},
 		`context.input has n && context.input.n.greaterThan(decimal("1.5"))`: {
-			calls{pay(`{"n":2}`), pay(`{"n":1.5001}`)}, calls{pay(`{}`), pay(`{"n":1.5}`)}, calls{pay(`{"n":1.50001}`)},
+			calls{pay(`{"n":2}`), pay(`{"n":1.5001}`)}, calls{pay(`{}`), pay(`{"n":1.5}`), pay(`{"n":1.50001}`)}, nil,
 		},
 		`[decimal("2.0")].contains(context.input.n)`: {calls{pay(`{"n":2}`)}, calls{pay(`{"n":2.5}`)}, nil},
 		`context.input.to.contains({"a": "x"})`: {
@@ -93,7 +93,7 @@ func TestWhatAForbidMakesOfCalls(t *testing.T) {
 			nil, calls{by("ann")}, calls{by("cy"), by("")},
 		},
 
-		`resource == Tool::"pay" && resource.arg_n > 100`: {
+		`resource == Tool::"pay" && resource.arg_n.greaterThan(decimal("100.0"))`: {
 			calls{pay(`{"n":101}`)}, calls{pay(`{"n":1}`), at("", "look")}, calls{pay(``), pay(`{"n":[1]}`)},
 		},
 		`context has arg_to_present`: {

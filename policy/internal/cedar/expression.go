@@ -37,7 +37,11 @@ func (e expression) truth(r *request) (bool, *doubt) {
 }
 
 // compiler turns a syntax tree into an expression. Its guard is nil at the top of a rule.
-type compiler struct{ guard *guard }
+type compiler struct {
+	guard *guard
+	// exactNumbers says that the gateway's type for each number is known, so that 2 is not decimal("2.0").
+	exactNumbers bool
+}
 
 // compile has the nodes that can meet what is not known. The rest are in compileOperator.
 func (c compiler) compile(node ast.IsNode) expression {
@@ -61,14 +65,14 @@ func (c compiler) compile(node ast.IsNode) expression {
 	case ast.NodeTypeGetTag:
 		return c.unlessGuarded(tagPath(n.BinaryNode), c.tag(n.BinaryNode, ast.Node.GetTag))
 	case ast.NodeTypeEquals:
-		return equality(c.compile(n.Left), c.compile(n.Right), true)
+		return c.equality(c.compile(n.Left), c.compile(n.Right), true)
 	case ast.NodeTypeNotEquals:
-		return equality(c.compile(n.Left), c.compile(n.Right), false)
+		return c.equality(c.compile(n.Left), c.compile(n.Right), false)
 	case ast.NodeTypeIn:
-		return membership(c.compile(n.Left), c.compile(n.Right))
+		return c.membership(c.compile(n.Left), c.compile(n.Right))
 	case ast.NodeTypeIsIn:
 		member := c.compile(n.Left)
-		return connective(isOfType(member, n.EntityType), membership(member, c.compile(n.Entity)), false)
+		return connective(isOfType(member, n.EntityType), c.membership(member, c.compile(n.Entity)), false)
 	}
 	return c.compileOperator(node)
 }
@@ -175,14 +179,14 @@ func (c compiler) tag(n ast.BinaryNode, operator func(entity, tag ast.Node) ast.
 	})
 }
 
-func equality(left, right expression, want bool) expression {
+func (c compiler) equality(left, right expression, want bool) expression {
 	return ofBoth(left, right, func(_ *request, a, b types.Value) (types.Value, *doubt) {
 		first, isEntity := a.(types.EntityUID)
 		if second, ok := b.(types.EntityUID); isEntity && ok && (first.Type != second.Type || first == second) {
 			return types.Boolean((first == second) == want), nil // whether or not the IDs are known
 		}
-		a, leftDoubt := forEquality(a)
-		b, rightDoubt := forEquality(b)
+		a, leftDoubt := c.forEquality(a)
+		b, rightDoubt := c.forEquality(b)
 		if d := graver(leftDoubt, rightDoubt); d != nil {
 			return nil, d
 		}
@@ -190,7 +194,7 @@ func equality(left, right expression, want bool) expression {
 	})
 }
 
-func membership(member, groups expression) expression {
+func (c compiler) membership(member, groups expression) expression {
 	return ofBoth(member, groups, func(r *request, m, g types.Value) (types.Value, *doubt) {
 		inside, d := apply(ast.Value(m).In(ast.Value(g)), r)
 		if d != nil || inside == types.True {
@@ -206,7 +210,7 @@ func membership(member, groups expression) expression {
 		mayBeIn := r.party(uid).mayBeIn
 		for _, value := range all {
 			group, _ := value.(types.EntityUID)
-			_, unsure := forEquality(group)
+			_, unsure := c.forEquality(group)
 			if unsure == nil && mayBeIn != nil && mayBeIn(group, !isSet) != "" {
 				unsure = &doubt{why: mayBeIn(group, !isSet)}
 			}

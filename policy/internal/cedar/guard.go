@@ -16,7 +16,8 @@ type guard struct {
 
 // given is the compiler for what is evaluated only after the condition has had the outcome.
 func (c compiler) given(condition ast.IsNode, outcome bool) compiler {
-	return compiler{guard: &guard{condition: condition, outcome: outcome, outer: c.guard}}
+	c.guard = &guard{condition: condition, outcome: outcome, outer: c.guard}
+	return c
 }
 
 func (g *guard) covers(path string) bool {

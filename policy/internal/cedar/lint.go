@@ -18,6 +18,9 @@ func (p *Policy) Warnings() []string {
 		all = append(all, "there is no permit, so Cedar denies every call; "+
 			"to deny only what is forbidden, add permit(principal, action, resource);")
 	}
+	if len(p.unread) > 0 {
+		all = append(all, "ToolHive reads only the first rule of each item of policies, so the others have no effect")
+	}
 	return all
 }
 
@@ -28,17 +31,17 @@ func (p *Policy) Lint() []engine.Problem {
 	for _, r := range slices.Backward(p.rules) {
 		byText[r.Text], byID[r.ID] = r, r
 		if r.forbids() && len(r.tree.Conditions) == 0 {
-			blankets[scopeOf(r.tree)] = r
+			blankets[r.server+scopeOf(r.tree)] = r
 		}
 	}
 	for _, r := range p.rules {
-		messages := p.gateway.traps(r)
+		messages := append(p.faults(r), p.gateway.traps(r)...)
 		if first := byText[r.Text]; first != r {
 			messages = append(messages, fmt.Sprintf("it repeats the rule at %s:%d", first.File, first.Line))
 		} else if first := byID[r.ID]; first != r {
 			messages = append(messages, fmt.Sprintf("the rule at %s:%d has the same @id", first.File, first.Line))
 		}
-		blanket := cmp.Or(blankets[scopeOf(r.tree)], blankets[scopeOf(ast.Forbid())])
+		blanket := cmp.Or(blankets[r.server+scopeOf(r.tree)], blankets[r.server+scopeOf(ast.Forbid())])
 		if blanket != nil && !r.forbids() {
 			messages = append(messages, fmt.Sprintf("it has no effect, since the forbid at %s:%d always wins; "+
 				"make the exception there, with unless", blanket.File, blanket.Line))
@@ -46,6 +49,9 @@ func (p *Policy) Lint() []engine.Problem {
 		for _, message := range messages {
 			problems = append(problems, r.Problem(message))
 		}
+	}
+	for _, r := range p.unread {
+		problems = append(problems, r.Problem(p.faults(r)[0]))
 	}
 	return problems
 }

@@ -78,7 +78,7 @@ func (c compiler) binary(n ast.BinaryNode, operator func(a, b ast.Node) ast.Node
 
 // search is an operator that compares the members of sets.
 func (c compiler) search(n ast.BinaryNode, operator func(a, b ast.Node) ast.Node) expression {
-	operands := []expression{converted(c.compile(n.Left), forEquality), converted(c.compile(n.Right), forEquality)}
+	operands := []expression{converted(c.compile(n.Left), c.forEquality), converted(c.compile(n.Right), c.forEquality)}
 	return operation(operands, func(n []ast.Node) ast.Node { return operator(n[0], n[1]) })
 }
 

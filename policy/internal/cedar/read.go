@@ -11,7 +11,6 @@ import (
 
 	cedargo "github.com/cedar-policy/cedar-go"
 
-	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
 	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
@@ -22,7 +21,7 @@ const (
 )
 
 var (
-	toolHiveType    = lazily(`(?m)(?:^|[{,])\s*"?type"?\s*:\s*["']?cedarv1\b`)
+	extensionClause = lazily(`\b(?:when|unless)\s+(?:temporal|guardrails)\b`)
 	stringOrComment = lazily(`"(?:[^"\\]|\\.)*"|//.*`)
 	longPath        = lazily(`(?:\.\s*\w+\s*){64}`) // `has a.b.c` expands to the square of its length
 	fraction        = lazily(`\d\.\d`)
@@ -35,11 +34,6 @@ func lazily(pattern string) func() *regexp.Regexp {
 
 func hasExtension(source engine.Source, extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(source.File)))
-}
-
-func isToolHiveConfig(source engine.Source) bool {
-	return hasExtension(source, ".json", ".yaml", ".yml") && strings.Contains(source.Text, "cedarv1") &&
-		toolHiveType().MatchString(source.Text)
 }
 
 // A passage is text that starts at a line of a file.
@@ -59,41 +53,13 @@ func (p *Policy) read(source engine.Source) error {
 	switch {
 	case hasExtension(source, ".cedar"):
 		return p.readRules(whole)
-	case isToolHiveConfig(source):
-		return p.readToolHiveConfig(source)
+	case hasExtension(source, ".yaml", ".yml"):
+		return p.readMapping(source)
 	case hasExtension(source, ".json"):
 		return p.readEntities(whole)
 	}
-	return fmt.Errorf("%s is no part of a Cedar policy; name .cedar files, and entities in .json files", source.File)
-}
-
-// readToolHiveConfig reads the file that ToolHive's --authz-config takes. Its other keys say how to read tokens.
-func (p *Policy) readToolHiveConfig(source engine.Source) error {
-	file, err := yamlfile.Parse(source.File, source.Text)
-	if err != nil {
-		return err
-	}
-	lines := strings.Split(source.Text, "\n")
-	within := func(n yamlfile.Node) passage {
-		t := passage{file: source.File, line: n.Line, text: n.Text("")}
-		header := strings.TrimRight(lines[min(max(t.line, 1), len(lines))-1], "+- \r")
-		if strings.HasSuffix(header, "|") {
-			t.line++
-		}
-		return t
-	}
-	options := file.Root.Peek("cedar")
-	for _, item := range options.Peek("policies").List() {
-		if err := p.readRules(within(item)); err != nil {
-			return err
-		}
-	}
-	if entities := options.Peek("entities_json"); !entities.IsNull() && entities.Text("") != "" {
-		if err := p.readEntities(within(entities)); err != nil {
-			return err
-		}
-	}
-	return file.Err()
+	return fmt.Errorf("%s is no part of a Cedar policy; name .cedar files, entities in .json files, "+
+		"and a %s in a .yaml file", source.File, mappingKey)
 }
 
 func (p *Policy) readRules(t passage) error {
@@ -114,6 +80,10 @@ func (p *Policy) readRules(t passage) error {
 
 func checkLimits(t passage) error {
 	code := stringOrComment().ReplaceAllStringFunc(t.text, func(s string) string { return strings.Repeat(" ", len(s)) })
+	if at := extensionClause().FindStringIndex(code); at != nil {
+		return t.errorAt(at[0], "`%s` is AgentCore's addition to Cedar, and is not supported; "+
+			"judge the other rules without this one", strings.Join(strings.Fields(code[at[0]:at[1]]), " "))
+	}
 	if at := longPath().FindStringIndex(code); at != nil {
 		return t.errorAt(at[0], "a path has 64 attributes or more; shorten it")
 	}

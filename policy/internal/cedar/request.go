@@ -1,6 +1,7 @@
 package cedar
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
@@ -28,6 +29,10 @@ type party struct {
 	mayBeIn func(group types.EntityUID, alone bool) string
 	// tagsUnknown says that the party has tags, which nothing lists.
 	tagsUnknown bool
+	// tags, unless nil, take the place of those in the entities files.
+	tags *types.Record
+	// replaced says that nothing counts of what the entities files say of the party.
+	replaced bool
 }
 
 func (p *Policy) newRequest(call *toolcall.Call) *request {
@@ -49,6 +54,21 @@ func (r *request) arguments() (gjson.Result, bool) {
 	return parsed, parsed.IsObject()
 }
 
+// claims do not exist if they were not recorded.
+func (r *request) claims() gjson.Result { return gjson.Parse(string(r.call.Claims())) }
+
+// subject is the principal's ID, which both gateways take from the token.
+func (r *request) subject() string { return cmp.Or(r.claims().Get("sub").Str, r.call.Principal) }
+
+// standIn is an entity that the user lists in the place of what the gateway would learn from a token or a server.
+func (p *Policy) standIn(uid types.EntityUID) (types.Entity, bool) {
+	if _, isDeployed := p.deployed[uid]; isDeployed {
+		return types.Entity{}, false
+	}
+	entity, listed := p.entities[uid]
+	return entity, listed
+}
+
 // target is the server and the tool as a gateway sees them. A coding agent records both in the tool's name.
 func (r *request) target(isNamed func(tool string) bool) (server, tool string) {
 	if rest, isMCP := strings.CutPrefix(r.call.Tool, "mcp__"); isMCP && !isNamed(r.call.Tool) {
@@ -57,6 +77,11 @@ func (r *request) target(isNamed func(tool string) bool) (server, tool string) {
 		}
 	}
 	return r.call.Server, r.call.Tool
+}
+
+func (r *request) server() string {
+	server, _ := r.target(func(string) bool { return false })
+	return server
 }
 
 // party is the zero party for any other entity.
@@ -76,6 +101,12 @@ func (r *request) party(uid types.EntityUID) party {
 func (r *request) Get(uid types.EntityUID) (types.Entity, bool) {
 	entity, listed := r.policy.entities[uid]
 	own := r.party(uid)
+	if own.replaced {
+		entity = types.Entity{}
+	}
+	if own.tags != nil {
+		entity.Tags = *own.tags
+	}
 	if len(own.parents) > 0 {
 		entity.Parents = types.NewEntityUIDSet(append(entity.Parents.Slice(), own.parents...)...)
 	}
@@ -90,10 +121,10 @@ func (r *request) attribute(of types.Value, name types.String) (value types.Valu
 		value, found = holder.Get(name)
 		return value, found, nil
 	case types.EntityUID:
-		if own := r.party(holder).attributes; own != nil {
-			value, found = own(name)
-			if found {
-				return value, true, nil
+		if own := r.party(holder); own.attributes != nil {
+			value, found = own.attributes(name)
+			if found || own.replaced {
+				return value, found, nil
 			}
 		}
 		value, found = r.policy.entities[holder].Attributes.Get(name)
@@ -108,7 +139,7 @@ func (p *Policy) newPrincipal(entityType types.EntityType, id string, idAttribut
 	if id == "" {
 		uid.ID = unrecordedID
 	}
-	_, listed := p.entities[uid]
+	_, listed := p.standIn(uid)
 	principal := party{uid: uid, tagsUnknown: !listed && entityType == oauthUser}
 	principal.attributes = func(name types.String) (types.Value, bool) {
 		switch {
@@ -126,7 +157,7 @@ func (p *Policy) newPrincipal(entityType types.EntityType, id string, idAttribut
 		case listed || group.Type == entityType:
 			return ""
 		}
-		return "the principal's groups are in no entities file"
+		return "the principal's groups were not recorded"
 	}
 	return principal
 }

@@ -13,15 +13,21 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/eval"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/logic"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // A rule is one permit or forbid, which Cedar calls a policy.
 type rule struct {
 	engine.Rule
-	tree      *ast.Policy
-	named     mentions
+	tree  *ast.Policy
+	named mentions
+	// whole is the scope and the conditions as one node, of which condition and formula are other forms.
+	whole     ast.IsNode
 	condition expression
+	formula   logic.Formula
+	// server is the only one that the rule is for, if the policy has several.
+	server string
 }
 
 // newRule names a rule by its @id, or else as Cedar does, by its position.
@@ -42,7 +48,7 @@ func newRule(parsed *cedargo.Policy, position int) *rule {
 	whole := eval.PolicyToNode(r.tree)
 	r.named = mentionsIn(whole)
 	r.Constants = distinct(r.named.constants)
-	r.condition = compiler{}.compile(whole.AsIsNode())
+	r.whole, r.formula = whole.AsIsNode(), formulaOf(whole.AsIsNode())
 	return r
 }
 
@@ -57,8 +63,11 @@ type mentions struct {
 	// attributes are the last names of the paths, whatever they are read from.
 	attributes map[string]bool
 	// read and tested are paths, such as context.input.amount, whose value is taken or that `has` asks about.
-	read, tested     map[string]bool
-	constants        []string
+	read, tested map[string]bool
+	constants    []string
+	// tags are those that are named outright.
+	tags             []string
+	usesTags         bool
 	hasWholeNumber   bool
 	usesContextWhole bool
 }
@@ -94,6 +103,9 @@ func mentionsIn(whole ast.Node) mentions {
 			return m.addPath(m.tested, n.StrOpNode)
 		case ast.NodeTypeHasTag:
 			m.tested[tagPath(n.BinaryNode)] = true
+			m.addTag(n.Right)
+		case ast.NodeTypeGetTag:
+			m.addTag(n.Right)
 		}
 		return true
 	})
@@ -108,6 +120,14 @@ func (m *mentions) addPath(paths map[string]bool, n ast.StrOpNode) bool {
 	paths[attributePath(n)] = true
 	_, fromVariable := n.Arg.(ast.NodeTypeVariable)
 	return !fromVariable
+}
+
+func (m *mentions) addTag(name ast.IsNode) {
+	m.usesTags = true
+	literal, _ := name.(ast.NodeValue)
+	if tag, ok := literal.Value.(types.String); ok {
+		m.tags = append(m.tags, string(tag))
+	}
 }
 
 func (m *mentions) addValue(value types.Value) {
@@ -132,6 +152,7 @@ func (m *mentions) add(other mentions) {
 	maps.Copy(m.attributes, other.attributes)
 	maps.Copy(m.read, other.read)
 	maps.Copy(m.tested, other.tested)
+	m.usesTags = m.usesTags || other.usesTags
 	m.usesContextWhole = m.usesContextWhole || other.usesContextWhole
 }
 
@@ -158,6 +179,14 @@ func (m mentions) actions() []types.EntityUID {
 }
 
 func (m mentions) mentionsPath(path string) bool { return m.read[path] || m.tested[path] }
+
+// pathsUnder are the paths with the prefix, without it.
+func (m mentions) pathsUnder(prefix string) (paths []string) {
+	for _, path := range slices.Concat(withPrefix(m.read, prefix), withPrefix(m.tested, prefix)) {
+		paths = append(paths, strings.TrimPrefix(path, prefix))
+	}
+	return distinct(paths)
+}
 
 func (m mentions) hasPrefix(prefix string) bool { return len(withPrefix(m.attributes, prefix)) > 0 }
 

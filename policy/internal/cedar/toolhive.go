@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
 	"github.com/tidwall/gjson"
 )
 
@@ -47,7 +48,7 @@ func isForToolHive(m mentions) bool {
 func newToolHive(p *Policy) *toolHive {
 	attributes := p.named.attributes
 	g := &toolHive{
-		policy: p, args: withPrefix(attributes, argPrefix), claims: withPrefix(attributes, "claim_", "claimset_"),
+		policy: p, args: withPrefix(attributes, argPrefix), claims: withPrefix(attributes, claimPrefix, claimSetPrefix),
 	}
 	for uid, entity := range p.entities {
 		g.groupsServers = g.groupsServers || uid.Type == toolHiveServer && entity.Parents.Len() > 0
@@ -55,8 +56,13 @@ func newToolHive(p *Policy) *toolHive {
 	return g
 }
 
-func (*toolHive) refuse(action types.EntityUID) string {
-	if action.Type == toolHiveAction && slices.Contains(toolHiveActions, action.ID) {
+func isToolHiveAction(action types.EntityUID) bool {
+	return action.Type == toolHiveAction && slices.Contains(toolHiveActions, action.ID)
+}
+
+// refuse lets pass what is known to be ToolHive's, which loads a rule with any action.
+func (g *toolHive) refuse(action types.EntityUID) string {
+	if g.policy.isToolHives || isToolHiveAction(action) {
 		return ""
 	}
 	return `for ToolHive write action == Action::"call_tool", resource == Tool::"NAME", ` +
@@ -67,7 +73,7 @@ func (g *toolHive) fill(r *request) {
 	server, tool := r.target(func(tool string) bool {
 		return g.policy.named.entities[types.NewEntityUID(toolHiveTool, types.String(tool))]
 	})
-	r.principal = g.policy.newPrincipal(toolHiveClient, r.call.Principal, "claim_sub")
+	r.principal = g.client(r)
 	r.action = party{uid: types.NewEntityUID(toolHiveAction, "call_tool"), attributes: callToolAttribute}
 	r.resource = g.resource(r, server, tool)
 }
@@ -77,8 +83,8 @@ func callToolAttribute(name types.String) (types.Value, bool) {
 }
 
 func (g *toolHive) resource(r *request, server, tool string) party {
-	resource := party{uid: types.NewEntityUID(toolHiveTool, types.String(tool))}
-	_, listed := g.policy.entities[resource.uid]
+	resource := party{uid: types.NewEntityUID(toolHiveTool, types.String(tool)), replaced: true}
+	annotated, listed := g.policy.standIn(resource.uid)
 	resource.attributes = func(name types.String) (types.Value, bool) {
 		switch {
 		case name == "name":
@@ -89,8 +95,12 @@ func (g *toolHive) resource(r *request, server, tool string) party {
 			return types.String("tool"), true
 		case strings.HasPrefix(string(name), argPrefix):
 			return r.context().Get(name)
+		case !slices.Contains(toolHints, name):
+			return nil, false
+		case listed:
+			return annotated.Attributes.Get(name)
 		}
-		return noHints, !listed && slices.Contains(toolHints, name)
+		return noHints, true
 	}
 	if server != "" {
 		resource.parents = []types.EntityUID{types.NewEntityUID(toolHiveServer, types.String(server))}
@@ -126,8 +136,8 @@ func (g *toolHive) context(r *request) types.Record {
 	for _, key := range slices.Sorted(maps.Keys(last)) {
 		if value := last[key]; value.Type == gjson.JSON || value.Type == gjson.Null {
 			context[types.String(argPrefix+key+presentSuffix)] = types.True
-		} else {
-			context[types.String(argPrefix+key)] = fromJSON(value)
+		} else if scalar := asToolHive(value, 0); scalar != nil {
+			context[types.String(argPrefix+key)] = scalar
 		}
 	}
 	return types.NewRecord(context)
@@ -143,37 +153,78 @@ func (*toolHive) arguments(m mentions) []string {
 	return distinct(names)
 }
 
-func (*toolHive) traps(r *rule) []string {
-	traps := strangers(r, "ToolHive", []types.EntityType{toolHiveClient}, toolHiveResources)
-	for _, tool := range r.named.ids(toolHiveTool) {
-		if strings.Contains(tool, "*") {
-			traps = append(traps, fmt.Sprintf("the * in %q is no wildcard; write resource.name like %[1]q", tool))
+func (g *toolHive) faults(r *rule) []string {
+	faults := strangers(r, "ToolHive", []types.EntityType{toolHiveClient}, toolHiveResources)
+	for _, action := range r.named.actions() {
+		if !isToolHiveAction(action) {
+			const message = `it never matches: ToolHive has no %s, and a tool call is Action::"call_tool"`
+			return append(faults, fmt.Sprintf(message, action))
 		}
 	}
+	for _, tool := range r.named.ids(toolHiveTool) {
+		if strings.Contains(tool, "*") {
+			faults = append(faults, fmt.Sprintf("the * in %q is no wildcard; write resource.name like %[1]q", tool))
+		}
+	}
+	if comparesWithWholeNumber(r.whole) {
+		faults = append(faults, "ToolHive passes every number as a decimal, so == 100 is false, and > 100 fails and "+
+			`refuses the call; write arg_amount.greaterThan(decimal("100.0"))`)
+	}
+	for _, holder := range []string{"principal.", "resource.", "context."} {
+		for _, name := range r.named.pathsUnder(holder) {
+			if !isToolHiveAttribute(holder, name) {
+				faults = append(faults, "ToolHive gives no "+holder+name+", whatever the entities say; "+
+					"it has claim_NAME for claims and arg_NAME for arguments")
+			}
+		}
+	}
+	return faults
+}
+
+func isToolHiveAttribute(holder, name string) bool {
+	isClaim := strings.HasPrefix(name, claimPrefix) || strings.HasPrefix(name, claimSetPrefix)
+	switch holder {
+	case "principal.":
+		return isClaim
+	case "context.":
+		return isClaim || strings.HasPrefix(name, argPrefix)
+	}
+	return strings.HasPrefix(name, argPrefix) || slices.Contains(toolHints, types.String(name)) ||
+		slices.Contains([]string{"name", "operation", "feature", "uri", "type"}, name)
+}
+
+// comparesWithWholeNumber finds a whole number that meets an argument or a claim.
+func comparesWithWholeNumber(whole ast.IsNode) (found bool) {
+	ast.Inspect(ast.NewNode(whole), func(node ast.IsNode) bool {
+		switch node.(type) {
+		case ast.NodeTypeAnd, ast.NodeTypeOr, ast.NodeTypeNot, ast.NodeTypeIfThenElse:
+			return true
+		}
+		m := mentionsIn(ast.NewNode(node))
+		found = found || m.hasWholeNumber && len(withPrefix(m.attributes, argPrefix, claimPrefix)) > 0
+		return false
+	})
+	return found
+}
+
+func (*toolHive) traps(r *rule) (traps []string) {
 	if !r.named.entityTypes[toolHiveTool] && !r.named.read["resource.name"] {
 		traps = append(traps, unguarded(r, "context."+argPrefix, "resource."+argPrefix)...)
 	}
 	return traps
 }
 
-// warnings name the two places where rules are judged as they read, though ToolHive itself does otherwise.
+// warnings name the entities that ToolHive replaces with its own.
 func (g *toolHive) warnings() []string {
-	var all []string
-	for _, r := range g.policy.rules {
-		if r.named.hasWholeNumber && len(r.Arguments) > 0 {
-			all = append(all, fmt.Sprintf("%s (%s:%d) is judged as it reads, but ToolHive passes every number as a "+
-				"decimal: there == 100 is false, and > 100 fails and refuses the call; "+
-				`write arg_amount.greaterThan(decimal("100.0"))`, r.ID, r.File, r.Line))
-			break
-		}
-	}
 	for uid, entity := range g.policy.entities {
-		if uid.Type == toolHiveTool && saysMoreThanHints(entity) {
-			return append(all, "the entities give tools attributes or parents, which count here; "+
-				"ToolHive replaces the called tool's entity with its own, so name such tools in the rules")
+		_, isDeployed := g.policy.deployed[uid]
+		if uid.Type == toolHiveTool && (isDeployed || saysMoreThanHints(entity)) ||
+			uid.Type == toolHiveClient && isDeployed {
+			return []string{"ToolHive replaces the entities of the client and the called tool with its own, " +
+				"so the attributes and parents that the policy gives them do not count; name them in the rules"}
 		}
 	}
-	return all
+	return nil
 }
 
 func saysMoreThanHints(tool types.Entity) bool {

@@ -28,13 +28,13 @@ const (
 
 var (
 	noArguments = types.NewEntityUID(unrecordedType, "the call's arguments were not recorded")
-	noClaims    = types.NewEntityUID(unrecordedType, "the principal's claims are in no entities file")
+	noClaims    = types.NewEntityUID(unrecordedType, "the principal's claims were not recorded")
 	noHints     = types.NewEntityUID(unrecordedType, "the tool's annotations are in no entities file")
 	noTime      = types.NewEntityUID(unrecordedType, "the call's time was not recorded")
 	noPrincipal = types.NewEntityUID(unrecordedType, "the call's principal was not recorded")
 
 	nullValue = types.NewEntityUID(formlessType, "an argument is null, which Cedar cannot hold")
-	oddNumber = types.NewEntityUID(formlessType, "an argument is a number too large or too fine for Cedar")
+	oddNumber = types.NewEntityUID(formlessType, "an argument is a number too large for Cedar")
 )
 
 // placeholder returns the doubt that a value stands for, if any.
@@ -79,7 +79,9 @@ func number(value gjson.Result) types.Value {
 	if value.Num == math.Trunc(value.Num) && math.Abs(value.Num) < exactBelow {
 		return types.Long(value.Num)
 	}
-	if decimal, err := types.ParseDecimal(strconv.FormatFloat(value.Num, 'f', -1, 64)); err == nil {
+	const places = 4 // AgentCore cuts off the rest
+	units, fraction, _ := strings.Cut(strconv.FormatFloat(value.Num, 'f', -1, 64), ".")
+	if decimal, err := types.ParseDecimal(units + "." + fraction[:min(places, len(fraction))]); err == nil {
 		return decimal
 	}
 	return oddNumber
@@ -96,10 +98,11 @@ func asDecimal(value types.Value) types.Value {
 }
 
 // forEquality writes whole decimals as Longs, at any depth. It doubts a value of which any part is not known.
-func forEquality(value types.Value) (types.Value, *doubt) {
+func (c compiler) forEquality(value types.Value) (types.Value, *doubt) {
 	switch v := value.(type) {
 	case types.Decimal:
-		if whole, err := strconv.ParseInt(strings.TrimSuffix(v.String(), ".0"), 10, 64); err == nil {
+		whole, err := strconv.ParseInt(strings.TrimSuffix(v.String(), ".0"), 10, 64)
+		if err == nil && !c.exactNumbers {
 			return types.Long(whole), nil
 		}
 	case types.EntityUID:
@@ -111,7 +114,7 @@ func forEquality(value types.Value) (types.Value, *doubt) {
 		members := v.Slice()
 		var first *doubt
 		for i, member := range members {
-			plain, d := forEquality(member)
+			plain, d := c.forEquality(member)
 			members[i], first = plain, earlier(first, d)
 		}
 		if first != nil {
@@ -122,7 +125,7 @@ func forEquality(value types.Value) (types.Value, *doubt) {
 		members := v.Map()
 		var first *doubt
 		for key, member := range members {
-			plain, d := forEquality(member)
+			plain, d := c.forEquality(member)
 			members[key], first = plain, earlier(first, d)
 		}
 		if first != nil {

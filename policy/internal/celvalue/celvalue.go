@@ -1,0 +1,34 @@
+// Package celvalue has what the users of CEL on a gateway's behalf share.
+package celvalue
+
+import (
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// CostLimit allows an expression some hundred thousand steps, or a search of a few MB of text.
+const CostLimit = 1_000_000
+
+// Of gives JSON the types that CEL takes. A whole number keeps every digit.
+func Of(value gjson.Result) any {
+	switch {
+	case value.IsArray():
+		items := []any{}
+		for _, item := range value.ForEach {
+			items = append(items, Of(item))
+		}
+		return items
+	case value.IsObject():
+		members := map[string]any{}
+		for key, member := range value.ForEach {
+			members[key.Str] = Of(member)
+		}
+		return members
+	case value.Type == gjson.Number:
+		if whole, err := strconv.ParseInt(value.Raw, 10, 64); err == nil {
+			return whole
+		}
+	}
+	return value.Value()
+}
