@@ -2,6 +2,7 @@ package policy
 
 import (
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/agentgateway"
 	"github.com/woulddeny/woulddeny/policy/internal/builtin"
 	"github.com/woulddeny/woulddeny/policy/internal/cedar"
 	"github.com/woulddeny/woulddeny/policy/internal/claude"
@@ -24,6 +25,7 @@ var languages = []language{
 	{recognises: rego.Recognises, parse: rego.Parse},
 	{recognises: claude.Recognises, parse: claude.Parse},
 	{recognises: gemini.Recognises, parse: gemini.Parse},
+	{recognises: agentgateway.Recognises, parse: agentgateway.Parse},
 	{recognises: anything, parse: parseBuiltin}, // last, so that its errors explain a file that nothing recognises
 }
 

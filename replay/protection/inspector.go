@@ -65,8 +65,9 @@ func (in *Inspector) Inspect(ctx context.Context, read SessionReader) (map[int]*
 			*found = *in.last[i]
 		}
 		all[i] = found
-		if first || in.surveys[i] != nil {
+		if first || in.surveys[i] != nil || now.names != in.seen.names {
 			found.Doubts = doubtsOf(in.run.Subjects[0], candidate, in.surveys[i])
+			found.Doubts = append(found.Doubts, in.survey.claims.doubts(candidate.Policy.Rules())...)
 		}
 		var errLoosenings, errDrills error
 		if first || now.names != in.seen.names {

@@ -40,6 +40,7 @@ type survey struct {
 	awaited []string
 	// mentions are the commands and paths in the candidates' deny and ask rules.
 	mentions mentions
+	claims   claimSurvey
 	// forDrills says that more of each tool's calls are wanted than its models.
 	forDrills bool
 	doc       jsontree.Doc
@@ -78,6 +79,7 @@ func newSurvey(r *run.Run, forDrills bool) *survey {
 		s.mentions.await(subject.Policy)
 		for _, rule := range subject.Policy.Rules() {
 			s.awaited = append(s.awaited, rule.Tools...)
+			s.claims.awaited = append(s.claims.awaited, slices.Concat(rule.Claims...)...)
 			if len(rule.Arguments) > 0 {
 				s.rules = append(s.rules, rule)
 			}
@@ -93,6 +95,9 @@ func concerns(rule engine.Rule, tool string) bool {
 
 func (s *survey) add(r *record.Record) {
 	if s.mentions.note(&r.Call) {
+		s.names++
+	}
+	if s.claims.note(&r.Call) {
 		s.names++
 	}
 	t := s.tools[r.Tool]

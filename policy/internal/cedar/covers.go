@@ -24,7 +24,7 @@ func (p *Policy) Permissions() []engine.Permission {
 }
 
 func (r *rule) covers(other *rule) bool {
-	return r.server == other.server && logic.Implies(other.formula, r.formula)
+	return (r.server == "" || r.server == other.server) && logic.Implies(other.formula, r.formula)
 }
 
 func formulaOf(node ast.IsNode) logic.Formula {

@@ -15,9 +15,9 @@ import (
 // Doubts are the new rules that cannot do what they say, and the changes that show in no recorded call's rule.
 func (p *Policy) Doubts(before engine.Engine) []engine.Doubt {
 	earlier, compared := before.(*Policy)
-	mend := "Mend each rule, or accept that it does not do what it says"
+	mend := "mend each rule"
 	if !p.isToolHives && p.mapping == nil {
-		mend += ". If the rules are for neither ToolHive nor AgentCore, add a " + mappingKey + " file"
+		mend += " (one for neither ToolHive nor AgentCore needs a " + mappingKey + " file)"
 	}
 	var all []engine.Doubt
 	for _, r := range slices.Concat(p.rules, p.unread) {
@@ -32,7 +32,7 @@ func (p *Policy) Doubts(before engine.Engine) []engine.Doubt {
 	}
 	all = append(all, p.unreplayedSince(earlier)...)
 	all = append(all, earlier.unreplayedForbids(p)...)
-	const remedy = "Check whom each change lets do more, and accept it"
+	const remedy = "undo each change"
 	for _, uid := range p.entitiesThatMayLoosen(earlier) {
 		all = append(all, engine.Doubt{
 			Text: "The change to the entity " + uid.String() + " may allow more", Remedy: remedy,
@@ -67,7 +67,7 @@ func (p *Policy) hadFault(r *rule, fault string) bool {
 	})
 }
 
-const unreplayedRemedy = "Only tool calls are replayed; check the change for prompts and resources, and accept it"
+const unreplayedRemedy = "undo each change to prompts and resources, which are not replayed"
 
 func (p *Policy) unreplayedSince(earlier *Policy) (all []engine.Doubt) {
 	for _, r := range p.rules {

@@ -75,7 +75,8 @@ func TestCallsAreDecidedAsDeployed(t *testing.T) {
 		{configured(fmt.Sprintf(listed, "Client", "ann"), inOps), `"claims": {}`, "ALLOW"},
 		{configured(fmt.Sprintf(listed, "Tool", "pay"), "resource has owner"), `"claims": {}`, "ALLOW"},
 		{
-			configured("multi_valued_claims: [scp],", `context.claimset_scp.contains("b") && principal.claim_scp == "a b"`),
+			configured("multi_valued_claims: [scp],",
+				`context.claimset_scp.contains("b") && principal.claim_scp == "a b"`),
 			`"claims": {"scp": ["a", "b"]}`, "DENY",
 		},
 		{forbidding(`principal == Client::"u1"`), `"claims": {"sub": "u1"}`, "DENY"},
@@ -87,9 +88,11 @@ func TestCallsAreDecidedAsDeployed(t *testing.T) {
 		{several, `"server": "b"`, "DENY"},
 		{several, `"server": "c"`, "ALLOW"},
 		{several, `"server": "d"`, "UNKNOWN"},
+		{kubernetes(mcpServer("a", inlinePermit), mcpServer("b", inlinePermit)), `"server": "d"`, "ALLOW"},
 		{kubernetes(configMap), `"server": "d"`, "DENY"},
 
-		{forbidding(`principal == AgentCore::IamEntity::"` + role + `"`), `"claims": {"sub": "` + role + `/s"}`, "DENY"},
+		{forbidding(`principal == AgentCore::IamEntity::"` + role + `"`),
+			`"claims": {"sub": "` + role + `/s"}`, "DENY"},
 		{forbidding(`action in AgentCore::Action::"Bank"`), `"server": "bank"`, "DENY"},
 		{forbidding(oauth + `principal.getTag("off") == "true"`), `"claims": {"off": true}`, "DENY"},
 		{forbidding(oauth + `principal.getTag("g") like "*ops*"`), `"claims": {"g": ["a", "ops"]}`, "DENY"},
@@ -117,11 +120,12 @@ func TestCallsAreDecidedAsDeployed(t *testing.T) {
 }
 
 func TestWhatCannotWorkIsRefusedOrDoubted(t *testing.T) {
+	misspelt := strings.Replace(requestFile, "tool", "tol", 1)
 	for want, sources := range map[string][]engine.Source{
 		"`when temporal`":         files("p.cedar", "permit(principal, action, resource) when temporal { x };"),
 		"name its file too":       kubernetes(mcpServer("a", byConfigMap)),
 		"sets no authorization":   kubernetes(mcpServer("a", "")),
-		"undeclared reference":    append(forbidding("true"), files("r.yaml", strings.Replace(requestFile, "tool", "tol", 1))...),
+		"undeclared reference":    append(forbidding("true"), files("r.yaml", misspelt)...),
 		"only the first rule":     configured("", `false }; forbid(principal, action, resource) when { true`),
 		`no Action::"tools/call"`: configured("", `action == Action::"tools/call"`),
 		"as a decimal":            forbidding(`context.arg_n == 5`),
@@ -180,7 +184,8 @@ func TestCoveringIsSound(t *testing.T) {
 		if err != nil || !p.rules[0].covers(p.rules[2]) {
 			t.Fatalf("an added condition is not narrower: %v", err)
 		}
-		call := pay(rapid.SampledFrom([]string{`{}`, `{"n":0}`, `{"n":1}`, `{"n":2}`, `{"n":"ab"}`}).Draw(t, "arguments"))
+		arguments := []string{`{}`, `{"n":0}`, `{"n":1}`, `{"n":2}`, `{"n":"ab"}`}
+		call := pay(rapid.SampledFrom(arguments).Draw(t, "arguments"))
 		call.Principal = "ann"
 		for _, wider := range p.rules {
 			for _, narrower := range p.rules {

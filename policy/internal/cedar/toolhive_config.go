@@ -26,6 +26,10 @@ type authorization struct {
 	tokens   tokenOptions
 }
 
+func (a authorization) hasItemsOf(other authorization) bool {
+	return slices.EqualFunc(a.items, other.items, func(x, y passage) bool { return x.text == y.text })
+}
+
 // A deployment is what ToolHive's files say together.
 type deployment struct {
 	// shared are the ConfigMaps and MCPAuthzConfigs, by kind and name, and the files that are nothing else.
@@ -62,7 +66,7 @@ func (p *Policy) readToolHive(sources []engine.Source) error {
 	p.isToolHives, p.openServers = true, open
 	names := slices.Sorted(maps.Keys(guarded))
 	first := guarded[names[0]]
-	if len(names) > 1 {
+	if slices.ContainsFunc(names, func(name string) bool { return !guarded[name].hasItemsOf(first) }) {
 		p.servers = names
 	}
 	for _, name := range names {
@@ -70,6 +74,9 @@ func (p *Policy) readToolHive(sources []engine.Source) error {
 		if a.entities.text != first.entities.text || !reflect.DeepEqual(a.tokens, first.tokens) {
 			return fmt.Errorf("%s: %s and %s differ in their entities or in how they read tokens; "+
 				"judge each from a file of its own", sources[0].File, names[0], name)
+		}
+		if len(p.servers) == 0 && name != names[0] {
+			continue
 		}
 		if err := p.readItems(name, a.items); err != nil {
 			return err
@@ -176,6 +183,7 @@ func (d *deployment) readConfigMap(source engine.Source, name string, data yamlf
 // resolve gives each server's authorization by its name, and lists the servers that clients reach without any.
 func (d *deployment) resolve() (guarded map[string]authorization, open []string) {
 	guarded = map[string]authorization{}
+	hasVirtual := slices.ContainsFunc(d.servers, func(s server) bool { return s.isVirtual })
 	for _, s := range d.servers {
 		config, reference := s.auth.Peek("authzConfig"), s.auth.Peek("authzConfigRef")
 		if _, twice := guarded[s.name]; twice {
@@ -186,7 +194,9 @@ func (d *deployment) resolve() (guarded map[string]authorization, open []string)
 		case !reference.Absent():
 			a = d.lookUp(reference, "MCPAuthzConfig/"+reference.Peek("name").Text(""))
 		case config.Absent():
-			open = append(open, s.name)
+			if s.isVirtual || !hasVirtual { // otherwise it may be behind that one
+				open = append(open, s.name)
+			}
 			continue
 		case !configMap.Absent() && config.Peek("type").Text("") != "inline":
 			key := configMap.Peek("key").Text("authz.json")
@@ -196,9 +206,6 @@ func (d *deployment) resolve() (guarded map[string]authorization, open []string)
 		}
 		a.tokens = a.tokens.overriddenBy(config)
 		guarded[s.name] = a
-	}
-	if slices.ContainsFunc(d.servers, func(s server) bool { return s.isVirtual }) {
-		open = nil // they may be behind it
 	}
 	if len(d.servers) == 0 {
 		return d.shared, nil
