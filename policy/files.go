@@ -59,12 +59,14 @@ func readSources(list string) ([]engine.Source, error) {
 			if slices.ContainsFunc(sources, isFile) {
 				continue
 			}
-			source, err := readSource(file, path)
+			read, err := sourcesIn(file, path)
 			if err != nil {
 				return nil, err
 			}
-			sources = append(sources, source)
-			size += len(source.Text)
+			sources = append(sources, read...)
+			for _, source := range read {
+				size += len(source.Text)
+			}
 			if len(sources) > mostFiles || size > mostBytes {
 				return nil, fmt.Errorf("%s: a policy has at most 1,000 files and 4 MiB", list)
 			}
@@ -91,6 +93,15 @@ func filesAt(path string) ([]string, error) {
 		return filesInFolder(path)
 	}
 	return []string{path}, nil
+}
+
+// sourcesIn is the file itself, or those that it holds if it is a bundle.
+func sourcesIn(file, path string) ([]engine.Source, error) {
+	if isBundle(file) {
+		return readBundle(file)
+	}
+	source, err := readSource(file, path)
+	return []engine.Source{source}, err
 }
 
 // readSource reads a file that the user has named by path, which may be a folder above it.

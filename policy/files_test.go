@@ -71,7 +71,7 @@ func TestDataInASubfolderStandsUnderItsPath(t *testing.T) {
 
 func TestMistakesInNamingAPolicySayWhatToDo(t *testing.T) {
 	files := emptyObjects("a.rego b.toml mixed/a.rules mixed/a.cedar own/a.yaml own/b.yaml nested/p.rego")
-	files["nested/limits/data.yaml"] = "most: 100"
+	files["nested/limits/data.yaml"] = "most: [100"
 	files["rego.yaml"] = "package main\n\ndeny contains \"NO\" if input.tool == \"rm\"\n"
 	for _, name := range []string{"1", "2", "3", "4", "5"} {
 		files["large/"+name+".rules"] = strings.Repeat("#", 1<<20)
@@ -84,7 +84,7 @@ func TestMistakesInNamingAPolicySayWhatToDo(t *testing.T) {
 		"mixed":                 "both Cedar (mixed/a.cedar) and Codex (mixed/a.rules)",
 		"own":                   "name the policy's file",
 		"own/a.yaml,own/b.yaml": "one file",
-		"nested":                "nested/limits/data.yaml: data in a subfolder must be valid JSON",
+		"nested":                "nested/limits/data.yaml:1",
 		"rego.yaml":             "end its name in .rego",
 		"large":                 "at most 1,000 files and 4 MiB",
 	} {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -110,7 +111,7 @@ func regoTree(folder string) ([]string, error) {
 		case entry.IsDir() && file != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		case entry.IsDir():
-		case fits(entry.Name(), regoFiles.rules...) && !fits(entry.Name(), regoFiles.ignored...):
+		case isRegoModule(file):
 			modules = append(modules, filepath.Join(folder, file))
 		case isRegoData(file):
 			data = append(data, filepath.Join(folder, file))
@@ -126,17 +127,27 @@ func regoTree(folder string) ([]string, error) {
 	return append(modules, data...), nil
 }
 
+func isRegoModule(file string) bool {
+	return fits(filepath.Base(file), regoFiles.rules...) && !fits(filepath.Base(file), regoFiles.ignored...)
+}
+
 func isRegoData(file string) bool { return fits(filepath.Base(file), regoFiles.data...) }
 
-// underItsFolder nests a data file as OPA does, so that limits/data.json is data.limits. Its lines stay where they are.
+// underItsFolder nests a data file as OPA does, so that limits/data.json is data.limits.
 func underItsFolder(source engine.Source, root string) (engine.Source, error) {
 	within, err := filepath.Rel(root, filepath.Dir(source.File))
 	if err != nil || within == "." {
 		return source, err
 	}
 	if !json.Valid([]byte(source.Text)) {
-		return engine.Source{}, fmt.Errorf("%s: data in a subfolder must be valid JSON; "+
-			"or move it to the top folder's data file, under the key %s", source.File, within)
+		file, err := yamlfile.Parse(source.File, source.Text)
+		if err != nil {
+			return engine.Source{}, err
+		}
+		source.Text = file.Root.JSON()
+		if file.Err() != nil {
+			return engine.Source{}, file.Err()
+		}
 	}
 	for _, key := range slices.Backward(strings.Split(within, string(filepath.Separator))) {
 		source.Text = fmt.Sprintf("{%s:%s}", toolcall.Text(key), source.Text)

@@ -24,12 +24,15 @@ func (p *Policy) describe(d *document) {
 		r.document, r.reads = d, p.readsOf([]*rule{r})
 		r.ID, r.Action = r.name(), d.actionOfBranch(r.source)
 		if r.Action == toolcall.Unknown {
-			r.Action = meaningOfName(d.name())
+			r.Action = d.named
+			if d.allows() {
+				r.Action = toolcall.Allow
+			}
 		}
 		r.code = "RULE_" + string(r.Action)
 		message, constant := messageOf(r.source)
 		if isReason := d.allows() && r.source.Else == nil && !d.isCollection(); message != "" &&
-			(!d.allows() || isReason && meaningOfWord(message) == toolcall.Unknown) {
+			(!d.allows() || isReason && toolcall.MeaningOfWord(message) == toolcall.Unknown) {
 			r.ID = human.Clip(human.Printable(message), longestMessage)
 			if constant {
 				r.code = r.ID
@@ -48,10 +51,10 @@ func (p *Policy) describe(d *document) {
 // actionOfBranch is the action that a rule gives when its body holds, or UNKNOWN if that is computed.
 func (d *document) actionOfBranch(branch *ast.Rule) toolcall.Action {
 	switch {
-	case d.isCollection() && d.allows():
+	case d.isPart || d.isCollection() && d.allows():
 		return toolcall.Unknown
 	case branch.Head.Value == nil:
-		return meaningOfName(d.name())
+		return d.named
 	}
 	return d.actionOf(branch.Head.Value)
 }

@@ -206,6 +206,14 @@ func TestAdapters(t *testing.T) {
 	}
 }
 
+// The toolkit's manifest chooses the target, so a field of it that no call has may mean that the adapter does not fit.
+func TestAnotherTargetIsADoubt(t *testing.T) {
+	p := parseWith(t, engine.Settings{Adapter: "agt"}, inMain(`deny if input.policy_target.value.tool_name == "pay"`))
+	if got := doubtsOn(t, p, pay); !strings.Contains(got, "tool_name, which no call has") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func doubtsOn(t *testing.T, p *Policy, records ...string) string {
 	t.Helper()
 	s := p.Survey()

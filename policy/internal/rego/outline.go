@@ -16,6 +16,8 @@ import (
 type document struct {
 	path  ast.Ref
 	rules []*rule
+	// named is the action that the document stands for when it holds, or UNKNOWN if its name does not tell.
+	named toolcall.Action
 	// isPart says that the path leads into the value of the rules.
 	isPart bool
 	// reasons are the documents that can say why this one stopped a call.
@@ -159,7 +161,10 @@ func documentsOf(rules []*rule) []*document {
 		}
 		key := r.path().String()
 		if byPath[key] == nil {
-			byPath[key] = &document{path: r.path(), query: queryOf(r.path())}
+			byPath[key] = &document{path: r.path(), query: queryOf(r.path()), named: toolcall.MeaningOfName(r.name())}
+			if byPath[key].named == toolcall.Unknown && r.source.Head.RuleKind() == ast.MultiValue {
+				byPath[key].named = toolcall.Deny
+			}
 			all = append(all, byPath[key])
 		}
 		byPath[key].rules = append(byPath[key].rules, r)
@@ -183,7 +188,7 @@ func (d *document) name() string { return keysOf(d.path[len(d.path)-1:])[0] }
 func (d *document) pkg() ast.Ref { return d.rules[0].source.Module.Package.Path }
 
 // allows says that the value is a decision, or true for a call that passes. Otherwise a call passes if it is empty.
-func (d *document) allows() bool { return meaningOfName(d.name()) == toolcall.Allow }
+func (d *document) allows() bool { return d.named == toolcall.Allow || d.named == toolcall.Unknown }
 
 func (d *document) consults(other *document) bool { return other != d && d.reached[other.rules[0]] }
 

@@ -1,6 +1,7 @@
 package rego
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,6 +30,8 @@ type reading struct {
 var (
 	// denyName is what conftest counts as a failure.
 	denyName = regexp.MustCompile(`^(deny|violation)(_[a-zA-Z0-9]+)*$`)
+	// decisionNames decide in a policy that has neither allow nor deny.
+	decisionNames = []string{"decision", "result", "verdict"}
 	// remarkName is that of a rule which says something beside the decision.
 	remarkName = regexp.MustCompile(
 		`^(warn|audit|test_|exception$|body$|dynamic_metadata$)|(^|_)(reason|message|msg|header|status)s?(_|$)`)
@@ -81,6 +84,7 @@ func (p *Policy) readingAt(ref ast.Ref) *reading {
 			return p.complete(&reading{deciding: []*document{d}, isNamed: true})
 		case ref.HasPrefix(d.path):
 			part := &document{path: ref, rules: d.rules, reads: d.reads, query: queryOf(ref), isPart: true}
+			part.named = toolcall.MeaningOfName(part.name())
 			return p.complete(&reading{deciding: []*document{part}, isNamed: true})
 		case ref.Equal(d.pkg()):
 			inPackage = append(inPackage, d)
@@ -151,7 +155,7 @@ func (p *Policy) byNames(documents []*document) *reading {
 		return d.name() == "allow" || denyName.MatchString(d.name()) && !p.onlyExplains(d)
 	})
 	if len(named) == 0 {
-		named = only(documents, func(d *document) bool { return slices.Contains(neutralNames[:3], d.name()) })
+		named = only(documents, func(d *document) bool { return slices.Contains(decisionNames, d.name()) })
 	}
 	r := new(reading)
 	r.deciding = only(named, func(d *document) bool {
@@ -205,7 +209,9 @@ func (p *Policy) roots() []*document {
 func (p *Policy) askable() []*document {
 	return only(p.documents, func(d *document) bool {
 		answers := slices.ContainsFunc(d.rules, func(r *rule) bool {
-			return r.source.Head.Value != nil && d.actionOf(r.source.Head.Value) != toolcall.Unknown
+			value := cmp.Or(r.source.Head.Value, ast.NullTerm())
+			_, isList := value.Value.(interface{ Foreach(func(*ast.Term)) })
+			return !isList && d.actionOf(value) != toolcall.Unknown
 		})
 		return !slices.Contains(p.usual.rules, d.rules[0]) && !remarkName.MatchString(d.name()) &&
 			(answers || len(d.reads.paths) > 0)

@@ -39,7 +39,7 @@ func (p *Policy) flaws(readings ...*reading) (all []flaw) {
 	used = closure(used)
 	for _, r := range used {
 		for _, ref := range r.own.data {
-			named := ref[:1+len(keysOf(ref[1:]).named())]
+			named := namedPrefix(ref)
 			if _, err := p.data.Find(named[1:]); err != nil && len(p.rulesAt(ref)) == 0 {
 				all = append(all, flaw{
 					at: r.source.Location, subject: r.name(),
@@ -151,7 +151,7 @@ func (a *awaited) isAnswered(in *input, arguments ast.Value, isRecord bool) bool
 	}
 	for i := 1; i <= depth; i++ {
 		_, above := descend(in.object, a.path[:i])
-		holdsArguments := slices.Contains(argumentNames, a.path[i-1]) || a.path[i-1] == "params" || a.path[i-1] == "value"
+		holdsArguments := slices.Contains(argumentNames, a.path[i-1]) || a.path[i-1] == "params"
 		if holdsArguments && arguments != nil && above.Compare(arguments) == 0 {
 			return true
 		}
