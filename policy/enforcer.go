@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -42,6 +43,15 @@ func (p *Policy) NewLiveEnforcer(mode toolcall.Mode) *Enforcer {
 	e := p.NewEnforcer(mode)
 	e.state.workspace.RealTime = true
 	return e
+}
+
+// CheckEnforceable fails if the policy reads what only a recording has. A live enforcer would refuse every call.
+func (p *Policy) CheckEnforceable() error {
+	if p.Needs().Costs {
+		return fmt.Errorf("%s cannot be enforced: its budget has counts: recorded, and the proxy does not see what "+
+			"calls and turns cost; remove that setting, and the budget spends cost_per_call", p.Name())
+	}
+	return nil
 }
 
 // In returns an enforcer in another mode that shares this one's sessions, so that a change of mode resets no budget.

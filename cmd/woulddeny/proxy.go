@@ -111,6 +111,9 @@ func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err
 	} else if f.policyFile != "" {
 		f.Policy, err = policy.Load(f.policyFile, policy.WithSettings(f.settings))
 	}
+	if err == nil && f.Mode == toolcall.Enforce && f.Policy != nil {
+		err = f.Policy.CheckEnforceable()
+	}
 	if err == nil && f.Mode == toolcall.Enforce {
 		err = a.gate(cmd, f)
 	}

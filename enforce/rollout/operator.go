@@ -44,6 +44,9 @@ func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := candidate.CheckEnforceable(); err != nil {
+		return nil, err
+	}
 	if p.CanaryPercent <= 0 || p.CanaryPercent >= 100 || len(p.CanaryTools) == 0 {
 		return nil, errors.New("name the tools to enforce first, read-only ones, with --canary-tools, " +
 			"and keep --canary-percent between 0 and 100")
@@ -65,6 +68,9 @@ func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
 	if p.Approved != "" {
 		approved, err := policy.Load(p.Approved, policy.WithSettings(p.Settings))
 		if err != nil {
+			return nil, err
+		}
+		if err := approved.CheckEnforceable(); err != nil {
 			return nil, err
 		}
 		terms.Approved = PolicyOf(approved)

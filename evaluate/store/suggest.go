@@ -17,7 +17,7 @@ func (s *Store) SessionsWithDenials(r *run.Run, subject int, each func(*RunCall)
 		c.Agent, c.Server, c.Tool, c.Time = row.Text(), row.Text(), row.Text(), row.Time()
 		c.Arguments, c.Result = toolcall.JSON(row.Text()), toolcall.JSON(row.Text())
 		c.Principal, c.Status, c.Label = row.Text(), row.Text(), row.Text()
-		c.Cwd, c.Extra = row.Text(), toolcall.JSON(row.Text())
+		c.Cwd, c.Extra, c.CostUSD = row.Text(), toolcall.JSON(row.Text()), row.MaybeFloat()
 		c.Counted = row.Int() != 0 && passes(c.Tool, c.Agent, c.Time)
 		each(&c)
 		return nil

@@ -61,6 +61,8 @@ type Needs struct {
 	// History says that rules read earlier calls' records, results included, so that the policy must be told how every
 	// call ended. Unlike Result, it changes and withholds no result.
 	History bool
+	// Costs says that rules read what calls and turns were recorded to cost, which no enforcer knows.
+	Costs bool
 }
 
 // Union is what two policies, or two rules, need together.
@@ -72,6 +74,7 @@ func (n Needs) Union(other Needs) Needs {
 		Session:   n.Session || other.Session,
 		Order:     n.Order || other.Order,
 		History:   n.History || other.History,
+		Costs:     n.Costs || other.Costs,
 	}
 }
 
@@ -90,6 +93,10 @@ type Terms struct {
 	Language string `json:"language,omitempty"`
 	// Asks says that the policy can answer ASK.
 	Asks bool `json:"asks,omitempty"`
+	// Waits says that the policy can keep a call waiting.
+	Waits bool `json:"-"`
+	// BudgetPerCall says that a budget spends CostPerCall on each call, whatever the call really cost.
+	BudgetPerCall bool `json:"-"`
 }
 
 // Settings are what an enforcer knows beside its policy's files. An engine that reads one puts it in its digest.

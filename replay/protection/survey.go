@@ -195,7 +195,7 @@ func (s *survey) admit(t *toolSurvey, r *record.Record) {
 	t.sample = slices.Insert(t.sample, at, specimen{key: r.Key, group: r.Group(), Call: toolcall.Call{
 		ID: own(r.ID), Time: r.Time, Session: own(r.Session), Agent: own(r.Agent), Server: own(r.Server),
 		Principal: own(r.Principal), Tool: t.name, Arguments: toolcall.JSON(own(string(r.Arguments))),
-		Cwd: own(r.Cwd), Extra: toolcall.JSON(own(string(r.Extra))), Sampled: r.Sampled,
+		Cwd: own(r.Cwd), Extra: toolcall.JSON(own(string(r.Extra))), Sampled: r.Sampled, CostUSD: r.CostUSD,
 	}})
 	t.bytes += len(r.Arguments) + len(r.Extra)
 	for len(t.sample) > t.room || len(t.sample) > models && t.bytes > sampleBytes {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +25,10 @@ func (p *policyCount) policyWarnings() (all []string) {
 		if len(clauses) > 0 {
 			all = append(all, p.tally.options.Masker.Text(strings.Join(clauses, "; ")))
 		}
+	}
+	if terms := p.candidate.Policy.Terms(); terms.BudgetPerCall && p.tally.priced > 0 {
+		all = append(all, fmt.Sprintf("the budget spends cost_per_call, %v budget units a call, and ignores the "+
+			"cost_usd that this traffic records; a cost_limit with counts: recorded spends that", *terms.CostPerCall))
 	}
 	return all
 }

@@ -62,6 +62,9 @@ func (p *Policy) Export(target string) (string, error) {
 	if _, err := hint.OneOf("target", target, "ag2"); err != nil {
 		return "", err
 	}
+	if p.needs.Costs {
+		return "", fmt.Errorf("TealTiger's budgets spend cost_per_call; remove %s", recordedSetting)
+	}
 	if beyond := p.BeyondAG2(); beyond != nil {
 		return "", fmt.Errorf("TealTiger cannot enforce %s; remove that, or enforce with `woulddeny proxy`",
 			strings.Join(beyond, ", "))

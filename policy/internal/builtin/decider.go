@@ -187,6 +187,8 @@ func (d *decider) conclude(mode toolcall.Mode, state engine.State) engine.Decisi
 	blocked := mode == toolcall.Enforce && (o.Action == toolcall.Deny || !o.Evaluated() && d.deniedLive(call))
 	if !blocked {
 		d.book(decision.Wait, mode, state)
+	} else if d.policy.needs.Costs {
+		spendingOf(state.Own).book(call, false)
 	}
 	if o.Action != toolcall.Allow || decision.Wait > 0 {
 		decision.Outcome = d.reader.outcomes.Intern(&o)
@@ -210,6 +212,9 @@ func (d *decider) book(wait time.Duration, mode toolcall.Mode, state engine.Stat
 	call := d.reader.call
 	state.Shared.Cost += d.policy.costPerCall
 	d.limits.book(call, wait, mode, state)
+	if d.policy.needs.Costs {
+		spendingOf(state.Own).book(call, true)
+	}
 	if d.keepsHistory {
 		recollectionOf(state.Own).add(call, d.policy.costPerCall)
 	}

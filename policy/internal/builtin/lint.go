@@ -24,7 +24,10 @@ type hiding interface {
 // Warnings are what a report should say of the policy, whatever the traffic.
 func (p *Policy) Warnings() []string {
 	var all []string
-	if beyond := p.BeyondAG2(); beyond != nil {
+	if p.needs.Costs {
+		all = append(all, "a budget with "+recordedSetting+" can be replayed but not enforced, "+
+			"since the proxy does not see what calls and turns cost")
+	} else if beyond := p.BeyondAG2(); beyond != nil {
 		all = append(all,
 			"it uses "+strings.Join(beyond, ", ")+", which `woulddeny proxy` can enforce and AG2's TealTiger cannot")
 	}

@@ -27,6 +27,8 @@ type recollection struct {
 	tools []string
 	// log is nil unless a rule reads session.calls.
 	log *history.Log
+	// spending is nil unless a budget counts recorded costs.
+	spending *spending
 }
 
 // recollectionOf finds or starts a memory's recollection.
@@ -56,9 +58,17 @@ func (h *recollection) add(call *toolcall.Call, price float64) {
 	}
 }
 
-// Save writes the fields in their order, each list after its length. The log, if there is one, is the rest.
+// spendingFollows stands where the number of windows would, which it cannot be.
+const spendingFollows = -1
+
+// Save writes the spending, if there is any, and then the fields in their order, each list after its length.
+// The log, if there is one, is the rest.
 func (h *recollection) Save() []byte {
-	out := record.AppendInts(nil, int64(len(h.windows)))
+	var out []byte
+	if h.spending != nil {
+		out = h.spending.appendTo(record.AppendInts(out, spendingFollows))
+	}
+	out = record.AppendInts(out, int64(len(h.windows)))
 	for _, window := range h.windows {
 		out = record.AppendInts(out, int64(len(window)))
 		out = record.AppendInts(out, window...)
@@ -77,7 +87,13 @@ func (h *recollection) Save() []byte {
 // Restore reads a saved history.
 func (*Policy) Restore(saved []byte) (engine.History, error) {
 	in, h := record.NewCursor(saved), new(recollection)
-	for windows := in.Int(); windows > 0 && in.Err() == nil; windows-- {
+	windows := in.Int()
+	if windows == spendingFollows {
+		h.spending = new(spending)
+		h.spending.read(in)
+		windows = in.Int()
+	}
+	for ; windows > 0 && in.Err() == nil; windows-- {
 		var window []int64
 		for times := in.Int(); times > 0 && in.Err() == nil; times-- {
 			window = append(window, in.Int())

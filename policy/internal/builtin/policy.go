@@ -161,6 +161,8 @@ func (p *Policy) Needs() engine.Needs { return p.needs }
 func (p *Policy) Terms() engine.Terms {
 	terms := engine.Terms{CostPerCall: new(p.costPerCall)}
 	terms.Asks = slices.ContainsFunc(p.rules, func(r *rule) bool { return r.Asks })
+	terms.Waits = slices.ContainsFunc(optionsOf[*rateLimit](p), func(l *rateLimit) bool { return l.Waits })
+	terms.BudgetPerCall = len(optionsOf[*costLimit](p)) > 0
 	if calls, limited := p.callsWithinBudget(); limited && p.global {
 		terms.GlobalBudget, terms.CallsWithinBudget = true, calls
 	}

@@ -14,13 +14,16 @@ import (
 
 var costLimitType = &ruleType{
 	name: "cost_limit", risk: 70, scoped: true, parse: parseCostLimit,
-	keys: []key{{name: "max_per_session", schema: amount(), required: true}},
+	keys: []key{
+		{name: "max_per_session", schema: amount(), required: true},
+		{name: "counts", schema: oneOf("cost_per_call", "recorded")},
+	},
 }
 
 // budgetLimitType is the same rule as a key at the top of the file.
 var budgetLimitType = &ruleType{name: "budget_limit", risk: 70, scoped: true}
 
-// costLimit denies calls once a budget is spent.
+// costLimit denies calls once a budget is spent. As in AG2, its unit is that of cost_per_call.
 type costLimit struct {
 	Max float64
 	// key is the one that holds Max, in the file and in AG2.
@@ -29,7 +32,14 @@ type costLimit struct {
 }
 
 func parseCostLimit(p *Policy, fields yamlfile.Map) options {
-	return &costLimit{Max: fields.Need("max_per_session").Number(0), key: "max_per_session", global: p.global}
+	limit, counts := fields.Need("max_per_session").Number(0), fields.Get("counts")
+	if counts.OneOf("counts", "cost_per_call", "cost_per_call", "recorded") == "recorded" {
+		if p.global {
+			counts.Fail("recorded costs are counted for each session; write scope: session")
+		}
+		return &recordedBudget{MaxUSD: limit}
+	}
+	return &costLimit{Max: limit, key: "max_per_session", global: p.global}
 }
 
 func (*costLimit) needs() engine.Needs { return engine.Needs{Session: true} }
@@ -50,10 +60,10 @@ func (c *costLimit) bind(r *reader) check {
 }
 
 func (c *costLimit) reads(*toolcall.Call, *mask.Masker) string {
-	return fmt.Sprintf("the cost so far, $0 of $%v", c.Max)
+	return fmt.Sprintf("the budget spent so far, 0 of %v budget units", c.Max)
 }
 
-func (c *costLimit) phrases() []string { return []string{fmt.Sprintf("limit $%v", c.Max)} }
+func (c *costLimit) phrases() []string { return []string{fmt.Sprintf("limit %v budget units", c.Max)} }
 
 func (c *costLimit) ag2Arguments() []string { return []string{keyword(c.key, c.Max)} }
 
