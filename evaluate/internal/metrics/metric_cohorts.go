@@ -68,7 +68,11 @@ func costVersus() definition {
 	return versus{
 		sums: func(side *cohort) stats.Sums { return side.spending.Sums() },
 		bound: func(m stats.Method, side *cohort, factor float64) stats.Interval {
-			return m.Quantile(&side.spending, 0.5, factor)
+			const perDollar = 1000 // the histogram takes billionths, and gives them back in millions
+			median := m.Quantile(&side.spending, 0.5, factor)
+			return stats.Interval{
+				Value: median.Value / perDollar, Low: median.Low / perDollar, High: median.High / perDollar,
+			}
 		},
 		compare: func(canary, control stats.Interval) stats.Interval {
 			return stats.Interval{
