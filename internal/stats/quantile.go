@@ -77,6 +77,18 @@ func (h *Histogram) Buckets(visit func(ms float64, count int)) {
 	}
 }
 
+// Ungrouped is a copy in which each duration is a session of its own.
+func (h *Histogram) Ungrouped() *Histogram {
+	single := &Histogram{steps: slices.Clone(h.steps)}
+	for b := range single.steps {
+		step := &single.steps[b]
+		step.kk, step.km = step.k, step.k
+	}
+	n := h.all.M
+	single.all = Sums{Sessions: n, M: n, MM: n, LargestM: min(n, 1)}
+	return single
+}
+
 // Quantile bounds a quantile in milliseconds, on factor times the traffic, by
 // bounding the share of calls above each bucket edge.
 func (m Method) Quantile(h *Histogram, q, factor float64) Interval {

@@ -14,6 +14,8 @@ type group struct {
 	open  bool
 
 	latency, baselineLatency stats.Histogram
+	// waits counts the calls that the candidate keeps waiting.
+	waits int
 	// cohorts is the control group and the canary, if the calls have them.
 	cohorts *cohorts
 	// costs is kept only where cost anomalies are asked for.

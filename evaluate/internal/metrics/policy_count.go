@@ -234,6 +234,9 @@ func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
 	}
 	if own, base := &c.Answers[p.subject], &c.Answers[0]; o.Evaluated() && own.Took >= 0 && base.Took >= 0 {
 		g.latency.Add(own.Nanos(p.mode))
+		if p.mode == toolcall.Enforce && own.Wait > 0 {
+			g.waits += p.tally.sign()
+		}
 		if p.baselineTimed {
 			g.baselineLatency.Add(base.Nanos(p.mode))
 		}

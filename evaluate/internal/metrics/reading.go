@@ -21,6 +21,8 @@ type reading struct {
 	costCeiling float64
 	// listPrompts says that all includes the metrics of prompts.
 	listPrompts bool
+	// mayWait and baselineMayWait say whose latency can include waits.
+	mayWait, baselineMayWait bool
 	// findings is set for the whole traffic of a policy's run.
 	findings *report.Protection
 	// drills has their misses. drillsCapped says that more traffic would bring no more.

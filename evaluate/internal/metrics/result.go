@@ -115,6 +115,7 @@ func (p *policyCount) reading(g *group) reading {
 	r.listPrompts = p.concernsPrompts()
 	r.own.Stateful = p.candidate.Stateful()
 	r.paired.Stateful = p.candidate.Stateful() || baseline.Stateful()
+	r.mayWait, r.baselineMayWait = mayWait(p.candidate, p.mode), mayWait(baseline, p.mode)
 	if !p.baselineTimed || baseline.Clock == p.candidate.Clock {
 		r.clock = p.candidate.Clock
 	}
