@@ -45,6 +45,9 @@ func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, r
 	default:
 		answer.Run.Number, answer.Run.Subjects = r.Number, r.Subjects
 		r = answer.Run
+		if err := r.RestorePrices(); err != nil {
+			return nil, err
+		}
 	}
 	return evaluateRun(s, r, report.Options{Reveal: reveal})
 }

@@ -35,6 +35,7 @@ func planFlags(cmd *cobra.Command, plan *plan.Plan) {
 		"the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
 	flags.StringVar(&plan.Thresholds, "thresholds", "",
 		"a thresholds `file`, or a preset: staging (default), coding (default for permission files), protect, canary, production")
+	flags.StringVar(&plan.Prices, "prices", "", "a `file` of models' prices in LiteLLM's format, to show costs in dollars")
 	flags.BoolVar(&plan.Drills, "drills", false, "also try synthetic attacks, made from this traffic")
 	flags.StringSliceVar(&plan.Accept, "accept", nil,
 		"the `id` of a finding that is intended (repeatable)")
@@ -86,8 +87,10 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, args []string) error {
 	f.evidence, args = gatherEvidence(f.evidence, args)
 	f.plan.Command = commandLine(cmd, args, "baseline", "candidate", "deployed", "thresholds", "labels", "evidence",
 		"mode", "since", "until", "tool", "agent", "from", "map", "home", "approval-policy", "query", "adapter",
-		"drills", "accept")
-	inputs := slices.Concat(args, f.plan.Candidates, f.evidence, f.labels, []string{f.plan.Baseline, f.plan.Thresholds})
+		"drills", "accept",
+		"prices")
+	inputs := slices.Concat(args, f.plan.Candidates, f.evidence, f.labels,
+		[]string{f.plan.Baseline, f.plan.Thresholds, f.plan.Prices})
 
 	// Every input is tried, so that one attempt shows all the mistakes.
 	r, planErr := f.loadRun()

@@ -33,7 +33,7 @@ func (a *app) serveCommand() *cobra.Command {
 			f.Live.MaxBacklog = f.backlogMiB << 20
 			f.Live.Plan.Command = commandLine(cmd, nil,
 				"baseline", "candidate", "deployed", "thresholds", "mode", "window", "home", "approval-policy",
-				"query", "adapter", "drills", "accept")
+				"query", "adapter", "drills", "accept", "prices")
 			listener, err := f.Listen(f.listen)
 			if err != nil {
 				return err

@@ -44,7 +44,7 @@ type Question struct {
 	// Subjects starts with the baseline.
 	Subjects []*Subject `json:"subjects"`
 	Evidence []Evidence `json:"evidence,omitempty"`
-	Prices   Prices     `json:"prices,omitempty"`
+	PriceList
 	// Drills says that they were asked for.
 	Drills bool `json:"drills,omitempty"`
 	// WithoutPayloads keeps arguments and results out of all that the run stores and reports.
@@ -70,8 +70,11 @@ func New() *Run {
 	return &Run{ID: id, Created: now, Question: Question{Mode: toolcall.Monitor}}
 }
 
-// Restore parses the policies of a run that was stored.
+// Restore parses the policies and prices of a run that was stored.
 func (r *Run) Restore() error {
+	if err := r.RestorePrices(); err != nil {
+		return fmt.Errorf("run %s: %w", r.ID, err)
+	}
 	for _, s := range r.Subjects {
 		if err := s.restore(); err != nil {
 			return fmt.Errorf("run %s: %w", r.ID, err)

@@ -34,7 +34,7 @@ func New(folder *store.Folder) *Tally { return &Tally{folder: folder} }
 // question is equal whenever the same calls would be counted in the same way.
 func question(r *run.Run, options report.Options) string {
 	// These are plain strings, times and finite numbers.
-	text, _ := json.Marshal([]any{r.ID, r.Arrived, r.Mode, r.Filter, r.Thresholds, options})
+	text, _ := json.Marshal([]any{r.ID, r.Arrived, r.Mode, r.Filter, r.Thresholds, r.PackedPrices, options})
 	return string(text)
 }
 

@@ -77,7 +77,7 @@ func (s *Service) awaitVerdict(ctx context.Context) (*look, error) {
 		reason := errCallsWaiting
 		switch {
 		case v == nil:
-		case question(v.run) != wantedQuestion:
+		case question(v.run) != wantedQuestion || !v.run.SamePrices(wanted.PriceList):
 			reason = errPlanChanged
 		case began != nil && began.After(asked) && v.run.Position >= position && v.lastSeq >= lastSeq:
 			return v, nil

@@ -70,7 +70,7 @@ func (in *intake) work(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if current := in.current.Load(); current != in.run {
+		if current := in.current.Load(); idOf(current) != idOf(in.run) {
 			if err := in.startOn(ctx, current); err != nil {
 				return err
 			}

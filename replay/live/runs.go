@@ -16,6 +16,14 @@ const stillReplaying = "the run is still replaying earlier traffic"
 // Current is the run that new calls are for, or nil.
 func (s *Service) Current() *run.Run { return s.current.Load() }
 
+// idOf is empty for no run.
+func idOf(r *run.Run) string {
+	if r == nil {
+		return ""
+	}
+	return r.ID
+}
+
 // plan loads the policy and thresholds files as they are now. It gives nil if there are no candidates.
 func (s *Service) plan() (*run.Run, error) {
 	if !s.Judges() {
@@ -29,7 +37,7 @@ func (s *Service) plan() (*run.Run, error) {
 	return r, refuseKeptHistory(r)
 }
 
-// question is equal for two runs that ask the same.
+// question is equal for two runs that ask the same. Prices are no part of it, since they change no decision.
 func question(r *run.Run) string {
 	parts := []any{r.Mode, r.Thresholds, r.Drills, r.WithoutPayloads}
 	for _, subject := range r.Subjects {
@@ -47,6 +55,9 @@ func (s *Service) followPlan(ctx context.Context) error {
 	}
 	var renewal *worker.Renewal
 	if current := s.current.Load(); current != nil && question(current) == question(wanted) {
+		if !current.SamePrices(wanted.PriceList) {
+			return s.reprice(ctx, *current, wanted.PriceList)
+		}
 		if renewal, err = worker.AskedRenewal(ctx, s.streams, current); renewal == nil || err != nil {
 			return err
 		}
@@ -64,6 +75,20 @@ func (s *Service) followPlan(ctx context.Context) error {
 		}
 		s.current.Store(r)
 		s.wakeIntake()
+		return nil
+	})
+}
+
+// reprice goes on with the same run, since a new one would lack the samples that people have labelled.
+func (s *Service) reprice(ctx context.Context, r run.Run, prices run.PriceList) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	r.PriceList = prices
+	return s.folder.With(ctx, func(db *store.Store) error {
+		if err := db.Write(func() error { return db.UpdateRun(&r) }); err != nil {
+			return err
+		}
+		s.current.Store(&r)
 		return nil
 	})
 }
@@ -87,6 +112,7 @@ func (s *Service) resumeOrBegin(
 		}
 		if old.Epoch == wanted.Epoch {
 			s.log.Info("resuming", "run", old.ID)
+			old.PriceList, old.Command = wanted.PriceList, wanted.Command
 			return old, reopen(db, old)
 		}
 		reason = "serve has been upgraded or given new streams since"

@@ -40,10 +40,10 @@ func (s *Service) Latest() *report.Result {
 	return s.unlessTroubled(v).result
 }
 
-// lastLook is the last one of the current run, or nil.
+// lastLook is the last one of the current run at its current prices, or nil.
 func (s *Service) lastLook() *look {
-	v := s.latest.Load()
-	if v == nil || v.run.ID != s.current.Load().ID {
+	v, current := s.latest.Load(), s.current.Load()
+	if v == nil || v.run.ID != current.ID || !v.run.SamePrices(current.PriceList) {
 		return nil
 	}
 	return v

@@ -24,11 +24,13 @@ type Plan struct {
 	Baseline   string
 	Deployed   string
 	Thresholds string
-	Mode       string
-	Filter     run.Filter
-	Command    string
-	Settings   engine.Settings
-	Drills     bool
+	// Prices is a file, or empty.
+	Prices   string
+	Mode     string
+	Filter   run.Filter
+	Command  string
+	Settings engine.Settings
+	Drills   bool
 	// WithoutPayloads is as in Run.
 	WithoutPayloads bool
 	// Accept has ids of findings, besides those in the thresholds.
@@ -70,6 +72,8 @@ func (p Plan) Run() (*run.Run, error) {
 	if p.Deployed != "" {
 		add(run.Deployed, p.Deployed)
 	}
+	r.PriceList, err = run.LoadPrices(p.Prices)
+	mistakes = append(mistakes, err)
 	r.Thresholds, err = thresholds.Load(p.Thresholds, defaultsFor(&r.Question))
 	r.Drills, r.WithoutPayloads = p.Drills, p.WithoutPayloads
 	if err == nil {
