@@ -13,10 +13,9 @@ import (
 // unwitnessed lists the loosenings that the difference between two policies shows and no witness does: each allow
 // rule that is new, and each deny or ask rule that is gone, unless another rule is sure to do the same.
 //
-// It takes two policies in one language. Those of woulddeny's own are left to the witnesses, since one of their rules
-// holds many limits and lists, and its text does not say which way a change goes.
+// It takes two policies in one language.
 func unwitnessed(baseline, candidate *policy.Policy, witnessed []run.Loosening) (found []run.Loosening) {
-	if language := baseline.Terms().Language; language == "" || language != candidate.Terms().Language {
+	if baseline.Terms().Language != candidate.Terms().Language {
 		return nil
 	}
 	shown := map[run.Gap]bool{}

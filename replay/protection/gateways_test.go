@@ -1,6 +1,7 @@
 package protection
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -55,5 +56,30 @@ func TestAClaimThatNoCallHasIsAFinding(t *testing.T) {
 	records[1].SetClaims(`{"suspended": true}`)
 	if got := inspect(t, runOf(t, rules, rules), records).Doubts; len(got) > 0 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestOwnRulesAreLoosenedWithoutAWitness(t *testing.T) {
+	const (
+		rare   = `args.note.size() * 7 % 1000 == 999`
+		ranged = "{type: arg_range, tool: t, argument: n, max: %d}"
+		memo   = "{type: arg_validation, tool: t, constraints: {memo: {%s}}}"
+	)
+	for _, c := range []struct{ tight, loose string }{
+		{cel(rare), ""},
+		{cel(rare), cel(rare + " && args.n > 1")},
+		{cel(rare + " && args.n >= 1.5"), cel(rare + " && args.n > 1.5")},
+		{fmt.Sprintf(ranged, 1), fmt.Sprintf(ranged, 2)},
+		{fmt.Sprintf(memo, "max_length: 3, blocked_terms: [a]"), fmt.Sprintf(memo, "max_length: 9")},
+		{blocks("a, c") + "," + blocks("'b*'"), blocks("a, 'b_*'")},
+		{"{type: tool_allowlist, allowed: [a_b]}", "{type: tool_allowlist, allowed: ['a_*']}"},
+		{"{type: pii_block}", "{type: pii_block, categories: [ssn]}"},
+	} {
+		if got := inspect(t, runOf(t, c.tight, c.loose), traffic); len(got.Loosenings) == 0 {
+			t.Errorf("no loosening from %s to %s", c.tight, c.loose)
+		}
+		if got := inspect(t, runOf(t, c.loose, c.tight), traffic); len(got.Loosenings) > 0 {
+			t.Errorf("from %s to %s: got %+v", c.loose, c.tight, got.Loosenings)
+		}
 	}
 }

@@ -72,8 +72,8 @@ func (r *rule) compile(text string) error {
 	if issues.Err() != nil {
 		return errors.New(issues.Errors()[0].Message)
 	}
-	tree := syntax{parsed.NativeRep(), text}
-	r.Text, r.formula = string(r.kind)+" "+tree.text(tree.Expr()), tree.formula(tree.Expr())
+	tree := celvalue.Syntax{AST: parsed.NativeRep(), Source: text, ToolName: toolName}
+	r.Text, r.formula = string(r.kind)+" "+tree.Text(tree.Expr()), tree.Formula(tree.Expr())
 	r.forOtherRequests = needsOtherRequest(tree.Expr())
 	r.Tools = toolsIn(r.formula)
 	r.AppliesTo = func(tool string) bool {

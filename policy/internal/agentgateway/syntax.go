@@ -1,13 +1,11 @@
 package agentgateway
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
-	"cel.dev/cel-go/parser"
 
 	"github.com/woulddeny/woulddeny/policy/internal/logic"
 )
@@ -48,59 +46,6 @@ func needsOtherRequest(e ast.Expr) bool {
 // readsOtherRequest reports whether an expression fails on a tool call, which has() does not.
 func readsOtherRequest(e ast.Expr) bool {
 	return e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() && needsOtherRequest(e)
-}
-
-type syntax struct {
-	*ast.AST
-	source string
-}
-
-func (s syntax) text(e ast.Expr) string {
-	text, err := parser.Unparse(e, s.SourceInfo(), parser.WrapOnOperators())
-	if err != nil {
-		return fmt.Sprint(s.source, "#", e.ID())
-	}
-	return text
-}
-
-func (s syntax) formula(e ast.Expr) logic.Formula {
-	atom := logic.Atom{Text: s.text(e), MayFail: true}
-	if atom.Text == "true" {
-		return logic.All{}
-	}
-	if e.Kind() != ast.CallKind {
-		return atom
-	}
-	switch operands := e.AsCall().Args(); e.AsCall().FunctionName() {
-	case operators.LogicalAnd:
-		return logic.All{s.formula(operands[0]), s.formula(operands[1])}
-	case operators.LogicalOr:
-		return logic.Any{s.formula(operands[0]), s.formula(operands[1])}
-	case operators.LogicalNot:
-		return logic.Not{Formula: s.formula(operands[0])}
-	case operators.Equals:
-		return s.oneOf(atom, operands[0], operands[1:])
-	case operators.In:
-		if operands[1].Kind() == ast.ListKind {
-			return s.oneOf(atom, operands[0], operands[1].AsList().Elements())
-		}
-	}
-	return atom
-}
-
-func (s syntax) oneOf(otherwise logic.Atom, subject ast.Expr, values []ast.Expr) logic.Formula {
-	f := logic.OneOf{Subject: s.text(subject), MayFail: s.text(subject) != toolName}
-	for _, value := range values {
-		if value.Kind() != ast.LiteralKind {
-			return otherwise
-		}
-		text, isText := value.AsLiteral().Value().(string)
-		if !isText {
-			return otherwise
-		}
-		f.Values = append(f.Values, text)
-	}
-	return f
 }
 
 // toolsIn gives patterns that match with or without the target, as the traffic may have either.

@@ -16,6 +16,8 @@ import (
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/celvalue"
+	"github.com/woulddeny/woulddeny/policy/internal/logic"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -34,6 +36,7 @@ type expression struct {
 	syntax         celSyntax
 	// oneLine is the expression without its layout and comments.
 	oneLine string
+	formula logic.Formula
 }
 
 // celCostLimit allows some hundred thousand steps, or a search of a few MB of text.
@@ -88,6 +91,7 @@ func parseCEL(_ *Policy, fields yamlfile.Map) options {
 	}
 	tree := checked.NativeRep()
 	c.syntax = readSyntax(tree)
+	c.formula = celvalue.Syntax{AST: tree, Source: c.DenyIf, ToolName: "tool"}.Formula(tree.Expr())
 	if c.oneLine, err = parser.Unparse(tree.Expr(), tree.SourceInfo(), parser.WrapOnOperators()); err != nil {
 		c.oneLine = strings.Join(strings.Fields(c.DenyIf), " ")
 	}

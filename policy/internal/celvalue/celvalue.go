@@ -1,4 +1,4 @@
-// Package celvalue has what the users of CEL on a gateway's behalf share.
+// Package celvalue has what the languages that use CEL share: its values, and its expressions as formulas.
 package celvalue
 
 import (
