@@ -73,6 +73,7 @@ func TestOwnRulesAreLoosenedWithoutAWitness(t *testing.T) {
 		{fmt.Sprintf(memo, "max_length: 3, blocked_terms: [a]"), fmt.Sprintf(memo, "max_length: 9")},
 		{blocks("a, c") + "," + blocks("'b*'"), blocks("a, 'b_*'")},
 		{"{type: tool_allowlist, allowed: [a_b]}", "{type: tool_allowlist, allowed: ['a_*']}"},
+		{"{type: tool_allowlist, allowed: ['get_*', pay]}", blocks("'delete_*'")},
 		{"{type: pii_block}", "{type: pii_block, categories: [ssn]}"},
 	} {
 		if got := inspect(t, runOf(t, c.tight, c.loose), traffic); len(got.Loosenings) == 0 {

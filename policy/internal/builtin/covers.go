@@ -61,7 +61,18 @@ func blocksOutright(r *rule, tools glob.Pattern) bool {
 	case list.Blocks:
 		return matchesAll(list.Patterns, glob.Set{tools})
 	}
-	return isName(tools) && !list.Patterns.Match(tools.String())
+	return every(list.Patterns, func(allowed glob.Pattern) bool { return shareNoName(allowed, tools) })
+}
+
+func shareNoName(a, b glob.Pattern) bool {
+	switch {
+	case isName(a):
+		return !b.Match(a.String())
+	case isName(b):
+		return !a.Match(b.String())
+	}
+	start := func(p glob.Pattern) string { return p.String()[:strings.IndexAny(p.String(), wildcards)] }
+	return !strings.HasPrefix(start(a), start(b)) && !strings.HasPrefix(start(b), start(a))
 }
 
 // formulaOf holds only for calls that the rule stops. It is nil if there is none to give.
@@ -121,7 +132,8 @@ func isAsStrict(options, earlier options) bool {
 		return isSubset(was.Names, now.Names)
 	case *destinations:
 		was, _ := earlier.(*destinations)
-		return now.Kind == was.Kind && isSubset(now.Allowed, was.Allowed) && slices.Equal(now.Arguments, was.Arguments) &&
+		return now.Kind == was.Kind && isSubset(now.Allowed, was.Allowed) &&
+			slices.Equal(now.Arguments, was.Arguments) &&
 			(len(now.Tools) == 0 || len(was.Tools) > 0 && matchesAll(now.Tools, was.Tools))
 	case *piiBlock:
 		was, _ := earlier.(*piiBlock)
