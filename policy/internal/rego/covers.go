@@ -35,7 +35,9 @@ func (p *Policy) Permissions() (all []engine.Permission) {
 		}
 		if d.allows() && d.isFlag() && d.defaultAction() != toolcall.Allow {
 			first := d.rules[0]
-			closed := engine.Rule{ID: noAllowRule, File: first.File, Line: first.Line, Text: "default " + d.path.String()}
+			closed := engine.Rule{
+				ID: noAllowRule, File: first.File, Line: first.Line, Text: "default " + d.path.String(),
+			}
 			if at := slices.IndexFunc(d.rules, (*rule).isDefault); at >= 0 {
 				closed.ID, closed.Line = d.rules[at].ID, d.rules[at].Line
 			}

@@ -16,7 +16,8 @@ import (
 func mayLoosen(before, after *Policy) bool {
 	uncovered := func(rules, others []engine.Permission, allows bool) bool {
 		return slices.ContainsFunc(rules, func(r engine.Permission) bool {
-			return (r.Action == toolcall.Allow) == allows && !slices.ContainsFunc(others, func(o engine.Permission) bool {
+			counts := (r.Action == toolcall.Allow) == allows
+			return counts && !slices.ContainsFunc(others, func(o engine.Permission) bool {
 				fits := o.Action == r.Action || !allows && o.Action == toolcall.Deny
 				return fits && (o.Text == r.Text || o.Covers != nil && o.Covers(r))
 			})
@@ -38,7 +39,8 @@ func withData(t testing.TB, text string) *Policy {
 func TestAnEditLoosensOneWayOnly(t *testing.T) {
 	const (
 		look, intern = "allow if input.tool == \"look\"\n", "allow if input.agent == \"intern\"\n"
-		rm, mv       = "deny contains \"RM\" if input.tool == \"rm\"\n", "deny contains \"MV\" if input.tool == \"mv\"\n"
+		rm           = "deny contains \"RM\" if input.tool == \"rm\"\n"
+		mv           = "deny contains \"MV\" if input.tool == \"mv\"\n"
 		clean        = "allow if count(deny) == 0\n"
 		words        = "default decision := \"deny\"\ndecision := \"allow\" if input.tool == \"look\"\n"
 	)

@@ -170,7 +170,8 @@ func (p *Policy) find(d *document, in *input) finding {
 	if len(unsure) > 0 {
 		hasGap := len(unsure) > len(holes)
 		sure := only(f.rules, func(r *rule) bool {
-			return !r.source.Default && !slices.ContainsFunc(unsure, func(h hole) bool { return r.reads.touches(h.path) })
+			isRead := func(h hole) bool { return r.reads.touches(h.path) }
+			return !r.source.Default && !slices.ContainsFunc(unsure, isRead)
 		})
 		givesOnlyPart := d.isPart || d.allows() && d.isCollection()
 		switch {

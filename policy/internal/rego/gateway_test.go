@@ -59,7 +59,8 @@ func TestWhichRuleDecides(t *testing.T) {
 			"DENY default allow"},
 		{"a reason names the denial", closed + `deny_reason := "NO" if not allow`, "", pay, "DENY NO@4[NO]"},
 		{"a default reason", "default deny_reason := \"no\"\nallow if input.tool", "", pay, "ALLOW"},
-		{"reasons in a set", closed + `deny_reasons contains "rm" if { not allow; input.tool == "rm" }`, "", pay, "DENY"},
+		{"reasons in a set", closed + `deny_reasons contains "rm" if { not allow; input.tool == "rm" }`,
+			"", pay, "DENY"},
 		{"deny and allow differ", closed + `deny if { not allow; input.tool == "rm" }`, "", pay,
 			"UNKNOWN the rule that decides may be data.main.deny or data.main.allow"},
 		{"deny and allow agree", closed + `deny if not allow`, "", pay, "DENY deny@4"},
@@ -68,7 +69,8 @@ func TestWhichRuleDecides(t *testing.T) {
 		{"claims", `deny if "temp" in input.claims.groups`, "", `{"tool":"a","claims":{"groups":["temp"]}}`, "DENY"},
 		{"with input as", "ok if input.r.name == \"pay\"\n" + `allow if ok with input as {"r": {"name": input.tool}}`,
 			"", pay, "ALLOW"},
-		{"a later field", `deny if input.label == "harmful"`, "", pay, "UNKNOWN the policy reads input.label, which is not"},
+		{"a later field", `deny if input.label == "harmful"`, "", pay,
+			"UNKNOWN the policy reads input.label, which is not"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			expect(t, parseWith(t, engine.Settings{Query: c.query}, inMain(c.rules)), c.call, c.want)
@@ -114,7 +116,8 @@ func TestLoggedInput(t *testing.T) {
 		{"all of an object", `deny if count(input.args) > 1`, erased, hidden},
 		{"a shifted list", `deny if input.list[1] == 2`, input + `,"erased":["/input/list/0"]`, hidden},
 		{"another tool's rule", `deny if { input.args.secret; input.name == "x" }`, erased, "ALLOW"},
-		{"an earlier branch", `decision := "deny" if input.name == "pay" else := "ask" if input.args.secret`, erased, "DENY"},
+		{"an earlier branch", `decision := "deny" if input.name == "pay" else := "ask" if input.args.secret`,
+			erased, "DENY"},
 		{"a word by default", "default decision := \"allow\"\n" +
 			`decision := "deny" if { input.args.secret; input.name == "x" }`, erased, "ALLOW"},
 	} {
@@ -136,7 +139,8 @@ func TestErasingNeverChangesAnAction(t *testing.T) {
 		{"default decision := \"allow\"\ndecision := \"deny\"", `else := "ask"`},
 	}
 	testkit.Property(t, func(r *rapid.T) {
-		rules := "args := input.args\nbig if args.n > 1\nover(c) if c.args.n > 1\nlevel := input.args.n if true else := 0\n"
+		rules := "args := input.args\nbig if args.n > 1\nover(c) if c.args.n > 1\n" +
+			"level := input.args.n if true else := 0\n"
 		for _, head := range rapid.SampledFrom(heads).Draw(r, "heads") {
 			rules += head + " if {\n" + strings.Join(rapid.SliceOfN(condition, 1, 2).Draw(r, "body"), "\n") + "\n}\n"
 		}

@@ -95,7 +95,8 @@ func (d *decider) input(call *toolcall.Call, earlier *history.Log) *input {
 
 // logged has a hole wherever the log has erased or masked something.
 func (c *converter) logged(query toolcall.Query) *input {
-	in := &input{object: ast.NewObject(), query: query, isLogged: true, size: len(query.Input) + len(query.BuiltinCache)}
+	in := &input{object: ast.NewObject(), query: query, isLogged: true}
+	in.size = len(query.Input) + len(query.BuiltinCache)
 	if !strings.HasPrefix(strings.TrimSpace(string(query.Input)), "{") {
 		in.holes = []hole{{path: path{}, why: "the log has no object as the call's input"}}
 		return in
@@ -111,7 +112,8 @@ func (c *converter) logged(query toolcall.Query) *input {
 		if _, isList := value.(*ast.Array); isList {
 			keys = keys[:1+depth]
 		}
-		in.holes = append(in.holes, hole{path: keys[1:], why: "the log has erased or masked a field that the policy reads"})
+		const why = "the log has erased or masked a field that the policy reads"
+		in.holes = append(in.holes, hole{path: keys[1:], why: why})
 	}
 	return in
 }

@@ -71,9 +71,10 @@ func (p *Policy) Digest() string { return p.digest }
 func (p *Policy) Needs() engine.Needs {
 	read := p.ofRecord(p.usual)
 	remembers := read.field(historyField)
+	isCalled := func(function string) bool { return p.usual.reads.functions[function] }
 	return engine.Needs{
 		Arguments: remembers || read.field("arguments"),
-		Time:      read.field("time") || slices.ContainsFunc(readsClock, func(f string) bool { return p.usual.reads.functions[f] }),
+		Time:      read.field("time") || slices.ContainsFunc(readsClock, isCalled),
 		Session:   remembers,
 		History:   remembers,
 	}

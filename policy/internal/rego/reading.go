@@ -66,7 +66,7 @@ func (p *Policy) readingFor(logged string) *reading {
 	}
 	ref, _ := parseQuery("/" + strings.ReplaceAll(logged, "[", ""))
 	r := p.readingAt(ref)
-	if r.refusal != "" && len(p.logged) >= mostKept {
+	if (r.refusal != "" || r.deciding[0].isPart) && len(p.logged) >= mostKept {
 		return unnamed
 	}
 	p.logged[strings.Clone(logged)] = r
@@ -107,7 +107,8 @@ func (p *Policy) usualReading(modules map[string]*ast.Module) (*reading, error) 
 		}
 		r := p.readingAt(ref)
 		if r.refusal == unnamed.refusal {
-			return nil, fmt.Errorf("--query names %s, which is no rule here; the policy has %s", ref, namesOf(p.roots()))
+			return nil, fmt.Errorf("--query names %s, which is no rule here; the policy has %s",
+				ref, namesOf(p.roots()))
 		}
 		if r.refusal != "" {
 			return nil, fmt.Errorf("%s", r.refusal)

@@ -182,7 +182,9 @@ func (s *survey) Doubts() (all []engine.Doubt) {
 		all = append(all, f.doubt())
 	}
 	slices.SortFunc(all, func(a, b engine.Doubt) int { return strings.Compare(a.Text+a.Remedy, b.Text+b.Remedy) })
-	return slices.CompactFunc(all, func(a, b engine.Doubt) bool { return a.Meaning == b.Meaning && a.Remedy == b.Remedy })
+	return slices.CompactFunc(all, func(a, b engine.Doubt) bool {
+		return a.Meaning == b.Meaning && a.Remedy == b.Remedy
+	})
 }
 
 func (s *survey) remedyFor(r *reading) string {
