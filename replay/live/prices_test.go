@@ -35,7 +35,8 @@ func TestOtherPricesKeepTheRun(t *testing.T) {
 		})
 		testkit.OK(t, err)
 		if judged != first || s.Current().Prices["m"].Input != price || stored.Prices["m"].Input != price {
-			t.Errorf("run %s has %v, stored %v; want run %s at %v", judged, s.Current().Prices, stored.Prices, first, price)
+			t.Errorf("run %s has %v, stored %v; want run %s at %v",
+				judged, s.Current().Prices, stored.Prices, first, price)
 		}
 	}
 	setPrice(2)

@@ -25,7 +25,8 @@ func (r reading) latencyDelta(q float64) *thresholds.Value {
 		if baseline.Sums().M == 0 {
 			return ownMethod.Quantile(own, q, factor)
 		}
-		return stats.Difference(ownMethod.Split(2).Quantile(own, q, factor), baselineMethod.Quantile(baseline, q, factor))
+		return stats.Difference(
+			ownMethod.Split(2).Quantile(own, q, factor), baselineMethod.Quantile(baseline, q, factor))
 	})
 	if v != nil {
 		v.Count, v.Clock = v.Total, r.clock

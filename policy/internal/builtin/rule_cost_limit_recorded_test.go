@@ -16,6 +16,7 @@ const recordedDollar = "rules: [{type: cost_limit, max_per_session: 1, counts: r
 func TestABudgetOfRecordedCosts(t *testing.T) {
 	call := func(fields string) string { return `{"tool":"t","session":"s",` + fields + `}` }
 	turn := func(id, cost string) string { return call(`"turn":{"id":"` + id + `","cost_usd":` + cost + `}`) }
+	first := turn("a", "0.4")
 	free, bare := call(`"cost_usd":0`), call(`"turn":{"id":"tokens only","output_tokens":5}`)
 	for name, c := range map[string]struct {
 		records []string
@@ -24,7 +25,7 @@ func TestABudgetOfRecordedCosts(t *testing.T) {
 	}{
 		"calls":                  {[]string{call(`"cost_usd":2`), free, bare}, "ADD"},
 		"ten tenths":             {slices.Repeat([]string{call(`"cost_usd":0.1`)}, 11), "AAAAAAAAAAD"},
-		"a turn counts once":     {[]string{turn("a", "0.4"), turn("b", "0.4"), turn("a", "0.4"), turn("c", "0.4")}, "AAAD"},
+		"a turn counts once":     {[]string{first, turn("b", "0.4"), first, turn("c", "0.4")}, "AAAD"},
 		"turns without an id":    {[]string{turn("", "0.6"), turn("", "0.6")}, "AD"},
 		"turns without a call":   {[]string{call(`"cost_usd":0,"other_turns":[{"id":"a","cost_usd":1}]`), free}, "AD"},
 		"a cost that is missing": {[]string{free, bare, call(`"cost_usd":1`), free}, "AUUD"},
