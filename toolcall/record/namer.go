@@ -8,6 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
+
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // SpanField starts the other fields of a call that was read from a span. The span names such a call,
@@ -58,6 +60,17 @@ func NewNamer(source string) *Namer {
 
 // Name sets Slot, Key, Digest and Repeat, and the ID of a call that has none.
 func (n *Namer) Name(r *Record) {
+	// A call that is logged again is the same call, whichever turns go with each of its records.
+	extra := r.Extra
+	r.Extra = toolcall.WithoutTurns(extra)
+	n.nameCall(r)
+	if r.Extra != extra {
+		r.Extra = extra
+		n.buf = r.seal(n.buf)
+	}
+}
+
+func (n *Namer) nameCall(r *Record) {
 	n.args = appendCompact(n.args[:0], string(r.Arguments))
 	args := xxh3.Hash(n.args)
 

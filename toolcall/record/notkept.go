@@ -116,6 +116,6 @@ func (r *Record) takeExtra(from *Record) {
 	if from.Extra == "" || other.Extra != "" && other.Extra == Fingerprint(r.Extra) {
 		return
 	}
-	r.Extra, own.Extra = from.Extra, other.Extra
+	r.Extra, own.Extra = toolcall.MergeExtra(r.Extra, from.Extra), other.Extra
 	r.setNotKept(own)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Chat is the messages of the APIs and frameworks that package message knows, whole or streamed, under any wrapper.
@@ -77,6 +78,7 @@ func (c *conversations) readDocument(d reader.Document, outermost *object) {
 	c.at = time.Time{}
 	x := exchange{continued: d.Continued, hasHistory: d.Continued}
 	c.readCall = false
+	c.turns.logged = toolcall.Turn{Model: outermost.First("model", "modelId").Str}
 	if c.readGatewayRow(&x, outermost) {
 		return
 	}
@@ -115,11 +117,15 @@ func (c *conversations) readResponse(wrapper gjson.Result) {
 	response := reader.First(wrapper, "response", "completion", "response_body", "output")
 	reader.Walk(response, func(v gjson.Result) bool {
 		events := message.Reply(v)
+		isResponse := len(events) > 0 || v.Get("choices").Exists() || v.Get("candidates").Exists()
+		if isResponse {
+			c.readTurn(v)
+		}
 		c.apply(events, fromReply)
 		if id := v.Get("id").Str; strings.HasPrefix(id, "resp") {
 			c.ends[xxh3.HashString(id)] = c.now
 		}
-		return len(events) > 0 || v.Get("choices").Exists() || v.Get("candidates").Exists()
+		return isResponse
 	})
 }
 
@@ -149,6 +155,9 @@ func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 	events := message.Reply(v)
 	isMessage := v.Get("role").Exists() || v.Get("parts").IsArray()
 	if len(events) == 0 && !isMessage {
+		if v.Get("choices").IsArray() || v.Get("candidates").IsArray() {
+			c.readTurn(v) // it says nothing, and may still have been paid for
+		}
 		return false
 	}
 	if !x.hasHistory && x.session != "" && x.session != c.names.of(c.now) {
@@ -159,6 +168,7 @@ func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 	} else if !x.hasHistory && !c.now.established {
 		c.startAlone()
 	}
+	c.readTurn(v)
 	if (!x.hasHistory && !isMessage) || v.Get("model").Exists() {
 		c.apply(events, fromLoneReply)
 	} else {

@@ -57,6 +57,7 @@ type conversations struct {
 	line   int64
 	at     time.Time
 	stream stream
+	turns  turns
 }
 
 // An origin is the part of a document that events come from.
@@ -79,6 +80,7 @@ func newConversations(out *reader.Sink) *conversations {
 		sameStart: map[uint64]int32{},
 		latest:    make([]conversation, 1),
 		opened:    map[uint64]int{},
+		turns:     turns{parked: map[uint64][]*reader.Turn{}},
 	}
 }
 
@@ -153,6 +155,9 @@ func (c *conversations) apply(events []message.Event, from origin) {
 		if c.now.calls > 0 && !slices.ContainsFunc(events[i:], isAboutTool) {
 			c.ends[c.now.hash] = c.now
 		}
+		if from == fromHistory && c.now.calls == 0 {
+			c.resumeTurns()
+		}
 		c.readCall = c.readCall || isAboutTool(e)
 		if e.Kind == message.Called && from != fromHistory {
 			if streamed := c.streamed(e.ID); streamed != nil {
@@ -211,6 +216,7 @@ func (c *conversations) addCall(e message.Event, from origin) *reader.Entry {
 		// Named for how it began, which stays the same however the file grows.
 		c.now.began = c.now.hash + uint64(c.sameStart[c.now.hash])
 		c.sameStart[c.now.hash]++
+		c.placeLeadingTurns(e.Agent)
 	}
 	c.remember(e)
 	loneKey := "alone/" + e.ID + "/" + e.Tool
@@ -226,6 +232,9 @@ func (c *conversations) addCall(e message.Event, from origin) *reader.Entry {
 		call.Time = c.at
 	}
 	entry := c.queue.Add(c.line, c.freeKey(cmp.Or(e.ID, e.Pair)), call)
+	if from != fromHistory {
+		entry.AskedBy(c.turns.now)
+	}
 	if !c.now.established {
 		entry.Session = ""
 		entry.State = c.queue.Find(c.aloneKey())

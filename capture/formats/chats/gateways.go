@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
@@ -33,6 +34,10 @@ func (c *conversations) readGatewayRow(x *exchange, row *object) bool {
 	}
 	x.session = row.Session()
 	c.at = reader.Time(row.Get("startTime"))
+	c.turns.logged.CostUSD = message.Dollars(row.First("response_cost", "spend"))
+	if took := reader.MillisBetween(c.at, reader.Time(row.Get("endTime"))); took != nil {
+		c.turns.logged.DurationMS = *took
+	}
 	if call := reader.Unquoted(row.Get("metadata")).Get("mcp_tool_call_metadata"); call.Get("name").Exists() {
 		c.addGatewayCall(x, row.Result, call)
 		return true

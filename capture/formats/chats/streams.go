@@ -2,6 +2,7 @@ package chats
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,6 +44,7 @@ func (c *conversations) readResponsesEvent(kind string, v gjson.Result) bool {
 		} else if !c.now.established {
 			c.startAlone()
 		}
+		c.startTurn(v.Get("response.id").Str, v.Get("response.model").Str, v.Raw)
 	case "response.output_item.added", "response.output_item.done":
 		c.readStreamedItem(v.Get("item"), v.Get("item.id").Str, kind == "response.output_item.done")
 	case "response.function_call_arguments.delta":
@@ -53,6 +55,10 @@ func (c *conversations) readResponsesEvent(kind string, v gjson.Result) bool {
 		}
 	case "response.completed", "response.incomplete":
 		c.at = reader.Time(v.Get("response.created_at"))
+		if c.turns.now == nil || c.turns.now.Tokens() > 0 { // the log lacks its start
+			c.readTurn(v.Get("response"))
+		}
+		c.countTurn(v.Get("response.usage"))
 		c.apply(message.Reply(v.Get("response")), fromLoneReply)
 		if id := v.Get("response.id").Str; id != "" {
 			c.ends[xxh3.HashString(id)] = c.now
@@ -66,6 +72,10 @@ func (c *conversations) readAnthropicEvent(kind string, v gjson.Result) bool {
 	switch kind {
 	case "message_start":
 		c.stream = stream{number: c.stream.number + 1}
+		c.startTurn(v.Get("message.id").Str, v.Get("message.model").Str, v.Raw)
+		c.countTurn(v.Get("message.usage"))
+	case "message_delta":
+		c.countTurn(v.Get("usage"))
 	case "content_block_start":
 		c.readStreamedItem(v.Get("content_block"), v.Get("index").Raw, false)
 	case "content_block_delta":
@@ -88,6 +98,13 @@ func (c *conversations) readBedrockEvent(v gjson.Result) bool {
 		kind, event = key.Str, value
 		return false
 	})
+	if kind == "metadata" && event.Get("usage.inputTokens").Exists() {
+		c.countTurn(event.Get("usage"))
+		c.timeTurn(event.Get("metrics.latencyMs"))
+	}
+	if kind == "messageStart" {
+		c.startTurn("", "", strconv.Itoa(c.stream.number)) // nothing in these events tells one response from another
+	}
 	if !strings.HasPrefix(kind, "contentBlock") && kind != "messageStart" && kind != "messageStop" {
 		return false
 	}
@@ -117,8 +134,13 @@ func (c *conversations) endBlock(slot string) {
 
 // readChunk reads an event of Chat Completions.
 func (c *conversations) readChunk(v gjson.Result) bool {
-	if !v.Get("choices.0.delta").Exists() {
+	isLast := v.Get("object").Str == "chat.completion.chunk" && v.Get("choices").Raw == "[]"
+	if !isLast && !v.Get("choices.0.delta").Exists() {
 		return false
+	}
+	c.readChunkTurn(v)
+	if isLast {
+		return true
 	}
 	if v.Get("choices.0.index").Int() != 0 {
 		return true // only one choice is ever acted on

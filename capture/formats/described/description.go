@@ -58,6 +58,7 @@ type shape struct {
 	// opens says that a session without an id starts here.
 	opens bool
 
+	turn   *turn
 	call   *call
 	result *result
 	// unreadable is the reason to reject the object.

@@ -3,9 +3,11 @@ package described
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -26,7 +28,7 @@ var GeminiCLI = description{
 	cutMarks: []string{"<tool_output_masked>", "Output too large. Showing", "Tool output was too large"},
 	shapes: []shape{
 		{session: "sessionId $set.sessionId session_id", header: true},
-		{time: "timestamp", again: "messages $set.messages $patch $patch.updates", inside: []shape{
+		{time: "timestamp", again: "messages $set.messages $patch $patch.updates", turn: &geminiTurn, inside: []shape{
 			{at: "toolCalls", time: "timestamp", inside: []shape{
 				{when: has("name args"), call: &call{id: "id", tool: "name", arguments: "args", statuses: []status{
 					{toolcall.StatusHeld, is("status", "awaiting_approval")},
@@ -54,6 +56,16 @@ var GeminiCLI = description{
 		{when: is("type", "tool_result"), time: "timestamp", result: &result{id: "tool_id", statuses: geminiStatuses}},
 	},
 }.format()
+
+var geminiTurn = turn{
+	when: anyOf(is("type", "gemini"), has("tokens")), id: "id", model: "model", usage: "tokens",
+	// An answer that has only calls may be recorded together with their results.
+	late: func(answer gjson.Result) bool {
+		const together = 5 * time.Millisecond
+		ended := reader.Time(answer.Get("toolCalls.0.timestamp"))
+		return !ended.IsZero() && ended.Sub(reader.Time(answer.Get("timestamp"))) < together
+	},
+}
 
 // geminiOutcome is a finished call's id and status with its own response. Its result may also hold the responses to
 // the calls that were made with it.

@@ -44,11 +44,13 @@ func (r *reading) readCall(c *call, object gjson.Result, here scope) {
 			return // it has left the queue
 		}
 		if c.view != "" || c.echo || isRestated(earlier, found) {
+			earlier.AskedBy(here.turn)
 			r.complete(earlier, found, c.echo)
 			return
 		}
 	}
 	r.add(key, found)
+	r.latest.AskedBy(here.turn)
 }
 
 // isRestated tells a call that is written again from another one that reuses its id.

@@ -34,12 +34,17 @@ type reading struct {
 	// waiting are the calls of the latest call's session that have neither an id nor a result.
 	waiting []*reader.Entry
 	latest  *reader.Entry
+
+	// modelTurns are by session and id. lastTime is the latest that the log has named, which a new turn answers.
+	modelTurns map[[2]string]*reader.Turn
+	lastTime   time.Time
 }
 
 // A scope is what the enclosing objects say of the calls inside them.
 type scope struct {
 	session, agent, cwd string
 	time                time.Time
+	turn                *reader.Turn
 	attachments         map[string]gjson.Result
 }
 
@@ -56,6 +61,7 @@ func (d description) read(in *reader.Input, out *reader.Sink) error {
 		header:      scope{agent: d.agent},
 		seen:        map[uint64]struct{}{},
 		turns:       map[string]int{},
+		modelTurns:  map[[2]string]*reader.Turn{},
 	}
 	r.queue.IsStray = func(reader.Document) bool { return false } // readDocument rejects those
 	err := r.queue.ReadDocuments(in, func(document reader.Document) {
@@ -114,6 +120,10 @@ func (r *reading) readObject(s *shape, object gjson.Result, outer scope) {
 	if s.unreadable != "" {
 		r.reject(s.unreadable)
 	}
+	if s.turn != nil {
+		here.turn = r.readTurn(s.turn, object, here)
+	}
+	r.noteTime(here.time)
 	if s.call != nil {
 		r.readCall(s.call, object, here)
 	}

@@ -22,15 +22,17 @@ type forest struct {
 	numbers map[string]int32
 	// sampled has the numbers of the sessions of which a trace was sampled.
 	sampled map[int32]bool
-	limit   lengthLimit
-	texts   textStore
-	encode  encoding
+	// turns are by the outermost sighting of their call.
+	turns  map[*node]*callTurns
+	limit  lengthLimit
+	texts  textStore
+	encode encoding
 }
 
 func newForest(out *reader.Sink, texts textStore) *forest {
 	return &forest{
 		out: out, texts: texts, names: []string{""}, numbers: map[string]int32{"": 0}, sampled: map[int32]bool{},
-		encode: callRecord,
+		encode: callRecord, turns: map[*node]*callTurns{},
 	}
 }
 
@@ -40,7 +42,7 @@ type node struct {
 	trace, id, parent, callID, arguments uint64
 
 	start int64
-	// offset and length say where the call is in the texts.
+	// offset and length say where the call, or a model's turn, is in the texts.
 	offset       int64
 	length, line int32
 	// These are numbers of names.
@@ -176,6 +178,9 @@ func (f *forest) assemble(outermost *node) (call toolcall.Call, ok bool, _ error
 	call.Sampled = outermost.sampled || f.sampled[outermost.session]
 	call.Session = strings.ToValidUTF8(cmp.Or(f.names[outermost.session], call.Session), "?")
 	call.Agent = strings.ToValidUTF8(f.names[outermost.agent], "?")
+	if err := f.addTurns(&call, outermost); err != nil {
+		return call, false, f.out.Stop(err)
+	}
 	return call, true, nil
 }
 

@@ -21,6 +21,7 @@ func (f *forest) calls() []int32 {
 		)
 	})
 	var calls []int32
+	var otherTurns []*turnNode
 	for from := 0; from < len(f.nodes); {
 		t := f.traceAt(from)
 		f.settle(t)
@@ -36,12 +37,14 @@ func (f *forest) calls() []int32 {
 			}
 		}
 		f.joinRequests(t, calls[first:])
+		otherTurns = append(otherTurns, f.joinTurns(t, calls[first:])...)
 		from = t.to
 	}
 	slices.SortFunc(calls, func(a, b int32) int {
 		first, second := &f.nodes[a], &f.nodes[b]
 		return cmp.Or(cmp.Compare(first.start, second.start), cmp.Compare(first.offset, second.offset))
 	})
+	f.placeTurns(otherTurns, calls)
 	return calls
 }
 

@@ -72,6 +72,10 @@ func langfuseSpans(line int64, export gjson.Result, add func(*span)) {
 
 var langfuseToolPaths = []string{"tool_name", "toolName", `gen_ai\.tool\.name`, `attributes\.gen_ai\.tool\.name`}
 
+var langfuseCostPaths = []string{
+	"costDetails.total", "cost_details.total", "totalCost", "total_cost", "calculatedTotalCost",
+}
+
 func observation(line int64, trace string, v gjson.Result) *span {
 	metadata := reader.Unquoted(v.Get("metadata"))
 	s := &span{
@@ -110,6 +114,9 @@ func observation(line int64, trace string, v gjson.Result) *span {
 		s.setDefault("agent.name", v.Get("name"))
 		s.attributes["gen_ai.operation.name"] = gjson.Parse(`"invoke_agent"`)
 	case "GENERATION":
+		s.attributes[langfuseUsage] = reader.First(v, "usageDetails", "usage_details", "usage")
+		s.setDefault(langfuseModel, reader.First(v, "model", "providedModelName", "provided_model_name"))
+		s.setDefault("gen_ai.usage.cost", reader.First(v, langfuseCostPaths...))
 		s.setDefault("gen_ai.output.messages", v.Get("output"))
 		s.attributes["gen_ai.operation.name"] = gjson.Parse(`"chat"`)
 	}

@@ -183,6 +183,9 @@ func (r *releaser) sum(outermost *node) uint64 {
 	for n := range r.sightings(outermost) {
 		sightings = append(sightings, n.id^n.arguments)
 	}
+	for _, turn := range r.turns[outermost].all() {
+		sightings = append(sightings, turn.id)
+	}
 	slices.Sort(sightings)
 	return xxh3.Hash(fmt.Appendf(nil, "%v %q %q %q %v", slices.Compact(sightings),
 		r.names[outermost.session], r.names[outermost.agent], r.names[outermost.tool],

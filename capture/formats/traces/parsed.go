@@ -69,6 +69,9 @@ func (c *parsedBatch) add(s *span) {
 		if s.namesTool {
 			own.tool = s.get("tool.name").Str
 		}
+		if turn, ok := s.turn(); ok {
+			own.call = encodeTurn(turn)
+		}
 		c.addRequests(&own.node, s)
 	}
 	c.spans = append(c.spans, own)

@@ -80,11 +80,9 @@ func (t *claudeTurns) answer(r claudeRow) *reader.Turn {
 		clock.running = nil // a resumed session writes its rows again, with new times
 	}
 	message.AnthropicUsage(usage).Raise(&turn.Turn)
-	if r.cost.Type == gjson.Number && r.cost.Num >= 0 {
-		turn.CostUSD = new(r.cost.Num)
-	}
-	if took := reader.MillisBetween(clock.since, r.at); took != nil && turn == clock.running {
-		turn.DurationMS = max(turn.DurationMS, *took)
+	turn.CostUSD = cmp.Or(message.Dollars(r.cost), turn.CostUSD)
+	if turn == clock.running {
+		turn.Lasted(clock.since, r.at)
 	}
 	return turn
 }

@@ -29,6 +29,7 @@ type codexReader struct {
 	queue  *reader.Queue
 	thread codexThread
 	mode   codexMode
+	turns  codexTurns
 	// called holds the ids of the thread's calls, so that a late event is not taken for a call of its own.
 	called map[string]bool
 	// scripted holds the tools that scripts name, and shown the comparable names of those that events stood for.
@@ -46,6 +47,7 @@ func readCodex(in *reader.Input, out *reader.Sink) error {
 		scripted: map[string]bool{},
 		shown:    map[string]bool{},
 	}
+	c.turns.queue = c.queue
 	err := c.queue.ReadDocuments(in, c.read)
 	c.doubtScripts()
 	return err
@@ -58,8 +60,10 @@ func (c *codexReader) read(d reader.Document) {
 	if c.thread.id != previous {
 		clear(c.called)
 		c.mode = codexMode{}
+		c.turns = codexTurns{queue: c.queue}
 	}
 	c.mode.follow(kind, payload)
+	c.turns.follow(here, kind, payload)
 	switch kind {
 	case "event_msg":
 		c.readEvent(here, payload)
@@ -95,6 +99,7 @@ func (c *codexReader) readItem(here row, item gjson.Result) {
 
 func (c *codexReader) addCall(here row, call message.Event) {
 	if call.Tool == "exec" && call.RawText {
+		c.turns.script = c.turns.open
 		for _, match := range scriptCall.FindAllStringSubmatch(call.Value.Str, -1) {
 			c.scripted[strings.Clone(match[1])] = true
 		}
@@ -109,11 +114,14 @@ func (c *codexReader) addCall(here row, call message.Event) {
 		earlier.Server = cmp.Or(reader.MCPServer(earlier.Tool), earlier.Server)
 		earlier.Arguments = call.Arguments()
 		earlier.State = nil
+		earlier.AskedBy(c.turns.open)
 		c.queue.Keep(earlier)
 		return
 	}
 	c.noteCall(call.ID)
-	c.mode.mark(here.addCall(c.queue, call))
+	entry := here.addCall(c.queue, call)
+	entry.AskedBy(c.turns.open)
+	c.mode.mark(entry)
 }
 
 func (c *codexReader) noteCall(id string) {
@@ -176,6 +184,7 @@ func (c *codexReader) addEventCall(here row, kind, id string, event gjson.Result
 	here.cwd = cmp.Or(localPath(event.Get("cwd").Str), here.cwd)
 	entry := here.add(c.queue, id, call)
 	entry.State = fromEvent{}
+	entry.AskedBy(c.turns.script)
 	c.mode.mark(entry)
 	c.noteCall(id)
 	c.shown[comparableName(call.Tool)] = true

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -18,6 +19,7 @@ type speaker struct{ session, agent string }
 
 // speakerTurns finds a call for each turn that made none: the speaker's next, or else its last.
 type speakerTurns struct {
+	speaker speaker
 	waiting []*Turn
 	last    *Entry
 }
@@ -25,8 +27,8 @@ type speakerTurns struct {
 func (q *Queue) speaker(session, agent string) *speakerTurns {
 	s := q.speakers[speaker{session, agent}]
 	if s == nil {
-		s = &speakerTurns{}
-		q.speakers[speaker{strings.Clone(session), strings.Clone(agent)}] = s
+		s = &speakerTurns{speaker: speaker{strings.Clone(session), strings.Clone(agent)}}
+		q.speakers[s.speaker] = s
 	}
 	return s
 }
@@ -34,9 +36,21 @@ func (q *Queue) speaker(session, agent string) *speakerTurns {
 // NewTurn starts a turn of an agent. Its id must be the same on every read.
 func (q *Queue) NewTurn(session, agent, id string) *Turn {
 	turn := &Turn{Turn: toolcall.Turn{ID: strings.Clone(id)}}
+	q.PlaceTurn(session, agent, turn)
+	return turn
+}
+
+// PlaceTurn is [Queue.NewTurn] for a turn that was made before its session was known.
+func (q *Queue) PlaceTurn(session, agent string, turn *Turn) {
 	s := q.speaker(session, agent)
 	s.waiting = append(s.waiting, turn)
-	return turn
+}
+
+// Lasted makes the turn at least as long as from one time to another, if both are known.
+func (t *Turn) Lasted(from, to time.Time) {
+	if took := MillisBetween(from, to); took != nil {
+		t.DurationMS = max(t.DurationMS, *took)
+	}
 }
 
 // AskedBy says which turn asked for the call, unless that is known already. The turn may be nil.
@@ -50,15 +64,14 @@ func (e *Entry) AskedBy(turn *Turn) {
 func (q *Queue) giveTurns(e *Entry) {
 	e.speaker = q.speaker(e.Session, e.Agent)
 	e.nearby = e.speaker.waiting
-	*e.speaker = speakerTurns{last: e}
+	e.speaker.waiting, e.speaker.last = nil, e
 }
 
 // takeTurns gives the turns of an entry that leaves the queue.
 func (q *Queue) takeTurns(e *Entry) (turns toolcall.Turns) {
 	if e.speaker.last == e {
 		e.nearby = append(e.nearby, e.speaker.waiting...)
-		*e.speaker = speakerTurns{}
-		delete(q.speakers, speaker{e.Session, e.Agent})
+		delete(q.speakers, e.speaker.speaker)
 	}
 	if e.turn != nil && e.turn.Tokens() > 0 {
 		turns.Own = new(e.turn.Turn)
