@@ -85,6 +85,14 @@ func callSchema() (*schema, error) {
 	s.Properties["status"] = oneOf(toolcall.StatusOK, toolcall.StatusToolError, toolcall.StatusProtocolError,
 		toolcall.StatusBlocked, toolcall.StatusHeld, toolcall.StatusCancelled)
 	s.Properties[toolcall.ClaimsField] = &schema{Type: "object"}
+	turn, err := openSchemaOf[toolcall.Turn]()
+	if err != nil {
+		return nil, err
+	}
+	turn.Required = []string{"id"}
+	s.Defs = map[string]*schema{"turn": turn}
+	s.Properties["turn"] = &schema{Ref: "#/$defs/turn"}
+	s.Properties["other_turns"] = &schema{Type: "array", Items: &schema{Ref: "#/$defs/turn"}}
 	s.Properties[toolcall.QueryField], err = openSchemaOf[toolcall.Query]()
 	return s, err
 }
