@@ -35,6 +35,7 @@ func Calls(seed uint64, sessions int) []toolcall.Call {
 		last := &g.calls[len(g.calls)-1]
 		last.TaskSuccess, last.Handoff = new(g.IntN(10) > 0), new(g.IntN(15) == 0)
 	}
+	addTurns(seed, g.calls)
 	slices.SortStableFunc(g.calls, func(a, b toolcall.Call) int { return a.Time.Compare(b.Time) })
 	return g.calls
 }
