@@ -84,7 +84,9 @@ func MergeExtra(earlier, later JSON) JSON {
 			turns.Others = append(turns.Others, turn)
 		}
 	}
-	turns.Others = slices.DeleteFunc(turns.Others, func(t Turn) bool { return turns.Own != nil && t.ID == turns.Own.ID })
+	if turns.Own != nil {
+		turns.Others = slices.DeleteFunc(turns.Others, func(t Turn) bool { return t.ID == turns.Own.ID })
+	}
 	merged := Call{Extra: cmp.Or(laterRest, rest)}
 	merged.AddTurns(turns)
 	return merged.Extra

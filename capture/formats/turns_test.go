@@ -34,7 +34,9 @@ func TestEachFormatGivesItsTurns(t *testing.T) {
 			"b #1 m 40/60/0/10 3000ms + #2 m 50/100/0/5 1000ms",
 		}},
 		{"codex-count-first", transcripts.Codex, []string{"a #1 m 40/60/0/10 2000ms", "b #2 m 50/100/0/5 1000ms"}},
-		{"gemini-cli", described.GeminiCLI, []string{"a #1 m 42/60/0/15 2000ms", "b #2 m 9/0/0/1 + #3 m 5/0/0/1 3000ms"}},
+		{"gemini-cli", described.GeminiCLI, []string{
+			"a #1 m 42/60/0/15 2000ms", "b #2 m 9/0/0/1 + #3 m 5/0/0/1 3000ms",
+		}},
 		{"chat", chats.Chat, []string{"a #1 m 40/60/0/10 + #2 m 8/0/0/2 + #3 m 120/0/0/4"}},
 		{"replies", chats.Chat, []string{
 			"responses #1 m 40/60/0/10",

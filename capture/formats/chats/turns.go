@@ -2,7 +2,6 @@ package chats
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -34,7 +33,7 @@ type turns struct {
 // One without an id of its own is named after the conversation so far and the text in which it starts.
 func (c *conversations) startTurn(id, model, text string) {
 	if !record.IsUniqueID(id) {
-		id = fmt.Sprintf("turn-%016x", xxh3.HashStringSeed(text, c.now.hash))
+		id = reader.TurnID(xxh3.HashStringSeed(text, c.now.hash))
 	}
 	t := &c.turns
 	if t.now != nil && t.now.ID == id {

@@ -86,7 +86,7 @@ func (t *codexTurns) count(here row, info gjson.Result) {
 		t.open.Lasted(t.since, here.at)
 	}
 	// Neither a line nor a time would be the same in a fork's copy.
-	t.open.ID = fmt.Sprintf("turn-%016x", xxh3.Hash(fmt.Append(nil, here.session, total, last)))
+	t.open.ID = reader.TurnID(xxh3.Hash(fmt.Append(nil, here.session, total, last)))
 	t.open.Model = t.model
 	last.Raise(&t.open.Turn)
 	if hasItems {

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,9 @@ type Turn struct {
 	toolcall.Turn
 	called bool
 }
+
+// TurnID names a turn that the log gives no id. In hex, a hash would often be masked as a card number.
+func TurnID(hash uint64) string { return "turn-" + strconv.FormatUint(hash, 36) }
 
 // A speaker is one agent of one session. A sub-agent's calls may be logged twice, so they carry no turns but its own.
 type speaker struct{ session, agent string }
