@@ -22,6 +22,7 @@ type verdictAnswer struct {
 	Reason   string             `json:"reason"`
 	Breaks   string             `json:"breaks,omitempty"`
 	Stops    string             `json:"stops,omitempty"`
+	Costs    string             `json:"costs,omitempty"`
 	Run      string             `json:"run,omitempty"`
 	Digest   string             `json:"digest,omitempty"`
 	Agent    string             `json:"agent,omitempty"`
@@ -103,7 +104,7 @@ func (s *server) verdict(r *http.Request, whole func(context.Context) *report.Re
 		if wanted == c.Name || wanted == c.Digest || wanted == "" && c.Verdict == result.Verdict {
 			answer.Verdict = c.Verdict
 			answer.Reason = c.Name + ": " + c.Reason
-			answer.Digest, answer.Breaks, answer.Stops = c.Digest, c.Breaks, c.Stops
+			answer.Digest, answer.Breaks, answer.Stops, answer.Costs = c.Digest, c.Breaks, c.Stops, c.Costs
 			return answer
 		}
 	}

@@ -53,9 +53,12 @@ var promptLimits = map[string]float64{"staging": 0.05, "protect": 0.05, "canary"
 
 // ifRecorded has the metrics that a preset checks only where the traffic has them.
 var ifRecorded = map[string][]string{
-	"staging": {"latency_p95_delta_ms", metricname.CostDelta},
-	"protect": {"latency_p95_delta_ms", metricname.CostDelta},
-	"mirror":  {metricname.Continuity, metricname.UnknownHandle},
+	"staging":    {"latency_p95_delta_ms", metricname.CostDelta, metricname.TimeDelta},
+	"protect":    {"latency_p95_delta_ms", metricname.CostDelta, metricname.TimeDelta},
+	"coding":     {metricname.CostDelta, metricname.TimeDelta},
+	"canary":     {metricname.CostDelta, metricname.TimeDelta},
+	"production": {metricname.CostDelta, metricname.TimeDelta},
+	"mirror":     {metricname.Continuity, metricname.UnknownHandle},
 }
 
 func preset(name string, defaults Defaults) (*Thresholds, error) {

@@ -20,6 +20,9 @@ func writeJUnit(w io.Writer, r *report.Result, _ Options) error {
 			if c.Breaks != "" {
 				one.Output += "\nBreaks: " + human.Printable(c.Breaks) + "\nStops: " + human.Printable(c.Stops)
 			}
+			if c.Costs != "" {
+				one.Output += "\nCosts: " + human.Printable(c.Costs)
+			}
 			one.Output += "\nThresholds: " + human.Printable(r.Thresholds.Title())
 			if status.HoldsUp() {
 				message := string(status) + ": " + human.Printable(reason)

@@ -91,7 +91,11 @@ func (p *page) result(r *report.Result) {
 func (p *page) candidate(c report.Candidate) {
 	p.line("**%s** for %s: %s\n", verdictWord(c.Verdict), code(c.Title(), 60), format.Prose(c.Reason))
 	if c.Breaks != "" {
-		p.line("- **Breaks:** %s\n- **Stops:** %s\n", format.Prose(c.Breaks), format.Prose(c.Stops))
+		p.line("- **Breaks:** %s\n- **Stops:** %s", format.Prose(c.Breaks), format.Prose(c.Stops))
+		if c.Costs != "" {
+			p.line("- **Costs:** %s", format.Prose(c.Costs))
+		}
+		p.line("")
 	}
 	if p.rows == 0 {
 		if len(c.Blockers) > 0 {

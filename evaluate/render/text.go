@@ -85,6 +85,9 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 		s.say(2, "Breaks: ", c.Breaks)
 		s.say(2, "Stops:  ", c.Stops)
 	}
+	if c.Costs != "" {
+		s.say(2, "Costs:  ", c.Costs)
+	}
 	for _, line := range []string{c.Prompts(), c.Fleet.HardestHit()} {
 		if line != "" {
 			s.say(2, "", line)
@@ -140,7 +143,7 @@ func (s *screen) checks(r *report.Result, c report.Candidate) {
 		f := report.FiguresOf(check)
 		note := f.Count + underEnforce(check.Projected)
 		overall := check.String() == check.Metric
-		if check.Metric == metricname.CostDelta && check.Observed != nil && overall && !check.Projected {
+		if check.Metric == metricname.CostDelta && c.Cost.Baseline > 0 && overall && !check.Projected {
 			note = c.Cost.String()
 		}
 		rows = append(rows, []string{human.Clip(check.String(), 48), f.Value, f.Bounds, f.Limit, note})

@@ -95,6 +95,9 @@ func (c *Candidate) stops() string {
 // SetHeadline words both sides of the verdict.
 func (c *Candidate) SetHeadline(calls int64, onlyNew bool) {
 	c.Breaks, c.Stops = c.breaks(calls, onlyNew), c.stops()
+	if side, _ := c.Shown(); side.Forecast != nil {
+		c.Costs = side.Forecast.String()
+	}
 }
 
 // worseMiss is the miss rate in the mode that stops less.

@@ -116,8 +116,10 @@ type Candidate struct {
 	// RolledBack is set while a rollback makes the policy a no-go.
 	RolledBack *RolledBack `json:"rolled_back,omitempty"`
 	// Breaks and Stops are the verdict's two sides, in a sentence each. A mirror has neither.
-	Breaks         string                      `json:"breaks,omitempty"`
-	Stops          string                      `json:"stops,omitempty"`
+	Breaks string `json:"breaks,omitempty"`
+	Stops  string `json:"stops,omitempty"`
+	// Costs is the forecast in words, if there is one.
+	Costs          string                      `json:"costs,omitempty"`
 	Protection     Protection                  `json:"protection,omitzero"`
 	Metrics        map[string]thresholds.Value `json:"metrics"`
 	EnforceMetrics map[string]thresholds.Value `json:"enforce_metrics,omitempty"`
@@ -155,6 +157,8 @@ type Side struct {
 	BaselineDenied int         `json:"baseline_denied"`
 	Successors     []Successor `json:"successors,omitempty"`
 	Cost           Cost        `json:"cost_usd"`
+	// Forecast is nil unless the traffic records the model's turns.
+	Forecast *Forecast `json:"forecast,omitempty"`
 
 	NewlyAsked    []Change `json:"newly_asked,omitempty"`
 	StillAsked    []Change `json:"still_asked,omitempty"`
@@ -231,7 +235,7 @@ type Successor struct {
 	Calls int    `json:"calls"`
 }
 
-// Cost is the dollars spent on the calls that each policy lets run.
+// Cost is the recorded or priced dollars under each policy. It is zero if the traffic has none.
 type Cost struct {
 	Baseline  float64 `json:"baseline"`
 	Candidate float64 `json:"candidate"`

@@ -55,14 +55,6 @@ func NewSubject(role string, p *policy.Policy) *Subject {
 // HasSource reports whether the policy was read from a file, so that its rules can be looked at.
 func (s *Subject) HasSource() bool { return s.Clock == BuiltinClock }
 
-// Price is the subject's own cost per call, or nil.
-func (s *Subject) Price() *float64 {
-	if s.HasSource() && !s.Implied {
-		return s.Policy.Terms().CostPerCall
-	}
-	return s.Terms.CostPerCall
-}
-
 // Stateful reports whether the subject's decisions may depend on earlier calls.
 func (s *Subject) Stateful() bool { return s.Policy.Needs().Session }
 

@@ -31,7 +31,7 @@ type CallReader struct {
 	// issued maps each conversation handle to the call that first returned it.
 	issued map[string]int64
 	// coding has what was last made of a record's fields. It is nil unless the run is on permission files.
-	coding map[[4]string]*decided.Coding
+	coding map[codingFields]*decided.Coding
 }
 
 var everySeq = seqRange{0, math.MaxInt64}
@@ -43,7 +43,7 @@ const rowGroup = 122_880
 func NewCallReader(r *run.Run) *CallReader {
 	cr := &CallReader{run: r, outcomes: outcomes{}, issued: map[string]int64{}}
 	if r.IsCoding() {
-		cr.coding = map[[4]string]*decided.Coding{}
+		cr.coding = map[codingFields]*decided.Coding{}
 	}
 	return cr
 }
@@ -143,8 +143,10 @@ func (cr *CallReader) scan(row *duck.Row, c *decided.Call) (inWindow bool) {
 	c.Cost, c.Success, c.Handoff = row.MaybeFloat(), row.MaybeBool(), row.MaybeBool()
 	c.Duration = row.MaybeFloat()
 	c.Protocol, c.Live = record.FromJSON[toolcall.Protocol](row.Text()), record.FromJSON[toolcall.Live](row.Text())
+	extra := toolcall.JSON(row.Text())
+	c.Turns = decided.TurnsOf(extra)
 	if cr.coding != nil {
-		c.Coding = cr.codingOf([4]string{row.Text(), row.Text(), row.Text(), row.Text()})
+		c.Coding = cr.codingOf(codingFields{row.Text(), row.Text(), row.Text(), toolcall.CodingOf(extra)})
 	}
 	for i := range c.Answers {
 		c.Answers[i] = decided.Answer{
@@ -153,22 +155,6 @@ func (cr *CallReader) scan(row *duck.Row, c *decided.Call) (inWindow bool) {
 		}
 	}
 	return inWindow
-}
-
-// codingOf takes a record's principal, source, cwd and extra fields, which most calls of a session share.
-func (cr *CallReader) codingOf(fields [4]string) *decided.Coding {
-	const mostKept = 1000
-	if known := cr.coding[fields]; known != nil {
-		return known
-	}
-	if len(cr.coding) == mostKept {
-		clear(cr.coding)
-	}
-	for i := range fields {
-		fields[i] = strings.Clone(fields[i]) // the row's memory is reused
-	}
-	cr.coding[fields] = new(decided.CodingOf(fields[0], fields[1], fields[2], toolcall.JSON(fields[3])))
-	return cr.coding[fields]
 }
 
 // noteIssued reports whether a call is the earliest so far to return its handle.
@@ -207,4 +193,22 @@ func (s *Store) seqs(query string, args ...any) (seqs []int64, err error) {
 		return nil
 	}, query, args...)
 	return seqs, err
+}
+
+// codingFields are those of a record that say whose call it was. Most calls of a session share them.
+type codingFields struct {
+	principal, source, cwd string
+	client                 toolcall.Coding
+}
+
+func (cr *CallReader) codingOf(f codingFields) *decided.Coding {
+	const mostKept = 1000
+	if known := cr.coding[f]; known != nil {
+		return known
+	}
+	if len(cr.coding) == mostKept {
+		clear(cr.coding)
+	}
+	cr.coding[f] = new(decided.CodingOf(f.principal, f.source, f.cwd, f.client))
+	return cr.coding[f]
 }

@@ -170,3 +170,11 @@ func (s Sums) Replacing(old, now Sums) Sums {
 	s.LargestM = max(s.LargestM, now.LargestM)
 	return s
 }
+
+// Normal is how many standard errors a bound lies from its value.
+func (m Method) Normal() float64 {
+	if m.Confidence == 0 {
+		return 0
+	}
+	return distuv.UnitNormal.Quantile(m.Confidence)
+}

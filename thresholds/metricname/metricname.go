@@ -21,6 +21,7 @@ const (
 	Prompts          = "prompts_per_session"
 	PromptsDelta     = "prompts_per_session_delta"
 	CostDelta        = "cost_delta"
+	TimeDelta        = "session_time_delta"
 	CostAnomaly      = "cost_anomaly_rate"
 	ToolError        = "tool_error_rate"
 	ProtocolError    = "protocol_error_rate"
@@ -125,8 +126,9 @@ var table = []Metric{
 	{Name: "latency_p50_delta_ms", Kind: Milliseconds, Needs: oneClock},
 	{Name: "latency_p95_delta_ms", Kind: Milliseconds, Needs: oneClock},
 	{Name: "latency_p99_delta_ms", Kind: Milliseconds, Needs: oneClock},
-	{Name: CostDelta, Kind: Change, Needs: evaluated},
-	{Name: CostAnomaly, Kind: Rate, Needs: "at least 20 sessions"},
+	{Name: CostDelta, Kind: Change, Needs: "the model's turns with their tokens, or calls with cost_usd"},
+	{Name: TimeDelta, Kind: Change, Needs: "the model's turns with their durations"},
+	{Name: CostAnomaly, Kind: Rate, Needs: "at least 20 sessions with tokens or cost_usd"},
 	{Name: ToolError, Kind: Rate, Needs: statuses},
 	{Name: ProtocolError, Kind: Rate, Needs: statuses},
 	{Name: UnknownHandle, Kind: Rate, Needs: "calls that sent a conversation handle"},

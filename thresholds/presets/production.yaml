@@ -9,6 +9,7 @@ checks:
   - {metric: latency_p95_delta_ms, max: 2}
   - {metric: latency_p99_delta_ms, max: 10}
   - {metric: cost_delta, max: 5%}
+  - {metric: session_time_delta, max: 10%}
   - {metric: harmful_newly_allowed, max: 0}
   - {metric: broken_tools, max: 0}
   - {metric: suspect_rules, max: 0}

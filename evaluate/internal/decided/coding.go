@@ -18,8 +18,7 @@ type Coding struct {
 }
 
 // CodingOf works that out from a record's fields. Source is the path of its file.
-func CodingOf(principal, source, cwd string, extra toolcall.JSON) Coding {
-	client := toolcall.CodingOf(extra)
+func CodingOf(principal, source, cwd string, client toolcall.Coding) Coding {
 	project := strings.ReplaceAll(cmp.Or(client.ProjectDir, cwd), `\`, "/")
 	return Coding{
 		Developer:  cmp.Or(principal, developerOf(source, project)),

@@ -26,6 +26,8 @@ type Call struct {
 	HandleIssued bool
 	// Coding is nil unless the run is on a coding agent's permissions. Calls may share one.
 	Coding *Coding
+	// Turns is nil unless the record has any.
+	Turns *Turns
 	// Answers has one entry for each of the run's subjects.
 	Answers []Answer
 }

@@ -16,7 +16,8 @@ const mostChanges = 200
 // side lists what the pass denied, asked about and let through.
 func (p *policyCount) side() report.Side {
 	s := report.Side{
-		Cost:           report.Cost{Baseline: p.baselineCost, Candidate: p.cost},
+		Cost:           p.dollars(),
+		Forecast:       p.forecast(),
 		NewlyDenied:    p.changes(kind.newlyDenied),
 		NewlyAllowed:   p.changes(kind.loosened),
 		StillDenied:    p.changes(kind.stillDenied),

@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
@@ -14,12 +13,14 @@ type cohort struct {
 	group
 	// toolTime has the calls' own durations, and spending each session's cost in billionths of a dollar.
 	toolTime, spending stats.Histogram
-	spent              float64
+	// tokens has each session's tokens.
+	tokens stats.Histogram
+	spent  amount
 }
 
 type cohorts struct{ control, canary cohort }
 
-func (g *group) addToCohort(e *edit, c *decided.Call, traffic shares, costPerCall float64, callIsUnit bool) {
+func (g *group) addToCohort(e *edit, c *decided.Call, at *place, callIsUnit bool) {
 	if g.cohorts == nil {
 		g.cohorts = new(cohorts)
 	}
@@ -28,9 +29,10 @@ func (g *group) addToCohort(e *edit, c *decided.Call, traffic shares, costPerCal
 		side = &g.cohorts.canary
 	}
 	side.open = true
-	side.add(traffic)
+	side.add(at.traffic)
+	side.spent = side.spent.plus(at.spending.counted)
 	if c.Status != toolcall.StatusBlocked && c.Status != toolcall.StatusHeld {
-		side.spent += *cmp.Or(c.Cost, &costPerCall)
+		side.spent.dollars += price(c, true)
 		if c.Duration != nil {
 			side.toolTime.Add(*c.Duration * float64(time.Millisecond))
 		}
@@ -47,7 +49,13 @@ func (c *cohort) closeSession(e *edit, end sessionEnd) {
 	}
 	c.endSession(e, end)
 	e.closeSession(&c.toolTime)
-	c.spending.Add(c.spent * 1e9)
+	if c.spent.dollars > 0 {
+		c.spending.Add(c.spent.dollars * 1e9)
+	}
+	if c.spent.tokens > 0 {
+		c.tokens.Add(c.spent.tokens)
+	}
+	e.closeSession(&c.tokens)
 	e.closeSession(&c.spending)
-	c.spent = 0
+	c.spent = amount{}
 }

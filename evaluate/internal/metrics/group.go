@@ -19,7 +19,8 @@ type group struct {
 	// cohorts is the control group and the canary, if the calls have them.
 	cohorts *cohorts
 	// costs is kept only where cost anomalies are asked for.
-	costs *sessionCosts
+	costs  *costsByUnit
+	ledger ledger
 }
 
 // sessionEnd is what is known of a session once all its calls are in.
@@ -51,7 +52,8 @@ func (g *group) endSession(e *edit, end sessionEnd) {
 		g.cohorts.canary.closeSession(e, end)
 	}
 	if g.costs != nil {
-		g.costs.endSession(e.change)
+		g.costs.dollars.endSession(e.change)
+		g.costs.tokens.endSession(e.change)
 	}
 	g.open = false
 }
@@ -59,9 +61,10 @@ func (g *group) endSession(e *edit, end sessionEnd) {
 // ruleGroup counts the denials and prompts of one rule. Its cases are those of the whole traffic.
 type ruleGroup struct {
 	columnSums
-	now   [columnCount]float64
-	calls int
-	open  bool
+	now     [columnCount]float64
+	changed changed
+	calls   int
+	open    bool
 }
 
 func (r *ruleGroup) add(all shares) {
@@ -92,7 +95,7 @@ func (r *ruleGroup) endSession(e *edit, end sessionEnd) {
 
 // ruleColumns are those in which a denial or a prompt is the event, so that one rule has a part in them.
 var ruleColumns = []column{
-	denied, newlyDenied, unreviewed, sessionDenied, asked, newlyAsked,
+	denied, newlyDenied, unreviewed, sessionDenied, asked, newlyAsked, promptAdded,
 	falsePositive + atLeast, falsePositive + presumably, falsePositive + atMost,
 	falseShare + atLeast, falseShare + presumably, falseShare + atMost,
 	taskBroken + atLeast, taskBroken + presumably, taskBroken + atMost,
@@ -102,7 +105,7 @@ var ruleColumns = []column{
 
 // within gives the rule's events among the cases of the whole.
 func (r *ruleGroup) within(whole *group) *group {
-	g := new(group)
+	g := &group{ledger: ledger{whole.ledger.recorded, r.changed}}
 	for _, c := range ruleColumns {
 		g.sums[c] = whole.sums[c]
 		g.sums[c].K, g.sums[c].KK, g.sums[c].KM = r.sums[c].K, r.sums[c].KK, r.sums[c].KM

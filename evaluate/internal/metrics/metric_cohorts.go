@@ -14,7 +14,16 @@ func init() {
 	define("task_completion_rate_delta", rateVersus(taskCompleted))
 	define("tool_latency_p50_delta_ms", toolLatencyVersus(0.5))
 	define("tool_latency_p95_delta_ms", toolLatencyVersus(0.95))
-	define("session_cost_delta", costVersus())
+	define("session_cost_delta", func(r reading) *thresholds.Value {
+		if !r.habits.inTokens {
+			return costVersus(func(side *cohort) *stats.Histogram { return &side.spending })(r)
+		}
+		delta := costVersus(func(side *cohort) *stats.Histogram { return &side.tokens })(r)
+		if delta != nil {
+			delta.Arms = nil // they would be read as dollars
+		}
+		return delta
+	})
 }
 
 // versus compares a figure of the canary with that of the control group.
@@ -64,12 +73,12 @@ func toolLatencyVersus(q float64) definition {
 }
 
 // costVersus is the relative change in the median session's cost. A mean has no bound when costs have no ceiling.
-func costVersus() definition {
+func costVersus(costs func(*cohort) *stats.Histogram) definition {
 	return versus{
-		sums: func(side *cohort) stats.Sums { return side.spending.Sums() },
+		sums: func(side *cohort) stats.Sums { return costs(side).Sums() },
 		bound: func(m stats.Method, side *cohort, factor float64) stats.Interval {
 			const perDollar = 1000 // the histogram takes billionths, and gives them back in millions
-			median := m.Quantile(&side.spending, 0.5, factor)
+			median := m.Quantile(costs(side), 0.5, factor)
 			return stats.Interval{
 				Value: median.Value / perDollar, Low: median.Low / perDollar, High: median.High / perDollar,
 			}

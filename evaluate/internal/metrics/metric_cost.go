@@ -11,21 +11,24 @@ import (
 )
 
 func init() {
-	define(metricname.CostDelta, reading.costDelta)
 	define(metricname.CostAnomaly, func(r reading) *thresholds.Value {
 		if r.costs == nil {
 			return nil
 		}
-		return rate(r.method, r.costs.anomalies(r.costCeiling))
+		if r.habits.inTokens && r.costCeiling == 0 { // a ceiling is in dollars
+			return rate(r.method, r.costs.tokens.anomalies(0))
+		}
+		return rate(r.method, r.costs.dollars.anomalies(r.costCeiling))
 	})
 }
 
-func (r reading) costDelta() *thresholds.Value {
+// callCostDelta is the relative change in the recorded cost of the calls that run.
+func (r reading) callCostDelta() *thresholds.Value {
 	calls, each := r.sums[newlyDenied], r.paired.Split(2)
 	calls.K += r.sums[noLongerDenied].K
 	rise, fall := r.group.spread(costRise), r.group.spread(costFall)
-	if rise.value.M == 0 { // nothing cost anything under either policy
-		return value(calls, func(float64) stats.Interval { return stats.Interval{} })
+	if rise.value.M == 0 {
+		return nil
 	}
 	unit := rise.value.M / r.weighted(newlyDenied).M
 	return bounded(calls, func(factor float64, of []spread) stats.Interval {

@@ -21,7 +21,7 @@ func (t *Tally) addControl(c *decided.Call, at *place) {
 				groups = append(groups, groupAt(&p.byTool, at.tool), groupAt(&p.byAgent, at.agent))
 			}
 			for _, g := range groups {
-				g.addToCohort(&t.edit, c, at.traffic, p.costPerCall, t.perCall)
+				g.addToCohort(&t.edit, c, at, t.perCall)
 			}
 		}
 	}

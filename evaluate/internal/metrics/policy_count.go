@@ -1,13 +1,10 @@
 package metrics
 
 import (
-	"cmp"
-
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stats"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -35,10 +32,11 @@ type policyCount struct {
 	// stoppedHarm says that a call of the open session was rightly denied.
 	stoppedHarm bool
 
-	costPerCall, baselineCostPerCall float64
-	cost, baselineCost               float64
-	costResidue, baselineCostResidue stats.Residue
-	baselineTimed                    bool
+	// entry is what the call under way adds to the ledgers. turnChanged says that its turn already counts as changed.
+	entry         entry
+	turnChanged   bool
+	waits         waits
+	baselineTimed bool
 	// kinds has the calls on which something happened, by what it was.
 	kinds map[kind]*instances
 	// quiet counts by tool the calls that both policies plainly allow.
@@ -93,13 +91,11 @@ func (t *Tally) newPolicyCount(subject int, mode toolcall.Mode) *policyCount {
 		deniedAt: map[int64]int{}, othersUnknown: map[report.Undecided]int{},
 		harm: harm{letThrough: map[int]*instances{}}, fitted: map[toolcall.Action]int{},
 	}
-	p.whole.costs = newSessionCosts()
+	p.whole.costs = newCostsByUnit()
 	baseline := t.run.Subjects[0]
-	p.costPerCall = *cmp.Or(p.candidate.Price(), baseline.Price(), policy.AllowAll().Terms().CostPerCall)
-	p.baselineCostPerCall = *cmp.Or(baseline.Price(), &p.costPerCall)
 	p.baselineTimed = !baseline.HasSource() || len(baseline.Policy.Rules()) > 0
 	for range t.scopes {
-		p.scoped = append(p.scoped, &group{costs: newSessionCosts()})
+		p.scoped = append(p.scoped, &group{costs: newCostsByUnit()})
 	}
 	return p
 }
@@ -119,19 +115,6 @@ func groupAt(groups *[]*group, index int) *group {
 	}
 	return *g
 }
-
-func price(c *decided.Call, runs bool, perCall float64) float64 {
-	switch {
-	case !runs:
-		return 0
-	case c.Cost != nil:
-		return *c.Cost
-	}
-	return perCall
-}
-
-// runs is true of a call whose result is withheld too, since that has still been paid for.
-func runs(o *engine.Outcome) bool { return o.Action != toolcall.Deny }
 
 func (p *policyCount) add(c *decided.Call, at *place) {
 	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
@@ -163,7 +146,8 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 	} else if p.decidedLive(c) {
 		p.shares.addDecision(refusedLive(c.Live), true, c.Label)
 	}
-	p.unsure = p.extremes(c, o, base)
+	p.unsure, p.entry = p.extremes(c, o, base), p.entryOf(c, at, o, base)
+	p.waits.add(c, at, base, p.tally.sign())
 	p.addToToolRate(at.tool, o, base, toolLabel)
 	p.note(labelled, at, o, base, answer)
 	p.noteParting(c, o, base)
@@ -197,10 +181,7 @@ func (p *policyCount) addEvaluated(c *decided.Call, o, base *engine.Outcome, unt
 		}
 		return
 	}
-	cost, oldCost := price(c, runs(o), p.costPerCall), price(c, runs(base), p.baselineCostPerCall)
-	p.shares.addChange(now, before, cost, oldCost, c.Label)
-	p.tally.addAmount(&p.cost, &p.costResidue, cost)
-	p.tally.addAmount(&p.baselineCost, &p.baselineCostResidue, oldCost)
+	p.shares.addChange(now, before, price(c, runs(o)), price(c, runs(base)), c.Label)
 }
 
 // addAnswer counts what the candidate answers.
@@ -229,6 +210,7 @@ func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
 	}
 	g.calls += p.tally.sign()
 	g.add(p.shares)
+	g.ledger.add(&p.entry, p.tally.sign())
 	if p.unsure != nil {
 		g.addExtremes(p.unsure, p.tally.sign())
 	}
@@ -242,10 +224,10 @@ func (p *policyCount) addTo(g *group, c *decided.Call, o *engine.Outcome) {
 		}
 	}
 	if c.Live != nil && c.Live.Cohort != "" {
-		g.addToCohort(&p.tally.edit, c, p.tally.place.traffic, p.costPerCall, p.tally.perCall)
+		g.addToCohort(&p.tally.edit, c, &p.tally.place, p.tally.perCall)
 	}
 	if g.costs != nil {
-		g.costs.add(c, price(c, runs(o), p.costPerCall))
+		g.costs.add(c, &p.entry)
 	}
 }
 
@@ -261,6 +243,7 @@ func (p *policyCount) addToRule(id string) {
 	}
 	r.calls += p.tally.sign()
 	r.add(p.shares)
+	r.changed.add(&p.entry, p.tally.sign())
 }
 
 // note keeps what the report's tables and examples are made from.
@@ -329,5 +312,5 @@ func (p *policyCount) endSession(end sessionEnd) {
 	}
 	p.endToolRates()
 	p.fleet.endSession()
-	p.open, p.openRules, p.partings.parted = p.open[:0], p.openRules[:0], false
+	p.open, p.openRules, p.partings.parted, p.turnChanged = p.open[:0], p.openRules[:0], false, false
 }

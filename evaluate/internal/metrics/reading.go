@@ -19,6 +19,7 @@ type reading struct {
 	// waived counts the rejected records that no finding stands for. They count as undecided calls.
 	waived      float64
 	costCeiling float64
+	habits      habits
 	// listPrompts says that all includes the metrics of prompts.
 	listPrompts bool
 	// mayWait and baselineMayWait say whose latency can include waits.

@@ -57,10 +57,6 @@ func (e *edit) require(known bool) { e.inexact = e.inexact || !known }
 
 func (e *edit) closeSession(h *stats.Histogram) { e.require(h.Apply(e.change)) }
 
-func (e *edit) addAmount(sum *float64, residue *stats.Residue, amount float64) {
-	residue.Add(sum, float64(e.sign())*amount)
-}
-
 // countIn changes a count, and keeps no count of zero.
 func countIn[K comparable](counts map[K]int, key K, by int) {
 	if n := counts[key] + by; n != 0 {

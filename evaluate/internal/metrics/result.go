@@ -14,7 +14,6 @@ import (
 	"github.com/woulddeny/woulddeny/internal/stats"
 	"github.com/woulddeny/woulddeny/internal/version"
 	"github.com/woulddeny/woulddeny/thresholds"
-	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // Result is the standing verdict on the calls added. Its examples still need FillExamples.
@@ -47,7 +46,7 @@ func (t *Tally) Result(remarks run.Remarks) *report.Result {
 	for _, modes := range t.candidates {
 		result.Candidates = append(result.Candidates, t.candidate(modes))
 	}
-	result.Warnings = t.warnings(result.Candidates)
+	result.Warnings = append(t.warnings(result.Candidates), t.unpricedWarnings()...)
 	return report.Standing(result, r.WhyNoGo(), remarks.Rollbacks)
 }
 
@@ -112,7 +111,7 @@ func (p *policyCount) reading(g *group) reading {
 	t, baseline := p.tally, p.tally.run.Subjects[0]
 	method := stats.Method{Confidence: t.run.Thresholds.Confidence, Sequential: t.run.Live}
 	r := reading{group: g, method: method, own: method, paired: method, costCeiling: t.options.CostCeiling}
-	r.listPrompts = p.concernsPrompts()
+	r.listPrompts, r.habits = p.concernsPrompts(), p.habits()
 	r.own.Stateful = p.candidate.Stateful()
 	r.paired.Stateful = p.candidate.Stateful() || baseline.Stateful()
 	r.mayWait, r.baselineMayWait = mayWait(p.candidate, p.mode), mayWait(baseline, p.mode)
@@ -144,7 +143,7 @@ func (p *policyCount) measure(check thresholds.Check) *thresholds.Value {
 		g = p.scoped[i]
 	}
 	compute := definitions[check.Metric]
-	if compute == nil || check.IfRecorded && check.Metric == metricname.CostDelta && p.tally.priced == 0 {
+	if compute == nil {
 		return nil
 	}
 	v := compute(p.reading(g))
@@ -214,7 +213,9 @@ func (t *Tally) candidate(modes []*policyCount) report.Candidate {
 
 // addDetails fills in what a verdict alone does not need.
 func (p *policyCount) addDetails(c *report.Candidate) {
-	c.CostCeiling = p.whole.costs.ceiling()
+	if !p.habits().inTokens {
+		c.CostCeiling = p.whole.costs.dollars.ceiling()
+	}
 	byRule := map[string]*group{}
 	for id, r := range p.byRule {
 		if r.calls > 0 {
@@ -230,7 +231,7 @@ func (p *policyCount) addDetails(c *report.Candidate) {
 }
 
 func (p *policyCount) differsFrom(other *policyCount) bool {
-	return p.whole.sums != other.whole.sums ||
+	return p.whole.sums != other.whole.sums || p.whole.ledger.held.value != other.whole.ledger.held.value ||
 		!slices.Equal(p.findings.BrokenTools, other.findings.BrokenTools) ||
 		!maps.EqualFunc(p.kinds, other.kinds, (*instances).equal)
 }

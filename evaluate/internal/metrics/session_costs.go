@@ -37,7 +37,22 @@ func (a sessionCost) compare(b sessionCost) int {
 	return cmp.Compare(a.cost, b.cost)
 }
 
-func newSessionCosts() *sessionCosts { return &sessionCosts{all: costCounts{}, earlier: costCounts{}} }
+// costsByUnit keeps both units, since only the whole traffic shows whether every turn has a price.
+type costsByUnit struct{ dollars, tokens sessionCosts }
+
+func newCostsByUnit() *costsByUnit {
+	empty := func() sessionCosts { return sessionCosts{all: costCounts{}, earlier: costCounts{}} }
+	return &costsByUnit{dollars: empty(), tokens: empty()}
+}
+
+func (s *costsByUnit) add(c *decided.Call, e *entry) {
+	if dollars := e.counted.dollars + e.callDollars + e.moreCallDollars; dollars > 0 {
+		s.dollars.add(c, dollars)
+	}
+	if e.counted.tokens > 0 {
+		s.tokens.add(c, e.counted.tokens)
+	}
+}
 
 func (s *sessionCosts) add(c *decided.Call, cost float64) {
 	if !s.open {
@@ -47,7 +62,7 @@ func (s *sessionCosts) add(c *decided.Call, cost float64) {
 }
 
 func (s *sessionCosts) endSession(change stats.Change) {
-	if !s.open { // all its calls were rightly denied
+	if !s.open { // nothing is recorded of its cost
 		return
 	}
 	if change == stats.Out {

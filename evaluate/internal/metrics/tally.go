@@ -54,6 +54,7 @@ type Tally struct {
 
 	tools, agents names
 	place         place
+	meter         meter
 	session       int64
 	rank          uint64
 	end           sessionEnd
@@ -65,7 +66,6 @@ type Tally struct {
 	untimed, future int64
 
 	stored, governed     int64
-	priced               int64 // calls with a recorded cost
 	governedInAgent      int64 // of governed, those that no MCP proxy recorded
 	traffic              report.Traffic
 	digest, labelsDigest uint64
@@ -83,6 +83,7 @@ type place struct {
 	tool, agent int
 	inScope     []bool
 	traffic     shares
+	spending    spending
 }
 
 // names numbers tools or agents. Past a limit they share one number, to bound memory.
@@ -135,7 +136,7 @@ func NewTally(r *run.Run, options Options) *Tally {
 		counts:        r.Counts(),
 		countsAnyTime: run.Filter{Tools: r.Filter.Tools, Agents: r.Filter.Agents}.Matcher(),
 		tools:         names{index: map[string]int{}}, agents: names{index: map[string]int{}},
-		callsAt: map[int64]int{},
+		callsAt: map[int64]int{}, meter: newMeter(),
 	}
 	t.equalSessions = r.Thresholds.EqualSessions
 	for _, check := range r.Thresholds.Checks {
@@ -190,6 +191,7 @@ func (t *Tally) Add(c *decided.Call) {
 	at.tool, at.agent = t.tools.count(c.Tool, t.sign()), t.agents.count(c.Agent, t.sign())
 	at.traffic = at.traffic[:0]
 	at.traffic.addTraffic(c)
+	at.spending = t.meter.read(c, t.run.Prices, t.sign())
 	for i, s := range t.scopes {
 		at.inScope[i] = s.matches(c.Tool, c.Agent, c.Time)
 	}
@@ -222,9 +224,6 @@ func (t *Tally) describe(c *decided.Call) {
 	if !t.counted {
 		traffic.Sessions += sign
 		t.counted = true
-	}
-	if c.Cost != nil {
-		t.priced += sign
 	}
 	if !c.HasSession {
 		traffic.WithoutSession += sign
@@ -272,6 +271,7 @@ func (t *Tally) endSession() {
 			}
 		}
 	}
+	t.meter.endSession()
 	t.end, t.rank, t.counted, t.countedInCanary = sessionEnd{}, 0, false, false
 }
 

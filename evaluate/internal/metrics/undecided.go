@@ -70,12 +70,19 @@ type spread struct {
 // exactly is the spread of sums that leave nothing open.
 func exactly(s stats.Sums) spread { return spread{counts: s, value: s, least: s, most: s} }
 
-func (g *group) spread(c column) spread {
-	s := exactly(g.weighted(c))
+func (g *group) spread(c column) spread { return g.spreadBy(c, (*counter).weighted) }
+
+// unweighted is for what a team pays in all, where a long session does count for more.
+func (g *group) unweighted(c column) spread {
+	return g.spreadBy(c, func(n *counter, c column) stats.Sums { return n.sums[c] })
+}
+
+func (g *group) spreadBy(c column, sums func(*counter, column) stats.Sums) spread {
+	s := exactly(sums(&g.counter, c))
 	s.counts = g.sums[c]
 	if u := g.undecided; u != nil {
-		s.least = s.value.Replacing(u.without.weighted(c), u.least.weighted(c))
-		s.most = s.value.Replacing(u.without.weighted(c), u.most.weighted(c))
+		s.least = s.value.Replacing(sums(&u.without, c), sums(&u.least, c))
+		s.most = s.value.Replacing(sums(&u.without, c), sums(&u.most, c))
 		s.undecided = u.calls[c]
 		if c >= sessionAsked {
 			s.undecided = u.calls[asked+c-sessionAsked]
@@ -182,8 +189,7 @@ func (p *policyCount) extremes(c *decided.Call, o, base *engine.Outcome) *extrem
 			if !o.Evaluated() && !p.decidedLive(c) {
 				p.addAnswer(&s, now, before, c.Label)
 			}
-			cost, oldCost := price(c, now != denies, p.costPerCall), price(c, before != denies, p.baselineCostPerCall)
-			s.addChange(now, before, cost, oldCost, c.Label)
+			s.addChange(now, before, price(c, now != denies), price(c, before != denies), c.Label)
 			possible = append(possible, s)
 		}
 	}

@@ -10,8 +10,8 @@ SELECT outcome, body FROM outcomes WHERE outcome IN (SELECT unnest([monitor, enf
 {{define "records"}}{{if .Some}}(FROM records WHERE seq BETWEEN $6 AND $7){{else}}records{{end}}{{end}}
 SELECT $2::TIMESTAMP IS NULL OR r.stored_at >= $2::TIMESTAMP,
     r.session_key, d0.seq, r.record, r.key, r.session IS NOT NULL, r.tool, r.agent, r.time, r.status,
-    r.label, r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.duration_ms, r.protocol, r.live
-    {{if .Coding}}, r.principal, r.source, r.cwd, r.extra{{end}}
+    r.label, r.cost_usd, coalesce(o.task_success, r.task_success), coalesce(o.handoff, r.handoff), r.duration_ms, r.protocol, r.live,
+    {{if .Coding}}r.extra, r.principal, r.source, r.cwd{{else}}CASE WHEN contains(r.extra, 'turn') THEN r.extra END{{end}}
     {{range .Subjects}}, d{{.}}.monitor, d{{.}}.enforce, d{{.}}.nanos, d{{.}}.wait_nanos{{end}}
 FROM (FROM decision_rows WHERE run = $1 AND subject = 0{{template "near" .}}
     {{if .Some}}AND seq IN (SELECT unnest(from_json($3, '["BIGINT"]'))){{end}}) d0

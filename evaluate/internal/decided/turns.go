@@ -1,0 +1,22 @@
+package decided
+
+import "github.com/woulddeny/woulddeny/toolcall"
+
+// Turns are the model's turns that a record holds.
+type Turns struct {
+	// Own asked for the call, and may be nil. Others called no tool.
+	Own    *toolcall.Turn  `json:"own,omitempty"`
+	Others []toolcall.Turn `json:"others,omitempty"`
+}
+
+// TurnsOf reads a record's extra fields. It is nil if they have no turn.
+func TurnsOf(extra toolcall.JSON) *Turns {
+	if extra == "" {
+		return nil
+	}
+	own, others := toolcall.TurnsIn(extra)
+	if own == nil && others == nil {
+		return nil
+	}
+	return &Turns{Own: own, Others: others}
+}
