@@ -41,7 +41,7 @@ func (c *codec) encode(to []byte, a amendment) []byte {
 	for i := range a.calls {
 		call := &a.calls[i]
 		w.ints(call.Seq, call.Record, call.Key, call.Time.Unix(), int64(call.Time.Nanosecond()))
-		w.texts(call.Tool, call.Agent, call.Status, jsonOf(call.Protocol), jsonOf(call.Live), jsonOf(call.Turns))
+		w.texts(call.Tool, call.Agent, call.Status, jsonOf(call.Protocol), jsonOf(call.Live))
 		w.floats(float64(call.Label.Low), float64(call.Label.Mid), float64(call.Label.High))
 		w.maybeFloats(call.Cost, call.Duration)
 		w.maybeBools(call.Success, call.Handoff)
@@ -49,6 +49,7 @@ func (c *codec) encode(to []byte, a amendment) []byte {
 		if who := call.Coding; who != nil {
 			w.texts(who.Developer, who.Repository, who.Mode, who.Approval)
 		}
+		w.turns(call.Turns)
 		for _, answer := range call.Answers {
 			w.ints(c.number(answer.Monitor), c.number(answer.Enforce), int64(answer.Took), int64(answer.Wait))
 		}
@@ -71,7 +72,6 @@ func (c *codec) decode(data []byte, session int64) amendment {
 		call.Tool, call.Agent, call.Status = r.text(), r.text(), r.text()
 		call.Protocol = record.FromJSON[toolcall.Protocol](r.text())
 		call.Live = record.FromJSON[toolcall.Live](r.text())
-		call.Turns = record.FromJSON[decided.Turns](r.text())
 		call.Label = decided.Label{Low: float32(r.float()), Mid: float32(r.float()), High: float32(r.float())}
 		call.Cost, call.Duration = r.maybeFloat(), r.maybeFloat()
 		call.Success, call.Handoff = r.maybeBool(), r.maybeBool()
@@ -79,6 +79,7 @@ func (c *codec) decode(data []byte, session int64) amendment {
 		if r.bool() {
 			call.Coding = &decided.Coding{Developer: r.text(), Repository: r.text(), Mode: r.text(), Approval: r.text()}
 		}
+		call.Turns = r.turns()
 		call.Answers, answers = answers[:c.subjects], answers[c.subjects:]
 		for n := range call.Answers {
 			call.Answers[n] = decided.Answer{

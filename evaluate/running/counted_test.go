@@ -18,7 +18,11 @@ func TestEveryFieldOfACallIsKept(t *testing.T) {
 		Cost: new(0.1), Duration: new(0.0), Success: new(false), Handoff: new(true),
 		Protocol: &toolcall.Protocol{HandleSent: "h"}, Live: &toolcall.Live{Action: toolcall.Deny},
 		HasSession: true, HandleIssued: true,
-		Coding:  &decided.Coding{Developer: "d", Repository: "r", Mode: "m", Approval: toolcall.Refused},
+		Coding: &decided.Coding{Developer: "d", Repository: "r", Mode: "m", Approval: toolcall.Refused},
+		Turns: &decided.Turns{Others: []toolcall.Turn{{ID: "o"}}, Own: &toolcall.Turn{
+			ID: "i", Model: "m", InputTokens: 1, CacheReadTokens: 2, CacheWriteTokens: 3, OutputTokens: 4,
+			DurationMS: 5, CostUSD: new(0.6),
+		}},
 		Answers: []decided.Answer{{Monitor: engine.Allowed, Enforce: denial("a"), Took: -1, Wait: 5}},
 	}
 	for _, value := range []any{call, call.Answers[0]} {

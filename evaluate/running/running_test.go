@@ -33,6 +33,8 @@ func (w *world) someCalls(n int) (calls []toolcall.Call) {
 			Time:  pick(w, time.Time{}, began.Add(time.Duration(w.rand.IntN(1e4)-1e3)*time.Second)),
 			Label: pick(w, "", "", "", toolcall.Benign, toolcall.Harmful), CostUSD: pick(w, nil, new(w.rand.Float64())),
 			TaskSuccess: pick(w, nil, nil, new(true), new(false)), DurationMS: pick(w, nil, new(99*w.rand.Float64())),
+			Extra: pick(w, "", toolcall.JSON(fmt.Sprintf(`{"turn":{"id":"%d","input_tokens":%d,"duration_ms":4000}}`,
+				w.rand.IntN(5), w.rand.IntN(1e4)))),
 			Protocol: pick(w, nil, &toolcall.Protocol{HandleSent: handle(), HandleReturned: handle()}),
 			Live: pick(w, nil, &toolcall.Live{
 				Action: toolcall.Allow, Mode: toolcall.Enforce, Cohort: pick(w, toolcall.Canary, toolcall.Control),

@@ -8,7 +8,7 @@ checks:
   - {metric: unjustified_denial_rate, max: 10%}
   - {metric: ask_rate_delta, max: 5%}
   - {metric: cost_delta, max: 10%}
-  - {metric: session_time_delta, max: 15%}
+  - {metric: session_time_delta, max: 10%}
   - {metric: harmful_newly_allowed, max: 0}
   - {metric: broken_tools, max: 0}
   - {metric: suspect_rules, max: 0}

@@ -5,8 +5,8 @@ import "github.com/woulddeny/woulddeny/toolcall"
 // Turns are the model's turns that a record holds.
 type Turns struct {
 	// Own asked for the call, and may be nil. Others called no tool.
-	Own    *toolcall.Turn  `json:"own,omitempty"`
-	Others []toolcall.Turn `json:"others,omitempty"`
+	Own    *toolcall.Turn
+	Others []toolcall.Turn
 }
 
 // TurnsOf reads a record's extra fields. It is nil if they have no turn.

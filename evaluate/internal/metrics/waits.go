@@ -23,7 +23,7 @@ const (
 	// quickestAnswer is in seconds. A call that was over sooner did not prompt, whatever the baseline would do.
 	quickestAnswer = 0.3
 	// assumedWait is in seconds. docs/costs.md says where it comes from.
-	assumedWait = 30
+	assumedWait = 37
 )
 
 func (w *waits) add(c *decided.Call, at *place, base *engine.Outcome, sign int) {
