@@ -50,7 +50,7 @@ func TestWhatAWatchedStageCounts(t *testing.T) {
 }
 
 func TestUsualLongSessionsAreNoAnomaly(t *testing.T) {
-	usual, dearer := newSessionCosts(), newSessionCosts()
+	usual, dearer := &newCostsByUnit().dollars, &newCostsByUnit().dollars
 	for n := range int64(1000) {
 		cost := 0.002 * float64([]int{1, 1, 1, 4, 9}[n%5])
 		usual.add(&decided.Call{Seq: n}, cost)
