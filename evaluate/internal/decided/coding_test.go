@@ -1,6 +1,10 @@
 package decided
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/woulddeny/woulddeny/toolcall"
+)
 
 func TestWhoseCallItWas(t *testing.T) {
 	for _, c := range []struct{ principal, source, cwd, developer, repository string }{
@@ -13,7 +17,7 @@ func TestWhoseCallItWas(t *testing.T) {
 		{"kim", "/logs/mei/1.jsonl", "/home/mei/shop", "kim", "shop"},
 		{"", "live", "", "", ""},
 	} {
-		got := CodingOf(c.principal, c.source, c.cwd, "")
+		got := CodingOf(c.principal, c.source, c.cwd, toolcall.Coding{})
 		if got.Developer != c.developer || got.Repository != c.repository {
 			t.Errorf("%s in %s: %+v", c.source, c.cwd, got)
 		}

@@ -24,6 +24,9 @@ const (
 	quickestAnswer = 0.3
 	// assumedWait is in seconds. docs/costs.md says where it comes from.
 	assumedWait = 37
+	// clustering widens a wait's standard error, since a session's prompts are answered by one person in one mood.
+	// Halves of the public sessions differ about this much more than independent prompts would.
+	clustering = 3
 )
 
 func (w *waits) add(c *decided.Call, at *place, base *engine.Outcome, sign int) {
@@ -75,7 +78,7 @@ func waitOf(tools ...toolTimes) (w wait) {
 		return wait{Estimate: report.Estimate{Value: assumedWait, Assumed: true, Cases: w.Cases}}
 	}
 	n := float64(w.Cases)
-	w.Value, w.error = max(w.Value/n, quickestAnswer), math.Sqrt(variance)/n
+	w.Value, w.error = max(w.Value/n, quickestAnswer), clustering*math.Sqrt(variance)/n
 	return w
 }
 
