@@ -21,6 +21,8 @@ var caseGroups = []string{
 	"masking",
 	"coding",
 	"engines",
+	"gateways",
+	"costs",
 }
 
 func TestInteropCaseGroupsHold(t *testing.T) {

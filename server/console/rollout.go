@@ -21,6 +21,8 @@ type rolloutData struct {
 	*rollout.Status
 	Stages []string
 	Arms   []armsRow
+	// Forecast is what the replay expects the policy to add to a session.
+	Forecast string
 	// Events has the latest first, and MoreEvents counts those left out.
 	Events     []rollout.Event
 	MoreEvents int
@@ -41,6 +43,13 @@ func (h *Handler) rolloutView(ctx context.Context, _ *page) (any, error) {
 	}
 	data.Events = status.History[data.MoreEvents:]
 	slices.Reverse(data.Events)
+	if status.Stage == rollout.Canary && h.Live.Judges {
+		for _, c := range cmp.Or(h.Live.Result(ctx), new(report.Result)).Candidates {
+			if c.Digest == status.Policy.Digest {
+				data.Forecast = c.Costs
+			}
+		}
+	}
 	for _, check := range cmp.Or(status.Health, new(rollout.Health)).Checks {
 		if check.Observed == nil || check.Observed.Arms == nil {
 			continue

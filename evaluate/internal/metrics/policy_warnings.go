@@ -26,7 +26,8 @@ func (p *policyCount) policyWarnings() (all []string) {
 			all = append(all, p.tally.options.Masker.Text(strings.Join(clauses, "; ")))
 		}
 	}
-	if terms := p.candidate.Policy.Terms(); terms.BudgetPerCall && p.tally.priced > 0 {
+	dollars := p.whole.ledger.callDollars.value + p.whole.ledger.spent.dollars.value
+	if terms := p.candidate.Policy.Terms(); terms.BudgetPerCall && dollars > 0 {
 		all = append(all, fmt.Sprintf("the budget spends cost_per_call, %v budget units a call, and ignores the "+
 			"cost_usd that this traffic records; a cost_limit with counts: recorded spends that", *terms.CostPerCall))
 	}
