@@ -21,3 +21,8 @@ FROM run_rows;
 
 -- Lifted says that a person has since started a rollout with the policy again.
 CREATE TABLE rollbacks (digest VARCHAR, time TIMESTAMP, reason VARCHAR, lifted BOOLEAN);
+
+-- Earlier releases gave every call a price. Where the traffic records none, a stored run's checks on cost are now not
+-- measured, so that its go still stands.
+UPDATE run_rows SET spec = regexp_replace(spec::VARCHAR,
+    '\{"metric":"(cost_delta|cost_anomaly_rate|session_cost_delta)",', '{"metric":"\1","if_recorded":true,', 'g');
