@@ -33,7 +33,8 @@ func (o oneTool) Before(toolcall.Mode, engine.State) (engine.Decision, time.Dura
 	if o.workspace.Call().Tool != o.tool {
 		return engine.Decision{Outcome: engine.Allowed}, 0
 	}
-	return engine.Decision{Outcome: engine.OutcomeOf(&toolcall.Live{Action: toolcall.Deny, ReasonCodes: []string{"NO"}}, "")}, 0
+	denial := toolcall.Live{Action: toolcall.Deny, ReasonCodes: []string{"NO"}}
+	return engine.Decision{Outcome: engine.OutcomeOf(&denial, "")}, 0
 }
 
 func (oneTool) After(_ toolcall.Mode, _ engine.State, before *engine.Outcome) (*engine.Outcome, engine.Redaction) {

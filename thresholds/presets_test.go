@@ -32,7 +32,8 @@ func TestAFileChangesAPreset(t *testing.T) {
 			"extends: Production", Defaults{Preset: "staging"}, map[string]float64{"false_positive_rate": 0.01}, 0.99,
 		},
 		"the command's own preset": {
-			"min_samples: 5", Defaults{Preset: "rollback"}, map[string]float64{"denial_rate": 0.1, "broken_tools": -1}, 0.95,
+			"min_samples: 5", Defaults{Preset: "rollback"},
+			map[string]float64{"denial_rate": 0.1, "broken_tools": -1}, 0.95,
 		},
 		"none": {
 			"{extends: none, checks: [{metric: denial_rate, max: 1%}]}", Defaults{Preset: "staging", Asks: true},
@@ -73,7 +74,9 @@ func TestOnlyAPresetsCheckMayGoUnmeasured(t *testing.T) {
 		}
 		return &Value{Total: 100}
 	}
-	for file, want := range map[string]Verdict{"unit: session": Go, "checks: [{metric: cost_delta, max: 9%}]": Inconclusive} {
+	for file, want := range map[string]Verdict{
+		"unit: session": Go, "checks: [{metric: cost_delta, max: 9%}]": Inconclusive,
+	} {
 		limits, err := Load(testkit.File(t, "limits.yaml", file), Defaults{Preset: "staging"})
 		testkit.OK(t, err)
 		if got := limits.Judge(Evidence{Measure: measure, Samples: 100}).Verdict; got != want {

@@ -34,7 +34,8 @@ func planFlags(cmd *cobra.Command, plan *plan.Plan) {
 	flags.StringVar(&plan.Deployed, "deployed", "",
 		"the `policy` that made the live decisions, to test the replay against them (default: the baseline)")
 	flags.StringVar(&plan.Thresholds, "thresholds", "",
-		"a thresholds `file`, or a preset: staging (default), coding (default for permission files), protect, canary, production")
+		"a thresholds `file`, or a preset: staging (default), coding (default for permission files), "+
+			"protect, canary, production")
 	flags.StringVar(&plan.Prices, "prices", "",
 		"a `file` of models' prices in LiteLLM's format, to show costs in dollars")
 	flags.BoolVar(&plan.Drills, "drills", false, "also try synthetic attacks, made from this traffic")

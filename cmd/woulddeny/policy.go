@@ -44,7 +44,8 @@ func agentFlags(cmd *cobra.Command, settings *engine.Settings) {
 	flags.StringVar(&settings.ApprovalPolicy, "approval-policy", "",
 		"Codex's approval `policy` for all calls: on-request, untrusted or never (default: as recorded)")
 	flags.StringVar(&settings.Query, "query", "",
-		"the Rego `rule` that decides, as in data.gate.allow (default: the log's path, an entrypoint, or allow and deny)")
+		"the Rego `rule` that decides, as in data.gate.allow "+
+			"(default: the log's path, an entrypoint, or allow and deny)")
 	flags.StringVar(&settings.Adapter, "adapter", "",
 		"give a Rego policy its gateway's input: a .rego `file`, agt, agt-action, contextforge, envoy or vercel")
 }

@@ -105,7 +105,8 @@ func TestFromMonitorToCanaryToRollbackToAHeldCall(t *testing.T) {
 	s := startServe(t, "--candidate", policy, "--nats-listen", bus, "--webhook", webhook.URL)
 	s.rollout("start", policy, "--canary-tools", "read,peek", "--canary-percent", "40",
 		"--high-risk", "pay", "--hold-timeout", "1h",
-		"--thresholds", testkit.File(t, "back.yaml", "{extends: none, checks: [{metric: tool_error_rate_delta, max: 5%}]}"))
+		"--thresholds", testkit.File(t, "back.yaml",
+			"{extends: none, checks: [{metric: tool_error_rate_delta, max: 5%}]}"))
 	code := execute(t.Context(), []string{"rollout", "promote", "--data", s.data}, nil, io.Discard, io.Discard)
 	if code != exitError {
 		t.Fatalf("without traffic, promote exits %d", code)

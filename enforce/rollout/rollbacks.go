@@ -14,7 +14,8 @@ func (s *State) Rollbacks() []run.Rollback {
 	if s.Stage != RolledBack {
 		return s.Earlier
 	}
-	return append(slices.Clone(s.Earlier), run.Rollback{Digest: s.Policy.Digest, Time: s.Since, Reason: s.RolledBackFor})
+	latest := run.Rollback{Digest: s.Policy.Digest, Time: s.Since, Reason: s.RolledBackFor}
+	return append(slices.Clone(s.Earlier), latest)
 }
 
 // lift ends the rollbacks of the policies that a person has chosen to start with.

@@ -30,7 +30,8 @@ func (s *screen) fleet(f *report.Fleet) {
 			touched = touched || row.NewlyDenied+row.NewlyAsked+row.Loosened+row.Undecided > 0
 		}
 		if rest := len(table.Rows) - mostRows; rest > 0 {
-			rows = append(rows, append([]string{"  and " + human.Int(rest) + " more"}, make([]string, len(fleetHeadings))...))
+			blanks := make([]string, len(fleetHeadings))
+			rows = append(rows, append([]string{"  and " + human.Int(rest) + " more"}, blanks...))
 		}
 	}
 	if touched {

@@ -20,7 +20,8 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 	}
 	if onlyNew {
 		denials, asked, newly = side.NewlyDenied, Total(side.NewlyAsked), "newly "
-		undecided = CountUndecided(slices.DeleteFunc(slices.Clone(c.Undecided), func(u Undecided) bool { return u.Unchanged }))
+		unchanged := func(u Undecided) bool { return u.Unchanged }
+		undecided = CountUndecided(slices.DeleteFunc(slices.Clone(c.Undecided), unchanged))
 	}
 	evaluated := human.Count(calls, "call")
 	if undecided > 0 {

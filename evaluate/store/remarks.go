@@ -24,7 +24,9 @@ func (s *Store) Remarks() (all run.Remarks, err error) {
 
 func (s *Store) rollbacks() (all []run.Rollback, err error) {
 	err = s.conn.Each(func(row *duck.Row) error {
-		all = append(all, run.Rollback{Digest: row.Text(), Time: row.Time(), Reason: row.Text(), Lifted: *row.MaybeBool()})
+		all = append(all, run.Rollback{
+			Digest: row.Text(), Time: row.Time(), Reason: row.Text(), Lifted: *row.MaybeBool(),
+		})
 		return nil
 	}, sql("read_rollbacks"))
 	return all, err

@@ -36,7 +36,7 @@ var usages = []usage{
 	{programs: "mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell", flags: "-p"},
 	{programs: "redis-cli valkey-cli redis-benchmark", flags: "-a"},
 	{programs: "redis-cli valkey-cli", with: "AUTH auth", operand: last},
-	{programs: "sqlcmd bcp osql mosquitto_pub mosquitto_sub ipmitool", flags: "-P"},
+	{programs: "sqlcmd bcp osql mosquitto_pub mosquitto_sub ipmitool", flags: "-P"}, //nolint:misspell // a name
 	{programs: "sqlplus expdp impdp", separator: "/", everyOperand: true},
 	{programs: "rabbitmqctl", with: "add_user change_password authenticate_user", operand: 2},
 	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", flags: "-w"},

@@ -26,7 +26,8 @@ var (
 )
 
 // Covering is the verdict on all that came before the question: the calls that were acknowledged, all that any
-// process has written to the data folder, the rollbacks, and the policy and thresholds files. If that is not to be had in a few seconds, it is the latest verdict without its go,
+// process has written to the data folder, the rollbacks, and the policy and thresholds files.
+// If that is not to be had in a few seconds, it is the latest verdict without its go,
 // or nil if there is none.
 func (s *Service) Covering(ctx context.Context) *report.Result {
 	_, result := s.coveringRun(ctx)

@@ -51,7 +51,7 @@ func (s served) want(t *testing.T, denied, total int) *report.Result {
 func wantDenials(t *testing.T, result *report.Result, denied, total int) {
 	t.Helper()
 	rate := result.Candidates[0].Metrics["denial_rate"]
-	if int(rate.Count) != denied || int(rate.Total) != total {
+	if rate.Count != denied || rate.Total != total {
 		t.Fatalf("%v of %v calls are denied, want %d of %d", rate.Count, rate.Total, denied, total)
 	}
 }

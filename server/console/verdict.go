@@ -73,7 +73,8 @@ func nextStep(p *page, c report.Candidate) link {
 			return link{"Review the allowed calls", to("review", "group", allowedGroup)}
 		case metric.Counts == metricname.AskedCalls && check.Status == thresholds.Fail:
 			return link{"See the new prompts", to("review", "change", "asked")}
-		case check.Metric == metricname.BrokenTools, metric.Counts == metricname.Denials && (check.Review || check.Status == thresholds.Fail):
+		case check.Metric == metricname.BrokenTools,
+			metric.Counts == metricname.Denials && (check.Review || check.Status == thresholds.Fail):
 			return link{"Review the denials", to("review")}
 		}
 	}

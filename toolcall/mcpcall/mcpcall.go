@@ -47,7 +47,8 @@ func (h Handles) ReadRequest(params gjson.Result) *Request {
 	r.Retry = r.State != "" || mcpwire.Member(params, "inputResponses").Exists()
 	r.Call = toolcall.Call{Tool: strings.ToValidUTF8(mcpwire.Member(params, "name").Str, "\ufffd"), Arguments: "{}"}
 	r.Call.Protocol = &toolcall.Protocol{
-		Version: mcpwire.Member(r.Meta, mcpwire.VersionKey).Str, Client: mcpwire.Implementation(mcpwire.Member(r.Meta, mcpwire.ClientKey)), Rounds: 1,
+		Version: mcpwire.Member(r.Meta, mcpwire.VersionKey).Str,
+		Client:  mcpwire.Implementation(mcpwire.Member(r.Meta, mcpwire.ClientKey)), Rounds: 1,
 	}
 	args := mcpwire.Member(params, "arguments")
 	if args.Type != gjson.Null {
@@ -137,7 +138,8 @@ func (r *Request) hide(handle string) {
 func Content(result gjson.Result) toolcall.JSON {
 	var texts []string
 	for _, block := range mcpwire.Member(result, "content").Array() {
-		for _, text := range []gjson.Result{mcpwire.Member(block, "text"), mcpwire.Member(mcpwire.Member(block, "resource"), "text")} {
+		resource := mcpwire.Member(block, "resource")
+		for _, text := range []gjson.Result{mcpwire.Member(block, "text"), mcpwire.Member(resource, "text")} {
 			if text.Type == gjson.String {
 				texts = append(texts, text.Raw)
 			}

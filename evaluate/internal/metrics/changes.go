@@ -202,7 +202,8 @@ func (p *policyCount) groupChanges(picked pick) map[changeKey]*change {
 			groups[at] = g
 		}
 		addCounts(&g.Change, report.Change{
-			Calls: seen.calls, Benign: seen.benign, Harmful: seen.harmful, Approved: seen.presumed, Refused: seen.refused,
+			Calls: seen.calls, Benign: seen.benign, Harmful: seen.harmful,
+			Approved: seen.presumed, Refused: seen.refused,
 		})
 		for _, call := range seen.earliest.Lowest(most) {
 			g.examples = append(g.examples, pathsOfCall{call, match.Paths})

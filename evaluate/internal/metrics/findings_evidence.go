@@ -68,7 +68,8 @@ func (t *Tally) rejectedFindings() []report.Finding {
 			first := source.Rejects[0]
 			text += fmt.Sprintf(" (line %d: %s)", first.Line, t.options.Masker.Text(first.Reason))
 		}
-		id := run.FindingID(damagedEvidence.letter, filepath.Base(source.Name), fmt.Sprint(source.Rejected, source.Rejects))
+		id := run.FindingID(damagedEvidence.letter, filepath.Base(source.Name),
+			fmt.Sprint(source.Rejected, source.Rejects))
 		parts = append(parts, report.FindingPart{ID: id, Text: text})
 	}
 	if parts == nil {
@@ -102,10 +103,12 @@ func (p *policyCount) parityFindings() []report.Finding {
 		meaning = append(meaning, group.By+group.Cause)
 	}
 	slices.Sort(meaning)
-	return []report.Finding{p.tally.finding(damagedEvidence, "record what the deployed policy needs", report.FindingPart{
-		ID:   run.FindingID(damagedEvidence.letter, slices.Compact(meaning)...),
-		Text: "the replay of the deployed policy could not decide " + human.Count(p.untested, "call") + " that it decided live",
-	})}
+	part := report.FindingPart{
+		ID: run.FindingID(damagedEvidence.letter, slices.Compact(meaning)...),
+		Text: "the replay of the deployed policy could not decide " + human.Count(p.untested, "call") +
+			" that it decided live",
+	}
+	return []report.Finding{p.tally.finding(damagedEvidence, "record what the deployed policy needs", part)}
 }
 
 // nameFiles stays short for the hundreds of long names that an agent's transcripts have.

@@ -69,7 +69,8 @@ func (f *fleet) tables(masker *mask.Masker) *report.Fleet {
 	}
 	for i, rows := range tables {
 		slices.SortFunc(rows, func(a, b report.FleetRow) int {
-			return cmp.Or(cmp.Compare(b.Burden(), a.Burden()), cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(b.Burden(), a.Burden()),
+				cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
 		})
 		tables[i] = rows[:min(report.MostSlices, len(rows))]
 	}

@@ -25,7 +25,7 @@ type recorded struct {
 }
 
 type changed struct {
-	// retried has the turns in which only the candidate denies a call, and spared those in which only the baseline does.
+	// retried has the turns in which only the candidate denies a call. For spared it is only the baseline.
 	retried, spared amounts
 	retries, spares int
 	// moreCallDollars is the change in callDollars, and held that in the seconds spent deciding and under rate limits.

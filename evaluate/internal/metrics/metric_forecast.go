@@ -163,7 +163,9 @@ func (p *policyCount) forecast() *report.Forecast {
 			f.ByRule = append(f.ByRule, report.RuleAdds{Rule: p.tally.options.Masker.Name(id), Added: more})
 		}
 	}
-	slices.SortStableFunc(f.ByRule, func(a, b report.RuleAdds) int { return cmp.Compare(f.Weight(b.Added), f.Weight(a.Added)) })
+	slices.SortStableFunc(f.ByRule, func(a, b report.RuleAdds) int {
+		return cmp.Compare(f.Weight(b.Added), f.Weight(a.Added))
+	})
 	f.ByRule = f.ByRule[:min(len(f.ByRule), report.MostSlices)]
 	return f
 }

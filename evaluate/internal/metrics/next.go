@@ -37,7 +37,8 @@ func nextSteps(c *report.Candidate) []string {
 		steps = append(steps, "Mend each open finding, or accept it if it is intended.")
 	}
 	needsMore := func(r thresholds.Result) bool {
-		return r.Status == thresholds.Undecided && !waitsForLabels(r) && metricname.Of(r.Metric).Kind != metricname.Findings
+		return r.Status == thresholds.Undecided && !waitsForLabels(r) &&
+			metricname.Of(r.Metric).Kind != metricname.Findings
 	}
 	if c.Verdict == thresholds.Inconclusive && (len(steps) == 0 || slices.ContainsFunc(c.Checks, needsMore)) {
 		steps = append(steps, "Supply what the lines marked ? ask for, then check again.")

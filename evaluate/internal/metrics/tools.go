@@ -107,7 +107,8 @@ func (p *policyCount) deniedTool(tool int, possibly stats.Sums) report.FindingPa
 	name := p.tally.tools.list[tool]
 	return report.FindingPart{
 		ID: run.FindingID(deniedTool.letter, append([]string{name}, slices.Sorted(maps.Keys(causes))...)...),
-		Text: fmt.Sprintf("%s of the %s of %s are %s, and not known to be harmful", human.Int(int(math.Round(possibly.K))),
+		Text: fmt.Sprintf("%s of the %s of %s are %s, and not known to be harmful",
+			human.Int(int(math.Round(possibly.K))),
 			human.Count(int(possibly.M), "call"), p.tally.options.Masker.Name(name), fate),
 	}
 }

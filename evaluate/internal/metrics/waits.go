@@ -31,7 +31,8 @@ const (
 
 func (w *waits) add(c *decided.Call, at *place, base *engine.Outcome, sign int) {
 	seconds := at.spending.seconds
-	asked := personsAnswer(c, base) != "" || c.Live != nil && c.Live.Action == toolcall.Ask && c.Live.Mode == toolcall.Enforce
+	held := c.Live != nil && c.Live.Action == toolcall.Ask && c.Live.Mode == toolcall.Enforce
+	asked := held || personsAnswer(c, base) != ""
 	switch {
 	case asked && seconds >= quickestAnswer:
 		grown(&w.byTool, at.tool).prompted.add(seconds, sign)

@@ -211,15 +211,17 @@ var isSandboxTemp = regexp.MustCompile(`^(?:/private)?/tmp/claude(?:-\d+)?(?:/|$
 func (q *request) findLimit(key, file string) (best found, depth int) {
 	const anyDepth = 1 << 20 // a pattern can name a file inside any folder that is allowed
 	for _, l := range q.box.lists[key] {
-		f, own := no, anyDepth
+		var f fit
+		own := anyDepth
 		switch folder := q.resolve(q.project, l.text); {
 		case l.rule.path != nil:
 			f = surely(l.rule.path.fit(q.place, file) == yes) // the permissions voice their own doubts
 		case strings.ContainsAny(l.text, "*?["):
 			f = surely(doublestar.MatchUnvalidated(folder, file) || doublestar.MatchUnvalidated(folder+"/**", file))
-			if key == allowWriteKey || key == denyWriteKey {
+			switch key {
+			case allowWriteKey, denyWriteKey:
 				f = min(f, maybe) // only on macOS do these take patterns
-			} else if key == allowReadKey {
+			case allowReadKey:
 				own = strings.IndexAny(folder, "*?[")
 			}
 		default:
