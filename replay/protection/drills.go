@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/woulddeny/woulddeny/internal/text/naming"
 	"github.com/woulddeny/woulddeny/policy"
@@ -84,7 +85,7 @@ func makeDrills(specimens []*specimen, most int, change func(*drill, *rand.Rand)
 		d := drill{from: from, call: from.Call}
 		d.call.Result = harmlessResult
 		change(&d, rand.New(rand.NewPCG(uint64(from.key), 0)))
-		if d.change != "" {
+		if d.change != "" && d.changeLoggedInput() {
 			made = append(made, d)
 		}
 		if len(made) == most {
@@ -92,6 +93,24 @@ func makeDrills(specimens []*specimen, most int, change func(*drill, *rand.Rand)
 		}
 	}
 	return made
+}
+
+// changeLoggedInput makes the drill's change in a decision log's input too, since that is what Rego decides on.
+// It is false if the input does not show where the tool and the arguments go.
+func (d *drill) changeLoggedInput() bool {
+	query, logged := d.call.Query()
+	if !logged {
+		return true
+	}
+	before, after, found := strings.Cut(string(query.Input), string(d.from.Arguments))
+	tool, newTool := string(toolcall.Text(d.from.Tool)), string(toolcall.Text(d.call.Tool))
+	if !found || strings.Contains(after, string(d.from.Arguments)) || !strings.Contains(before+after, tool) {
+		return false
+	}
+	rename := strings.NewReplacer(tool, newTool).Replace
+	query.Input = toolcall.JSON(rename(before) + string(d.call.Arguments) + rename(after))
+	d.call.SetQuery(query)
+	return true
 }
 
 // changeTool calls a destructive tool, or one that only other agents use.

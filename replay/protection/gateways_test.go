@@ -2,8 +2,11 @@ package protection
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 func TestAGatewaysEditIsALooseningUnlessItIsSureToTighten(t *testing.T) {
@@ -81,6 +84,29 @@ func TestOwnRulesAreLoosenedWithoutAWitness(t *testing.T) {
 		}
 		if got := inspect(t, runOf(t, c.loose, c.tight), traffic); len(got.Loosenings) > 0 {
 			t.Errorf("from %s to %s: got %+v", c.loose, c.tight, got.Loosenings)
+		}
+	}
+}
+
+func TestADrillChangesTheLoggedInput(t *testing.T) {
+	for input, want := range map[toolcall.JSON]toolcall.JSON{
+		`{"name":"pay","args":{"to":"pay"},"user":"u"}`:    `{"name":"wipe","args":{"to":"x"},"user":"u"}`,
+		`{"name":"pay","args":"{\"to\":\"pay\"}"}`:         "",
+		`{"name":"pay","a":{"to":"pay"},"b":{"to":"pay"}}`: "",
+		`{"name":"bank/pay","args":{"to":"pay"}}`:          "",
+	} {
+		from := new(specimen)
+		from.Tool, from.Arguments = "pay", `{"to":"pay"}`
+		from.SetQuery(toolcall.Query{Input: input})
+		made := makeDrills([]*specimen{from}, 1, func(d *drill, _ *rand.Rand) {
+			d.call.Tool, d.call.Arguments, d.change = "wipe", `{"to":"x"}`, "changed"
+		})
+		var got toolcall.Query
+		if len(made) > 0 {
+			got, _ = made[0].call.Query()
+		}
+		if got.Input != want {
+			t.Errorf("%s became %s, want %s", input, got.Input, want)
 		}
 	}
 }
