@@ -91,7 +91,7 @@ func (f *Forecast) String() string {
 	} else if parts == nil {
 		return "no more time or tokens."
 	}
-	return "a session takes about " + strings.Join(parts, ", ") + f.cause() + "." + f.basis()
+	return "a session takes about " + strings.Join(parts, " and ") + f.cause() + "." + f.basis()
 }
 
 // cause names the rule that adds most.
@@ -114,18 +114,18 @@ func (f *Forecast) basis() (text string) {
 	more := f.Added
 	if more.Prompts != 0 && f.Seconds > 0 {
 		text += fmt.Sprintf(" Prompts: %s, for %s s of waiting (%s).",
-			signed(more.Prompts), signed(more.Waiting), f.Wait.source("prompt", human.Number(f.Wait.Value)+" s each"))
+			signed(more.Prompts), signed(more.Waiting), f.Wait.source("prompt"))
 	}
 	if more.Turns != 0 {
 		text += fmt.Sprintf(" Turns of the model: %s, at %s for each denial (%s).",
-			signed(more.Turns), human.Number(f.TurnsPerDenial.Value), f.TurnsPerDenial.source("refusal", "that"))
+			signed(more.Turns), human.Number(f.TurnsPerDenial.Value), f.TurnsPerDenial.source("refusal"))
 	}
 	return text
 }
 
-func (e Estimate) source(cases, assumption string) string {
+func (e Estimate) source(cases string) string {
 	if e.Assumed {
-		return fmt.Sprintf("%s is assumed, with only %s recorded", assumption, human.Count(e.Cases, cases))
+		return "assumed, for want of recorded " + cases + "s"
 	}
 	return "measured on " + human.Count(e.Cases, "recorded "+cases)
 }
