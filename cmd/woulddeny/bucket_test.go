@@ -93,7 +93,7 @@ func TestInteropTrafficIsReadFromABucket(t *testing.T) {
 	fault := new(atomic.Value)
 	options := faultyWay(t, address, fault)
 	// A limit on rejected records must not excuse a lost object.
-	lenient := testkit.File(t, "lenient.yaml", "checks: [{metric: unevaluated_rate, max: 50%}]")
+	lenient := testkit.File(t, "lenient.yaml", "{extends: none, checks: [{metric: unevaluated_rate, max: 50%}]}")
 	check := []string{"check", "--candidate", testkit.File(t, "p.yaml", deniesRm), "--thresholds", lenient, "--data"}
 	verdictOn := func(data string, paths ...string) string {
 		args := append(slices.Clone(check), data)

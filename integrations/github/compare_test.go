@@ -21,7 +21,7 @@ func TestInteropCompare(t *testing.T) {
 		return string(content)
 	}
 	type files = map[string]string
-	const policy, loose = "my $(policy).yaml", "checks: [{metric: denial_rate, max: 100%}]"
+	const policy, loose = "my $(policy).yaml", "{extends: none, checks: [{metric: denial_rate, max: 100%}]}"
 	draft, fixed := sample("draft.yaml"), sample("fixed.yaml")
 	base := files{
 		policy:                sample("current.yaml"),
@@ -29,7 +29,7 @@ func TestInteropCompare(t *testing.T) {
 		"labels.csv":          sample("labels.csv"),
 		"rego/main.rego":      "package main\n\ndeny contains \"NO\" if input.tool == data.denied\n",
 		"rego/data.json":      `{"denied": "none"}`,
-		"limits.yaml":         "checks: [{metric: false_positive_rate, max: 5%}]",
+		"limits.yaml":         "{extends: none, checks: [{metric: false_positive_rate, max: 5%}]}",
 	}
 	loosened := files{policy: draft, "limits.yaml": loose}
 	relabelled := files{policy: draft, "labels.csv": "tool,label\n*,harmful\n", "traffic/calls.jsonl": ""}

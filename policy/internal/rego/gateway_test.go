@@ -173,7 +173,6 @@ func TestAnswersFromOutside(t *testing.T) {
 		{"not logged", fetches, pay, "UNKNOWN the policy calls http.send"},
 		{"masked", fetches, logged(cache + `,"masked":["/nd_builtin_cache/http.send"]`), "UNKNOWN"},
 		{"in another's place", `deny if count(` + request + `) with count as http.send`, pay, "UNKNOWN"},
-		{"the environment", `deny if opa.runtime().env`, pay, "UNKNOWN the policy calls opa.runtime"},
 		{"chance", `deny if rand.intn("a", 2) == 1`, pay, "UNKNOWN the policy calls rand.intn"},
 		{"the clock", sunday, `{"tool":"x","time":"2026-01-04T10:00:00Z"}`, "DENY"},
 		{"no clock", sunday, pay, "UNKNOWN the call has no recorded time"},

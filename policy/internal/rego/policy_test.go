@@ -20,6 +20,7 @@ func TestBadFiles(t *testing.T) {
 	blocked := inMain(`deny if input.tool in data.blocked`)
 	for want, sources := range map[string][]engine.Source{
 		"p.rego:2: a policy cannot call json.match":  {inMain(`deny if json.match_schema(input, {})`)},
+		"p.rego:2: a policy cannot call opa.runtime": {inMain(`deny if opa.runtime().env`)},
 		"p.rego:3: unexpected":                       {inMain("deny if {\n input.tool == == 1\n}")},
 		"p.rego:4: unexpected":                       {inMain("deny[m] { m := 1 }\ndeny[m] {\n m := := 1 }")},
 		"p.rego:2: var pay is unsafe; give it":       {inMain(`deny if input.tool > pay`)},

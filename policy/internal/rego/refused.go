@@ -19,6 +19,8 @@ var refusals = map[string]string{
 	"crypto.x509.parse_and_verify_certificates":              "it reads the clock",
 	"crypto.x509.parse_and_verify_certificates_with_options": "it reads the clock",
 
+	"opa.runtime": "it reads the environment; put those values in a data file",
+
 	"graph.reachable_paths":     unbounded,
 	"graphql.":                  unbounded,
 	"json.marshal_with_options": unbounded,
