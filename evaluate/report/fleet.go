@@ -48,7 +48,9 @@ func (f *Fleet) Tables() (all []FleetTable) {
 	if f == nil {
 		return nil
 	}
-	for _, table := range []FleetTable{{"Developer", f.ByDeveloper}, {"Repository", f.ByRepository}, {"Mode", f.ByMode}} {
+	for _, table := range []FleetTable{
+		{"Developer", f.ByDeveloper}, {"Repository", f.ByRepository}, {"Mode", f.ByMode},
+	} {
 		if len(table.Rows) > 1 {
 			all = append(all, table)
 		}

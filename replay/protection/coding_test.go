@@ -47,7 +47,7 @@ func TestSuspectCommandsAndPaths(t *testing.T) {
 		claude(`"ask": ["Bash(git psh *)"]`):                         "git push",
 		denies("Read(.evn)"):                                         ".env",
 		denies("Read(~/.asw/**)"):                                    ".aws",
-		denies("Edit(./secrest/**)"):                                 "secrets",
+		denies("Edit(./sercets/**)"):                                 "secrets",
 		forbids("kubectl delte"):                                     "kubectl delete",
 		forbids("kubctl"):                                            "kubectl",
 		gemini("run_shell_command", `commandPrefix = "terrafrom"`):   "terraform",

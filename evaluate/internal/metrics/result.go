@@ -79,7 +79,8 @@ func (t *Tally) completeTraffic() {
 	}
 	traffic.Agents = nil
 	for _, name := range slices.Sorted(slices.Values(t.agents.inUse())) {
-		traffic.Agents = append(traffic.Agents, report.Agent{Name: t.options.Masker.Name(name), Key: report.AgentKey(name)})
+		agent := report.Agent{Name: t.options.Masker.Name(name), Key: report.AgentKey(name)}
+		traffic.Agents = append(traffic.Agents, agent)
 	}
 	traffic.Digest, traffic.LabelsDigest = fmt.Sprintf("%016x", t.digest), fmt.Sprintf("%016x", t.labelsDigest)
 }

@@ -107,7 +107,8 @@ func (s spread) decidedOnly() spread {
 
 // rate bounds the spread on factor times as much of the same traffic.
 func (s spread) rate(m stats.Method, factor float64) stats.Interval {
-	return stats.Interval{Value: s.value.Rate(), Low: m.Lower(s.least.Times(factor)), High: m.Upper(s.most.Times(factor))}
+	low, high := m.Lower(s.least.Times(factor)), m.Upper(s.most.Times(factor))
+	return stats.Interval{Value: s.value.Rate(), Low: low, High: high}
 }
 
 // extremes are the least and the most that one call may add to each column.

@@ -37,7 +37,8 @@ func TestEqual(t *testing.T) {
 }
 
 func TestLayoutOmitsAndPlaces(t *testing.T) {
-	text, places := Layout(jsontree.Parse(`{"to":"x","rows":[{"id":7}]}`), func(path string) bool { return path == "to" })
+	text, places := Layout(jsontree.Parse(`{"to":"x","rows":[{"id":7}]}`),
+		func(path string) bool { return path == "to" })
 	last := places[len(places)-1]
 	if text != `{'rows': [{'id': 7}]}` || last.Path != "rows[].id" || text[last.Start:last.End] != `'id': 7` {
 		t.Fatalf("got %s with %v", text, places)
