@@ -41,7 +41,9 @@ func (s *Store) SaveRollbacks(all []run.Rollback) error {
 			return old.Digest == r.Digest && old.Time.Equal(r.Time) && (old.Lifted || !r.Lifted)
 		}
 		if err == nil && !slices.ContainsFunc(stored, isStored) {
-			err = s.Write(func() error { return s.conn.Exec(sql("save_rollback"), r.Digest, r.Time, r.Reason, r.Lifted) })
+			err = s.Write(func() error {
+				return s.conn.Exec(sql("save_rollback"), r.Digest, r.Time, r.Reason, r.Lifted)
+			})
 		}
 	}
 	return err

@@ -71,7 +71,8 @@ type Service struct {
 	// waitingAtStart is the last arrival that an earlier process acknowledged.
 	waitingAtStart uint64
 
-	// current is the run that new calls are for, or nil. intakeWanted tells the intake that it or the folder has changed.
+	// current is the run that new calls are for, or nil.
+	// intakeWanted tells the intake that it or the folder has changed.
 	current      atomic.Pointer[run.Run]
 	intakeWanted chan struct{}
 	// saving keeps a verdict from overwriting a change of run.
