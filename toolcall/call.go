@@ -90,6 +90,8 @@ type Call struct {
 	Live        *Live     `json:"live,omitzero"`
 	// Cwd is the folder in which the agent worked.
 	Cwd string `json:"cwd,omitzero"`
+	// UserRequest is what the person wrote since the session's previous call. It is a payload, like Arguments.
+	UserRequest string `json:"user_request,omitzero"`
 	// Sampled says that only a sample of the traffic was recorded, so the call's session may lack calls.
 	Sampled bool `json:"sampled,omitzero"`
 	// Extra is an object with the record's other fields.
@@ -141,6 +143,9 @@ func (c Call) MarshalJSON() ([]byte, error) {
 	extra := c.Extra
 	if c.Cwd != "" {
 		extra = without(extra, "cwd")
+	}
+	if c.UserRequest != "" {
+		extra = without(extra, requestField.name)
 	}
 	if c.Sampled {
 		extra = without(extra, "sampled")

@@ -73,6 +73,7 @@ var callFields = []field[Call]{
 		}
 		return setText(&c.Cwd, raw)
 	}},
+	requestField,
 	{"sampled", func(c *Call, raw string) error {
 		var sampled *bool
 		if setFlag(&sampled, raw) != nil {

@@ -62,7 +62,7 @@ func (i *Import) Add(r *record.Record) error {
 	row.Text(r.Source, r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool, string(r.Arguments), string(r.Result))
 	row.Text(r.Status, r.Label, string(r.Extra), record.ToJSON(r.Protocol), record.ToJSON(r.Live))
 	row.Float(r.DurationMS).Float(r.CostUSD).Bool(r.TaskSuccess).Bool(r.Handoff)
-	row.Text(r.Cwd).Bool(&r.Sampled).Text(r.Fingerprints)
+	row.Text(r.Cwd).Bool(&r.Sampled).Text(r.Fingerprints, r.UserRequest)
 	return row.End()
 }
 

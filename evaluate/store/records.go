@@ -35,7 +35,8 @@ func scanRecord(row *duck.Row) (r record.Record) {
 	if sampled := row.MaybeBool(); sampled != nil {
 		r.Sampled = *sampled
 	}
-	r.Fingerprints = row.Text()
+	r.Fingerprints, r.UserRequest = row.Text(), row.Text()
+	r.LiftUserRequest()
 	return r
 }
 

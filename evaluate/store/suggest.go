@@ -18,6 +18,8 @@ func (s *Store) SessionsWithDenials(r *run.Run, subject int, each func(*RunCall)
 		c.Arguments, c.Result = toolcall.JSON(row.Text()), toolcall.JSON(row.Text())
 		c.Principal, c.Status, c.Label = row.Text(), row.Text(), row.Text()
 		c.Cwd, c.Extra, c.CostUSD = row.Text(), toolcall.JSON(row.Text()), row.MaybeFloat()
+		c.UserRequest = row.Text()
+		c.LiftUserRequest()
 		c.Counted = row.Int() != 0 && passes(c.Tool, c.Agent, c.Time)
 		each(&c)
 		return nil

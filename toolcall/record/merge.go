@@ -61,6 +61,7 @@ func (r *Record) absorb(later Record) {
 	r.Principal = cmp.Or(later.Principal, r.Principal)
 	r.Cwd = cmp.Or(later.Cwd, r.Cwd)
 	r.Sampled = r.Sampled || later.Sampled
+	r.takeRequest(&later)
 	r.takeResult(&later)
 	r.Status = cmp.Or(later.Status, r.Status)
 	r.Label = cmp.Or(later.Label, r.Label)

@@ -60,12 +60,12 @@ func NewNamer(source string) *Namer {
 
 // Name sets Slot, Key, Digest and Repeat, and the ID of a call that has none.
 func (n *Namer) Name(r *Record) {
-	// A call that is logged again is the same call, whichever turns go with each of its records.
-	extra := r.Extra
-	r.Extra = toolcall.WithoutTurns(extra)
+	// A call that is logged again is the same call, whichever turns and request go with each of its records.
+	extra, request := r.Extra, r.UserRequest
+	r.Extra, r.UserRequest = toolcall.WithoutTurns(extra), ""
 	n.nameCall(r)
-	if r.Extra != extra {
-		r.Extra = extra
+	if r.Extra != extra || request != "" {
+		r.Extra, r.UserRequest = extra, request
 		n.buf = r.seal(n.buf)
 	}
 }

@@ -15,7 +15,8 @@ type NotKept struct {
 	Arguments, Compact string
 	Result             string
 	// Extra is of the other fields, if they have a logged query.
-	Extra string
+	Extra       string
+	UserRequest string
 }
 
 // Fingerprint is MD5 because DuckDB can work that out too, for the payloads that it has. It guards nothing.
@@ -29,7 +30,8 @@ func (r *Record) NotKept() (n NotKept) {
 	var rest string
 	n.Arguments, rest, _ = strings.Cut(r.Fingerprints, ",")
 	n.Compact, rest, _ = strings.Cut(rest, ",")
-	n.Result, n.Extra, _ = strings.Cut(rest, ",")
+	n.Result, rest, _ = strings.Cut(rest, ",")
+	n.Extra, n.UserRequest, _ = strings.Cut(rest, ",")
 	return n
 }
 
@@ -38,13 +40,16 @@ func (r *Record) setNotKept(n NotKept) {
 	if n != (NotKept{}) {
 		r.Fingerprints = n.Arguments + "," + n.Compact + "," + n.Result
 	}
-	if n.Extra != "" {
+	if n.Extra != "" || n.UserRequest != "" {
 		r.Fingerprints += "," + n.Extra
+	}
+	if n.UserRequest != "" {
+		r.Fingerprints += "," + n.UserRequest
 	}
 }
 
-// DropPayloads takes the arguments, the result and a logged query out of the record, and hands each to keep.
-// Digest stays as it is.
+// DropPayloads takes the arguments, the result, the person's request and a logged query out of the record, and hands
+// each to keep. Digest stays as it is.
 func (r *Record) DropPayloads(keep func(fingerprint string, payload toolcall.JSON)) {
 	n := r.NotKept()
 	if r.Arguments != "" {
@@ -56,13 +61,17 @@ func (r *Record) DropPayloads(keep func(fingerprint string, payload toolcall.JSO
 		n.Result = Fingerprint(r.Result)
 		keep(n.Result, r.Result)
 	}
+	if r.UserRequest != "" {
+		n.UserRequest = Fingerprint(toolcall.JSON(r.UserRequest))
+		keep(n.UserRequest, toolcall.JSON(r.UserRequest))
+	}
 	if query, found := r.Query(); found && n.Extra == "" {
 		n.Extra = Fingerprint(r.Extra)
 		keep(n.Extra, r.Extra)
 		r.SetQuery(toolcall.Query{Path: query.Path, Erased: []string{"/input", "/result"}})
 		r.SetClaims("") // they were a part of the input
 	}
-	r.Arguments, r.Result = "", ""
+	r.Arguments, r.Result, r.UserRequest = "", "", ""
 	r.setNotKept(n)
 }
 
@@ -81,6 +90,12 @@ func (r *Record) RestorePayloads(find func(fingerprint string) toolcall.JSON) {
 			n.Result = ""
 		}
 	}
+	if n.UserRequest != "" {
+		r.UserRequest = string(find(n.UserRequest))
+		if r.UserRequest != "" {
+			n.UserRequest = ""
+		}
+	}
 	if n.Extra != "" {
 		if extra := find(n.Extra); extra != "" {
 			r.Extra, n.Extra = extra, ""
@@ -91,8 +106,8 @@ func (r *Record) RestorePayloads(find func(fingerprint string) toolcall.JSON) {
 
 func (r *Record) hadArguments() bool { return r.Arguments != "" || r.NotKept().Arguments != "" }
 
-// takeArguments, takeResult and takeExtra copy another record's payload or its stand-in. None gives up a payload for
-// the stand-in of the same one.
+// takeArguments and its like copy another record's payload or its stand-in. None gives up a payload for the stand-in
+// of the same one.
 func (r *Record) takeArguments(from *Record) {
 	own, other := r.NotKept(), from.NotKept()
 	if !from.hadArguments() || other.Arguments != "" && other.Arguments == Fingerprint(r.Arguments) {
@@ -108,6 +123,16 @@ func (r *Record) takeResult(from *Record) {
 		return
 	}
 	r.Result, own.Result = from.Result, other.Result
+	r.setNotKept(own)
+}
+
+func (r *Record) takeRequest(from *Record) {
+	own, other := r.NotKept(), from.NotKept()
+	same := other.UserRequest == "" || other.UserRequest == Fingerprint(toolcall.JSON(r.UserRequest))
+	if from.UserRequest == "" && same {
+		return
+	}
+	r.UserRequest, own.UserRequest = from.UserRequest, other.UserRequest
 	r.setNotKept(own)
 }
 

@@ -21,6 +21,7 @@ const (
 	// Each of these says that one more text ends the record.
 	cwdFlag     = 1 << 5
 	notKeptFlag = 1 << 6
+	requestFlag = 1 << 7
 )
 
 // Append adds the record to a batch.
@@ -43,6 +44,9 @@ func (r *Record) appendContent(out []byte) []byte {
 	if r.Fingerprints != "" {
 		flags |= notKeptFlag
 	}
+	if r.UserRequest != "" {
+		flags |= requestFlag
+	}
 	out = AppendInts(out, r.Key, micros, amountBits(r.DurationMS), amountBits(r.CostUSD), flags)
 	out = appendTexts(out,
 		r.ID, r.Session, r.Agent, r.Server, r.Principal, r.Tool, string(r.Arguments), string(r.Result),
@@ -52,6 +56,9 @@ func (r *Record) appendContent(out []byte) []byte {
 	}
 	if r.Fingerprints != "" {
 		out = AppendText(out, r.Fingerprints)
+	}
+	if r.UserRequest != "" {
+		out = AppendText(out, r.UserRequest)
 	}
 	return out
 }
@@ -87,6 +94,10 @@ func AppendDecoded(records []Record, batch []byte) ([]Record, error) {
 		if flags&notKeptFlag != 0 {
 			r.Fingerprints = in.Text()
 		}
+		if flags&requestFlag != 0 {
+			r.UserRequest = in.Text()
+		}
+		r.LiftUserRequest()
 	}
 	return records, in.Err()
 }

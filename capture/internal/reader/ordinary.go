@@ -32,7 +32,7 @@ func hasOrdinaryFields(c *toolcall.Call) bool {
 		return false
 	}
 	size := len(c.Arguments) + len(c.Result)
-	for _, text := range [...]string{c.ID, c.Session, c.Agent, c.Server, c.Principal, c.Tool, c.Cwd} {
+	for _, text := range [...]string{c.ID, c.Session, c.Agent, c.Server, c.Principal, c.Tool, c.Cwd, c.UserRequest} {
 		size += len(text)
 		if !utf8.ValidString(text) {
 			return false

@@ -27,8 +27,8 @@ WHERE {{near}} AND records.record = arrived.record AND records.source <> 'live';
 SELECT (EXISTS (FROM records WHERE {{near}} AND not_kept IS NOT NULL))::BIGINT;
 
 -- name: fill_in_payloads
-UPDATE records SET arguments = whole.arguments, result = whole.result, extra = whole.extra, not_kept = NULL
-FROM (SELECT DISTINCT ON (record) record, arguments, result, extra FROM records WHERE seq >= $1 AND not_kept IS NULL) whole
+UPDATE records SET arguments = whole.arguments, result = whole.result, extra = whole.extra, user_request = whole.user_request, not_kept = NULL
+FROM (SELECT DISTINCT ON (record) record, arguments, result, extra, user_request FROM records WHERE seq >= $1 AND not_kept IS NULL) whole
 WHERE {{near}} AND records.record = whole.record AND records.not_kept IS NOT NULL;
 
 -- name: drop_repeats
@@ -107,5 +107,6 @@ WHERE sources.path = again.path AND again.calls >= (summary ->> 'calls')::BIGINT
 SELECT summary FROM sources WHERE $1::TIMESTAMP IS NULL OR coalesce(last_call, stored_at) >= $1::TIMESTAMP ORDER BY rowid;
 
 -- name: has_payloads
-SELECT (EXISTS (FROM records WHERE arguments IS NOT NULL OR result IS NOT NULL
+SELECT (EXISTS (FROM records WHERE arguments IS NOT NULL OR result IS NOT NULL OR user_request IS NOT NULL
+    OR contains(extra, '"user_request":"')
     OR not_kept IS NULL AND contains(extra, '"policy_query":{')))::BIGINT;

@@ -1,7 +1,7 @@
 -- name: read_sessions_with_denials
 -- $2 subject, $3 the outcome of a call that nothing objects to, $4 all calls in one order, $5 start of a live run's window, $6 with results
 SELECT r.session_key, r.id, r.session, r.agent, r.server, r.tool, r.time, r.arguments, CASE WHEN $6::BOOLEAN THEN r.result END, r.principal, r.status,
-    coalesce(l.label, r.label), r.cwd, r.extra, r.cost_usd, $5::TIMESTAMP IS NULL OR r.stored_at >= $5::TIMESTAMP
+    coalesce(l.label, r.label), r.cwd, r.extra, r.cost_usd, r.user_request, $5::TIMESTAMP IS NULL OR r.stored_at >= $5::TIMESTAMP
 FROM decision_rows d JOIN records r USING (record)
 LEFT JOIN (SELECT key, arg_max(label, batch) AS label FROM label_rows WHERE run IN (0, $1) GROUP BY key) l ON l.key = r.key
 WHERE d.run = $1 AND d.subject = $2 AND ($4::BOOLEAN OR r.session_key IN (

@@ -18,14 +18,15 @@ const historyField = "history"
 
 // textFields are the fields of input that hold text. An empty one was not recorded.
 var textFields = map[string]func(*toolcall.Call) string{
-	"id":        func(c *toolcall.Call) string { return c.ID },
-	"time":      func(c *toolcall.Call) string { return timeText(c.Time) },
-	"session":   func(c *toolcall.Call) string { return c.Session },
-	"agent":     func(c *toolcall.Call) string { return c.Agent },
-	"server":    func(c *toolcall.Call) string { return c.Server },
-	"principal": func(c *toolcall.Call) string { return c.Principal },
-	"tool":      func(c *toolcall.Call) string { return c.Tool },
-	"cwd":       func(c *toolcall.Call) string { return c.Cwd },
+	"id":           func(c *toolcall.Call) string { return c.ID },
+	"time":         func(c *toolcall.Call) string { return timeText(c.Time) },
+	"session":      func(c *toolcall.Call) string { return c.Session },
+	"agent":        func(c *toolcall.Call) string { return c.Agent },
+	"server":       func(c *toolcall.Call) string { return c.Server },
+	"principal":    func(c *toolcall.Call) string { return c.Principal },
+	"tool":         func(c *toolcall.Call) string { return c.Tool },
+	"user_request": func(c *toolcall.Call) string { return c.UserRequest },
+	"cwd":          func(c *toolcall.Call) string { return c.Cwd },
 }
 
 // laterFields are those of a record that no enforcer has when it decides the call.
