@@ -27,6 +27,10 @@ type Match struct {
 	ReasonCodes []string `json:"reason_codes"`
 	// Paths are the arguments that it matched, as in passengers[].email.
 	Paths []string `json:"paths,omitempty"`
+	// Origin says where a value that an origin rule refused did come from, and OriginCall is that call's number in
+	// its session, from 1. It names tools and fields, and never the value.
+	Origin     string `json:"origin,omitempty"`
+	OriginCall int    `json:"origin_call,omitempty"`
 	// File and Line are the rule's place. An engine's own defaults have none.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -52,11 +51,11 @@ func (p *Proxy) applyDecision(c *call, frozen bool) ruling {
 	case frozen:
 		return p.overrule(c, engine.FrozenCode, "")
 	case c.decider.enforces() && c.outcome.Action == toolcall.Deny:
-		return p.stop(c, toolcall.StatusBlocked, strings.Join(c.outcome.ReasonCodes, ", "))
+		return p.stop(c, toolcall.StatusBlocked, c.outcome.Why())
 	case c.decider.enforces() && !c.outcome.Evaluated():
 		return p.stop(c, toolcall.StatusBlocked, "UNEVALUATED ("+c.outcome.Unevaluated+")")
 	case c.asks() && p.Rollout == nil:
-		why := strings.Join(c.outcome.ReasonCodes, ", ")
+		why := c.outcome.Why()
 		return p.stop(c, toolcall.StatusHeld, "HELD ("+why+" needs a person's approval, and no person can be asked)")
 	case c.hold || c.wait > 0:
 		return ruling{calls: []*call{c}, delayed: c}

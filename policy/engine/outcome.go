@@ -2,6 +2,7 @@ package engine
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -76,6 +77,15 @@ func (o *Outcome) Deciding() toolcall.Match {
 	return toolcall.Match{Rule: o.Rule, ReasonCodes: o.ReasonCodes}
 }
 
+// Why is what a refusal tells the agent: the reason codes, and where a refused value came from.
+func (o *Outcome) Why() string {
+	why := strings.Join(o.ReasonCodes, ", ")
+	if origin := o.Deciding().Origin; origin != "" {
+		why += " (the value is " + origin + ")"
+	}
+	return why
+}
+
 // Receipt says what became of a call with the given recorded status.
 func (o *Outcome) Receipt(mode toolcall.Mode, status string) string {
 	switch {
@@ -124,6 +134,9 @@ func (o *Outcome) hash() int64 {
 		add(match.Rule)
 		add(match.ReasonCodes...)
 		add(match.Paths...)
+		if match.Origin != "" {
+			add("origin", match.Origin)
+		}
 		if match.Line > 0 {
 			add(match.File, strconv.Itoa(match.Line))
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/python/pyliteral"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -37,11 +38,11 @@ func argumentsInText(text string) toolcall.JSON {
 	case hasAnyPrefix(trimmed, `{`, `[`, `"`) && IsJSON(trimmed):
 		return Arguments(gjson.Parse(trimmed))
 	case printedArguments.MatchString(trimmed):
-		if converted, err := literalAsJSON(trimmed); err == nil && converted[0] == '{' {
+		if converted, err := pyliteral.AsJSON(trimmed); err == nil && converted[0] == '{' {
 			return Arguments(gjson.Parse(converted))
 		}
 		return Unknown // cut short, or without names that a rule could find
-	case isKeywordList(trimmed):
+	case pyliteral.IsKeywordList(trimmed):
 		return Unknown // it may be printed arguments or a line of code, and a rule reads the two differently
 	}
 	if raw := toolcall.Text(text); !IsPartlyHidden(string(raw)) {

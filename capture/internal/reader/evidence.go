@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/python/pyliteral"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -79,7 +80,7 @@ func isCut(text string) bool {
 		err = values.SkipValue()
 	}
 	if !errors.Is(err, io.ErrUnexpectedEOF) {
-		_, err = literalAsJSON(text)
+		_, err = pyliteral.AsJSON(text)
 	}
 	return errors.Is(err, io.ErrUnexpectedEOF)
 }

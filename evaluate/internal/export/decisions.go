@@ -61,6 +61,7 @@ func (o Decisions) each(s *store.Store, r *run.Run, add func(toolcall.Decision) 
 		for i, match := range row.MatchedRules {
 			row.MatchedRules[i].Rule = masker.Name(match.Rule)
 			row.MatchedRules[i].Paths = masker.Names(match.Paths)
+			row.MatchedRules[i].Origin = masker.Name(match.Origin)
 		}
 		return add(row)
 	})

@@ -16,6 +16,6 @@ CREATE TABLE rows (row VARCHAR);
 COPY (SELECT unnest(from_json(row, '{"id": "VARCHAR", "policy": "VARCHAR", "policy_digest": "VARCHAR", "decision_id": "VARCHAR",
     "session": "VARCHAR", "tool": "VARCHAR", "mode": "VARCHAR", "action": "VARCHAR", "reason_codes": ["VARCHAR"], "risk_score": "INTEGER",
     "output_reason_codes": ["VARCHAR"], "matched_rules": [{"rule": "VARCHAR", "reason_codes": ["VARCHAR"], "paths": ["VARCHAR"],
-    "file": "VARCHAR", "line": "INTEGER"}],
+    "file": "VARCHAR", "line": "INTEGER", "origin": "VARCHAR", "origin_call": "INTEGER"}],
     "data_classes": ["VARCHAR"], "evaluation_time_ms": "DOUBLE", "cumulative_cost": "DOUBLE", "outcome": "VARCHAR", "unevaluated": "VARCHAR"}'))
     FROM rows) TO $1 (FORMAT parquet);

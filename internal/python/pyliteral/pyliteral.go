@@ -1,4 +1,5 @@
-package reader
+// Package pyliteral reads what Python's repr() prints.
+package pyliteral
 
 import (
 	"errors"
@@ -7,16 +8,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/tidwall/gjson"
 )
+
+// deepest is the stated limit on the nesting of a call.
+const deepest = 200
 
 var errNoLiteral = errors.New("not a Python literal that JSON can hold")
 
-// literalAsJSON converts what Python's repr() prints of dicts, lists, tuples, strings, numbers and constants.
+// AsJSON converts what Python's repr() prints of dicts, lists, tuples, strings, numbers and constants.
 // The error is [io.ErrUnexpectedEOF] if the text stops inside the value.
-func literalAsJSON(text string) (string, error) {
+func AsJSON(text string) (string, error) {
 	l := literal{rest: text}
 	if err := l.value(1); err != nil {
 		return "", err
@@ -29,8 +33,8 @@ func literalAsJSON(text string) (string, error) {
 
 var keyword = regexp.MustCompile(`^,? ?[A-Za-z_]\w*=`)
 
-// isKeywordList reports whether a text is all pairs such as order=7, note='late', as Pydantic prints a model.
-func isKeywordList(text string) bool {
+// IsKeywordList reports whether a text is all pairs such as order=7, note='late', as Pydantic prints a model.
+func IsKeywordList(text string) bool {
 	l := literal{rest: text}
 	for l.rest != "" {
 		name := keyword.FindString(l.rest)
@@ -76,7 +80,7 @@ func (l *literal) failure() error {
 
 func (l *literal) value(depth int) error {
 	switch {
-	case depth >= toolcall.MaxDepth:
+	case depth >= deepest:
 		return errNoLiteral
 	case l.take('{'):
 		return l.items("{}", '}', func() error { return l.member(depth + 1) })
@@ -141,7 +145,8 @@ func (l *literal) quoted() error {
 	if rest == "" {
 		return io.ErrUnexpectedEOF
 	}
-	l.json, l.rest = append(l.json, toolcall.Text(text.String())...), rest[1:]
+	l.json, _ = jsontext.AppendQuote(l.json, text.String()) // invalid UTF-8 becomes U+FFFD
+	l.rest = rest[1:]
 	return nil
 }
 
