@@ -174,8 +174,13 @@ func (s *shares) addChange(now, before strictness, cost, oldCost float64, label 
 	s.event(noLongerDenied, before == denies && now != denies)
 	s.event(loosened, now < before)
 	s.event(newlyAsked, now == asks && before == allows)
-	s.event(promptAdded, now == asks && before != asks)
-	s.event(promptRemoved, before == asks && now == allows) // a denial in a prompt's place is no relief
+	s.event(promptAdded, addsPrompt(now, before))
+	s.event(promptRemoved, removesPrompt(now, before))
 	s.add(costRise, max(cost-oldCost, 0), max(cost, oldCost))
 	s.add(costFall, max(oldCost-cost, 0), max(cost, oldCost))
 }
+
+func addsPrompt(now, before strictness) bool { return now == asks && before != asks }
+
+// removesPrompt is false for a denial in a prompt's place, which is no relief.
+func removesPrompt(now, before strictness) bool { return now == allows && before == asks }

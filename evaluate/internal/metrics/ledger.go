@@ -20,6 +20,8 @@ type recorded struct {
 	spent       amounts
 	turnSeconds sum
 	turns       int
+	// withTurn and turnless count the calls whose turn is recorded, and the others.
+	withTurn, turnless int
 	// callDollars is the recorded cost of the calls that the baseline lets run.
 	callDollars sum
 }
@@ -28,10 +30,13 @@ type changed struct {
 	// retried has the turns in which only the candidate denies a call. For spared it is only the baseline.
 	retried, spared amounts
 	retries, spares int
+	// turnlessDenials counts those added, less those removed, among the calls whose turn is not recorded.
+	turnlessDenials int
 	// moreCallDollars is the change in callDollars, and held that in the seconds spent deciding and under rate limits.
 	moreCallDollars, held sum
-	// prompts counts by tool those added, less those for calls that are now allowed.
-	prompts map[int]int
+	// prompts counts by tool those added. relieved has the calls that waited for a prompt and are now allowed.
+	prompts  map[int]int
+	relieved map[int]timings
 }
 
 // A sum does not depend on the order of its terms, nor on those that were taken out again.
@@ -59,7 +64,8 @@ func (a *amounts) total() amount { return amount{a.tokens.value, a.dollars.value
 // An entry is what one call adds to a ledger.
 type entry struct {
 	*spending
-	tool int
+	tool    int
+	hasTurn bool
 	// denials and prompts are 1 for one that the candidate adds, and -1 for one that it removes.
 	denials, prompts                   int
 	callDollars, moreCallDollars, held float64
@@ -68,6 +74,7 @@ type entry struct {
 // entryOf gives a call's entry. Parallel calls that are denied bring one more turn between them.
 func (p *policyCount) entryOf(c *decided.Call, at *place, o, base *engine.Outcome) entry {
 	e := entry{spending: &at.spending, tool: at.tool, callDollars: price(c, runs(base))}
+	e.hasTurn = c.Turns != nil && c.Turns.Own != nil
 	if e.opensTurn {
 		p.turnChanged = false
 	}
@@ -80,12 +87,12 @@ func (p *policyCount) entryOf(c *decided.Call, at *place, o, base *engine.Outcom
 		e.held = time.Duration(own.Nanos(p.mode) - other.Nanos(p.mode)).Truncate(time.Millisecond).Seconds()
 	}
 	now, before := strictnessOf(o), strictnessOf(base)
-	if now == asks && before != asks {
+	if addsPrompt(now, before) {
 		e.prompts = 1
-	} else if now == allows && before == asks {
+	} else if removesPrompt(now, before) && e.seconds >= quickestAnswer { // else no wait is recorded that could go
 		e.prompts = -1
 	}
-	if c.Turns == nil || c.Turns.Own == nil || p.turnChanged {
+	if e.hasTurn && p.turnChanged {
 		return e
 	}
 	if now == denies && before != denies && c.Status != toolcall.StatusBlocked { // else the turn after it is recorded
@@ -93,7 +100,9 @@ func (p *policyCount) entryOf(c *decided.Call, at *place, o, base *engine.Outcom
 	} else if before == denies && now != denies {
 		e.denials = -1
 	}
-	p.turnChanged = e.denials != 0
+	if e.hasTurn {
+		p.turnChanged = e.denials != 0
+	}
 	return e
 }
 
@@ -101,6 +110,11 @@ func (l *ledger) add(e *entry, sign int) {
 	l.spent.add(e.counted.plus(amount{seconds: e.seconds}), sign)
 	l.turnSeconds.add(e.counted.seconds, sign)
 	l.turns += sign * e.turns
+	if e.hasTurn {
+		l.withTurn += sign
+	} else {
+		l.turnless += sign
+	}
 	l.callDollars.add(e.callDollars, sign)
 	l.changed.add(e, sign)
 }
@@ -108,19 +122,26 @@ func (l *ledger) add(e *entry, sign int) {
 func (c *changed) add(e *entry, sign int) {
 	c.moreCallDollars.add(e.moreCallDollars, sign)
 	c.held.add(e.held, sign)
-	switch e.denials {
-	case 1:
+	switch {
+	case !e.hasTurn:
+		c.turnlessDenials += sign * e.denials
+	case e.denials == 1:
 		c.retried.add(e.turn, sign)
 		c.retries += sign
-	case -1:
+	case e.denials == -1:
 		c.spared.add(e.turn, sign)
 		c.spares += sign
 	}
-	if e.prompts != 0 {
-		if c.prompts == nil {
-			c.prompts = map[int]int{}
-		}
-		countIn(c.prompts, e.tool, sign*e.prompts)
+	if e.prompts != 0 && c.prompts == nil {
+		c.prompts, c.relieved = map[int]int{}, map[int]timings{}
+	}
+	switch e.prompts {
+	case 1:
+		countIn(c.prompts, e.tool, sign)
+	case -1:
+		calls := c.relieved[e.tool]
+		calls.add(e.seconds, sign)
+		c.relieved[e.tool] = calls
 	}
 }
 

@@ -23,18 +23,31 @@ type habits struct {
 	turnsPerDenial report.Estimate
 	// inTokens says that some turn's cost in dollars is not known.
 	inTokens bool
+	// meanTurn stands in for the turn that a denial adds, and perCall for a call's share of the turns, where a call's
+	// turn is not recorded.
+	meanTurn, perCall amount
 }
 
 func (p *policyCount) habits() habits {
-	m := &p.tally.meter
-	return habits{waits: &p.waits, turnsPerDenial: m.turnsPerDenial(), inTokens: len(m.unpriced) > 0}
+	m, l := &p.tally.meter, &p.whole.ledger
+	turns := amount{l.spent.tokens.value, l.spent.dollars.value, l.turnSeconds.value}
+	return habits{
+		waits: &p.waits, turnsPerDenial: m.turnsPerDenial(), inTokens: len(m.unpriced) > 0,
+		meanTurn: turns.times(1 / float64(max(l.turns, 1))), perCall: turns.times(1 / float64(max(l.withTurn, 1))),
+	}
+}
+
+// spent is what a ledger's turns and calls took.
+func (h habits) spent(l *ledger) amount {
+	return l.spent.total().plus(h.perCall.times(float64(l.turnless)))
 }
 
 // added is what some changes come to. waitError is the standard error of its Waiting.
 func (h habits) added(c *changed) (more report.Added, waitError float64) {
 	turns, retried, spared := h.turnsPerDenial.Value, c.retried.total(), c.spared.total()
+	retried = retried.plus(h.meanTurn.times(float64(c.turnlessDenials)))
 	more = report.Added{
-		Turns:   turns * float64(c.retries-c.spares),
+		Turns:   turns * float64(c.retries-c.spares+c.turnlessDenials),
 		Tokens:  turns * (retried.tokens - spared.tokens),
 		Dollars: turns*(retried.dollars-spared.dollars) + c.moreCallDollars.value,
 	}
@@ -42,7 +55,14 @@ func (h habits) added(c *changed) (more report.Added, waitError float64) {
 		prompts, wait := float64(c.prompts[tool]), h.waits.of(tool)
 		more.Prompts += prompts
 		more.Waiting += prompts * wait.Value
-		waitError += math.Abs(prompts) * wait.error
+		waitError += prompts * wait.error
+	}
+	for _, tool := range slices.Sorted(maps.Keys(c.relieved)) {
+		calls, wait := c.relieved[tool], h.waits.of(tool)
+		prompts := float64(calls.calls)
+		more.Prompts -= prompts
+		more.Waiting -= min(prompts*wait.Value, float64(calls.sum)/1000) // no more can go than those calls took
+		waitError += prompts * wait.error
 	}
 	more.Seconds = more.Waiting + turns*(retried.seconds-spared.seconds) + c.held.value
 	return more, waitError
@@ -62,15 +82,16 @@ func (r reading) dearTurn() amount {
 }
 
 func (r reading) costDelta() *thresholds.Value {
-	l, ofCalls := &r.ledger, r.callCostDelta()
+	l := &r.ledger
 	if l.turns == 0 {
-		return ofCalls
+		return r.callCostDelta()
 	}
 	more, _ := r.habits.added(&l.changed)
-	spent, turn := l.spent.total(), r.dearTurn()
+	spent, turn := r.habits.spent(l), r.dearTurn()
 	if r.habits.inTokens {
 		// Tokens and the calls' dollars cannot be added, so the worse of the two counts.
 		ofTokens := r.relative(more.Tokens, 0, spent.tokens, denialEffects(turn.tokens))
+		ofCalls := r.callCostDelta()
 		if ofTokens == nil || ofCalls != nil && ofCalls.High > ofTokens.High {
 			return ofCalls
 		}
@@ -95,7 +116,7 @@ func (r reading) timeDelta() *thresholds.Value {
 		}
 		effects = append(effects, effect{promptAdded, wait}, effect{promptRemoved, -wait})
 	}
-	return r.relative(more.Seconds, waitError, l.spent.seconds.value, effects)
+	return r.relative(more.Seconds, waitError, r.habits.spent(l).seconds, effects)
 }
 
 // An effect is what each event of a column adds.
@@ -140,7 +161,7 @@ func (p *policyCount) forecast() *report.Forecast {
 	if l.turns == 0 {
 		return nil
 	}
-	sessions, spent := float64(p.tally.traffic.Sessions), l.spent.total()
+	sessions, spent := float64(p.tally.traffic.Sessions), h.spent(l)
 	perSession := func(c *changed) report.Added {
 		more, _ := h.added(c)
 		if h.inTokens {
@@ -176,7 +197,7 @@ func (p *policyCount) dollars() report.Cost {
 	before, more := l.callDollars.value, l.moreCallDollars.value
 	if !h.inTokens {
 		added, _ := h.added(&l.changed)
-		before, more = before+l.spent.dollars.value, added.Dollars
+		before, more = before+h.spent(l).dollars, added.Dollars
 	}
 	return report.Cost{Baseline: before, Candidate: before + more}
 }

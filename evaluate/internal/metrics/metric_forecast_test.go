@@ -42,11 +42,15 @@ func forecastOf(t *testing.T, prices run.Prices, sessions ...[]step) *report.Res
 			turn := toolcall.Turn{ID: each.turn, Model: "m", InputTokens: 9000, OutputTokens: 1000, DurationMS: 4000}
 			musing := turn
 			musing.ID = ""
+			turns := &decided.Turns{Own: &turn, Others: slices.Repeat([]toolcall.Turn{musing}, each.musings)}
+			if each.turn == "" {
+				turns = nil
+			}
 			r.Read++
 			tally.Add(&decided.Call{
 				Session: int64(s + 1), Seq: r.Read, Tool: each.tool, HasSession: true, Label: decided.Unlabelled,
 				Time: at, Duration: new(1000 * each.seconds), Status: cmp.Or(each.status, toolcall.StatusOK),
-				Turns:   &decided.Turns{Own: &turn, Others: slices.Repeat([]toolcall.Turn{musing}, each.musings)},
+				Turns:   turns,
 				Coding:  &decided.Coding{Mode: "default"},
 				Answers: []decided.Answer{each.before, each.now},
 			})
@@ -158,5 +162,25 @@ func TestTheBoundsOfCostAndTimeCoverClusteredDenials(t *testing.T) {
 	}
 	if missed > trials/20 {
 		t.Errorf("an upper bound was too low in %d of %d trials", missed, trials)
+	}
+}
+
+func TestARemovedPromptSavesNoMoreThanItsCallTook(t *testing.T) {
+	instant, brief := changing("a", asking, allowing), changing("b", asking, allowing)
+	instant.seconds, brief.seconds = 0.04, 2
+	added := changing("c", allowing, asking)
+	added.tool = "Bash"
+	c := forecastOf(t, nil, copies(20, instant, instant, instant, brief, added)...).Candidates[0]
+	near(t, "prompts", c.Forecast.Added.Prompts, 0)
+	near(t, "waiting", c.Forecast.Added.Waiting, assumedWait-2)
+}
+
+func TestCallsWithoutATurnCountAsHavingTheMeanOne(t *testing.T) {
+	recorded := copies(100, plain("a"), plain("b"))
+	unrecorded := copies(100, plain(""), changing("", allowing, denying))
+	result := forecastOf(t, nil, slices.Concat(recorded, unrecorded)...)
+	near(t, "cost_delta", result.Candidates[0].Metrics[metricname.CostDelta].Value, 0.25)
+	if !strings.Contains(fmt.Sprint(result.Warnings), "200 of 400 calls record no turn") {
+		t.Errorf("the warnings are %q", result.Warnings)
 	}
 }

@@ -46,7 +46,7 @@ func (t *Tally) Result(remarks run.Remarks) *report.Result {
 	for _, modes := range t.candidates {
 		result.Candidates = append(result.Candidates, t.candidate(modes))
 	}
-	result.Warnings = append(t.warnings(result.Candidates), t.unpricedWarnings()...)
+	result.Warnings = slices.Concat(t.warnings(result.Candidates), t.unpricedWarnings(), t.turnlessWarnings())
 	return report.Standing(result, r.WhyNoGo(), remarks.Rollbacks)
 }
 

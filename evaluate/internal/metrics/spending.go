@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type amount struct{ tokens, dollars, seconds float64 }
 func (a amount) plus(b amount) amount {
 	return amount{a.tokens + b.tokens, a.dollars + b.dollars, a.seconds + b.seconds}
 }
+
+func (a amount) times(n float64) amount { return amount{a.tokens * n, a.dollars * n, a.seconds * n} }
 
 // spending is what the record of one call shows, whatever the policy.
 type spending struct {
@@ -48,6 +51,8 @@ type meter struct {
 	unpriced map[string]int
 	// refusals counts the turns in which a call was refused, and musings the turns without a call that followed.
 	refusals, musings int
+	// withTurn counts the calls whose turn is recorded.
+	withTurn int
 }
 
 func newMeter() meter { return meter{seen: map[string]bool{}, unpriced: map[string]int{}} }
@@ -92,6 +97,7 @@ func (m *meter) readTurns(c *decided.Call, s *spending, prices run.Prices, sign 
 	if c.Turns.Own == nil {
 		return
 	}
+	m.withTurn += sign
 	s.turn, s.opensTurn = count(c.Turns.Own)
 	if s.opensTurn && m.afterRefusal {
 		m.musings += sign * (s.turns - 1)
@@ -146,4 +152,14 @@ func (t *Tally) unpricedWarnings() []string {
 		models = append(models, cmp.Or(t.options.Masker.Name(model), "turns that name no model"))
 	}
 	return []string{"--prices has no price for " + human.List(models, 5) + ", so the cost is given in tokens"}
+}
+
+// turnlessWarnings say how much of the cost is assumed, where only some calls record a turn.
+func (t *Tally) turnlessWarnings() []string {
+	calls, withTurn := int(t.traffic.Calls), t.meter.withTurn
+	if withTurn == 0 || withTurn >= calls {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s of %s record no turn, so cost and time count each as having the mean one",
+		human.Int(calls-withTurn), human.Count(calls, "call"))}
 }
