@@ -83,8 +83,8 @@ func (e *Enforcer) decide(call *toolcall.Call) toolcall.Decision {
 	var decision engine.Decision
 	var took time.Duration
 	usable := e.withState(call, func(state engine.State) {
-		decision, took = s.decider.Before(e.mode, state)
-		decision.Outcome, _ = s.decider.After(e.mode, state, decision.Outcome)
+		decision, took = s.deciderOf(call).Before(e.mode, state)
+		decision.Outcome, _ = s.deciderOf(call).After(e.mode, state, decision.Outcome)
 	})
 	if !usable {
 		decision = engine.Decision{Outcome: stateUnusable}
@@ -102,7 +102,7 @@ func (e *Enforcer) Before(call *toolcall.Call) (engine.Decision, time.Duration) 
 	defer s.mu.Unlock()
 	var decision engine.Decision
 	var took time.Duration
-	if !e.withState(call, func(state engine.State) { decision, took = s.decider.Before(e.mode, state) }) {
+	if !e.withState(call, func(state engine.State) { decision, took = s.deciderOf(call).Before(e.mode, state) }) {
 		return engine.Decision{Outcome: stateUnusable}, took
 	}
 	return decision, took
@@ -118,7 +118,8 @@ func (e *Enforcer) After(call *toolcall.Call, before *engine.Outcome) (*engine.O
 	}
 	var outcome *engine.Outcome
 	var redaction engine.Redaction
-	if !e.withState(call, func(state engine.State) { outcome, redaction = s.decider.After(e.mode, state, before) }) {
+	after := func(state engine.State) { outcome, redaction = s.deciderOf(call).After(e.mode, state, before) }
+	if !e.withState(call, after) {
 		if before.Denied() {
 			return before, nil
 		}
@@ -137,6 +138,10 @@ func (e *Enforcer) withState(call *toolcall.Call, use func(engine.State)) bool {
 	}
 	use(s.inMemory(call))
 	return true
+}
+
+func (s *enforcerState) deciderOf(call *toolcall.Call) engine.Decider {
+	return deciderOf(call, s.policy.engine, s.decider)
 }
 
 // inMemory finds or starts the state of the call's session.

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -35,7 +36,7 @@ type replayed struct {
 	decider engine.Decider
 	ordered bool
 	fitted  fitted
-	// batch has the answers of a decider that takes all calls at once.
+	// batch has the answers that are yet to be given, of a decider that takes all calls at once.
 	batch []engine.Answer
 }
 
@@ -67,7 +68,8 @@ func (r *Replayer) Replay(
 	}
 	for i := range r.policies {
 		if batcher, ok := r.policies[i].decider.(engine.Batcher); ok {
-			r.policies[i].batch = batcher.ReplayBatch(ctx, calls, r.mode)
+			ofTools := slices.DeleteFunc(slices.Clone(calls), (*toolcall.Call).IsFetch)
+			r.policies[i].batch = batcher.ReplayBatch(ctx, ofTools, r.mode)
 		}
 	}
 	for n, call := range calls {
@@ -77,7 +79,7 @@ func (r *Replayer) Replay(
 		own := r.memoriesOf(call, sessions)
 		r.workspace.Put(call)
 		for i := range r.policies {
-			answer, err := r.policies[i].answer(n, i*modes, own, shared)
+			answer, err := r.policies[i].answer(call, i*modes, own, shared)
 			if err != nil {
 				return err
 			}
@@ -98,10 +100,12 @@ func (r *Replayer) memoriesOf(call *toolcall.Call, sessions *Sessions) []engine.
 	return sessions.of(SessionKey(call.Session))
 }
 
-// answer decides the workspace's call, which is the nth of its batch. The policy's memories start at first.
-func (p *replayed) answer(n, first int, own, shared []engine.Memory) (engine.Answer, error) {
-	if p.batch != nil {
-		return p.batch[n], nil
+// answer decides the workspace's call. The policy's memories start at first.
+func (p *replayed) answer(call *toolcall.Call, first int, own, shared []engine.Memory) (engine.Answer, error) {
+	if len(p.batch) > 0 && !call.IsFetch() {
+		answer := p.batch[0]
+		p.batch = p.batch[1:]
+		return answer, nil
 	}
 	if !p.ordered {
 		shared = own
@@ -115,7 +119,7 @@ func (p *replayed) answer(n, first int, own, shared []engine.Memory) (engine.Ans
 			}
 		}
 	}
-	return engine.Replay(p.decider, states[inMonitor], states[inEnforce]), nil
+	return engine.Replay(deciderOf(call, p.engine, p.decider), states[inMonitor], states[inEnforce]), nil
 }
 
 // Close stops the programs of external policies.

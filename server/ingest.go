@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/receiver"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/compression"
 	"github.com/woulddeny/woulddeny/replay/live"
 	"github.com/woulddeny/woulddeny/server/webguard"
 	"github.com/woulddeny/woulddeny/toolcall/record"
@@ -41,7 +42,11 @@ func (s *server) withBody(
 		if size > maxBody {
 			return fmt.Errorf("%w; send at most 32 MiB at a time", &http.MaxBytesError{Limit: maxBody})
 		}
-		if size < 0 || decompressorOf(r) != nil {
+		decode, err := compression.Decoder(r.Header)
+		if err != nil {
+			return err
+		}
+		if size < 0 || decode != nil {
 			size = assumedBody
 		}
 		if !s.room.TryAcquire(size) {
@@ -49,7 +54,7 @@ func (s *server) withBody(
 			return fmt.Errorf("%w: too much is being received", live.ErrRetry)
 		}
 		defer s.room.Release(size)
-		body, err := readBody(w, r)
+		body, err := readBody(w, r, decode)
 		if err != nil {
 			return fmt.Errorf("%w: %w", errBadRequest, err)
 		}
@@ -57,15 +62,11 @@ func (s *server) withBody(
 	}
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+func readBody(w http.ResponseWriter, r *http.Request, decode func(io.Reader) io.Reader) ([]byte, error) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout))
 	reader := r.Body
-	if decompress := decompressorOf(r); decompress != nil && r.ContentLength != 0 {
-		plain, err := decompress(http.MaxBytesReader(w, reader, maxBody))
-		if err != nil {
-			return nil, err
-		}
-		reader = io.NopCloser(plain)
+	if decode != nil && r.ContentLength != 0 {
+		reader = io.NopCloser(decode(http.MaxBytesReader(w, reader, maxBody)))
 	}
 	var body bytes.Buffer
 	body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)

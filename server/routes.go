@@ -7,6 +7,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture/formats/traces"
 	"github.com/woulddeny/woulddeny/capture/receiver"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/compression"
 	"github.com/woulddeny/woulddeny/replay/live"
 	"github.com/woulddeny/woulddeny/server/console"
 	"github.com/woulddeny/woulddeny/server/webguard"
@@ -95,7 +96,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case tooLarge:
 		return http.StatusRequestEntityTooLarge
-	case errors.Is(err, errUnknownEncoding):
+	case errors.Is(err, compression.ErrUnknown):
 		return http.StatusUnsupportedMediaType
 	case errors.Is(err, errBadRequest), errors.Is(err, traces.ErrMalformed):
 		return http.StatusBadRequest

@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 )
 
 // Limits on one record.
@@ -112,8 +114,15 @@ type Protocol struct {
 	SessionFrom string `json:"session_from,omitzero"`
 	// Client is the MCP client's name and version.
 	Client string `json:"client,omitzero"`
+	// Method is set for a fetch: resources/read or prompts/get.
+	Method string `json:"method,omitzero"`
 	// Extra is an object with the other fields.
 	Extra JSON `json:"-"`
+}
+
+// IsFetch reports whether the record is of an MCP resource or prompt. No tool ran, so only its result is put to a policy.
+func (c *Call) IsFetch() bool {
+	return c.Protocol != nil && c.Protocol.Method == c.Tool && mcpwire.IsFetch(c.Tool)
 }
 
 // Live is what the deployed policy did with a call.

@@ -106,6 +106,7 @@ var protocolFields = []field[Protocol]{
 		return err
 	}},
 	{"session_from", func(p *Protocol, raw string) error { return setText(&p.SessionFrom, raw) }},
+	{"method", func(p *Protocol, raw string) error { return setText(&p.Method, raw) }},
 	{"client", func(p *Protocol, raw string) error { return setText(&p.Client, raw) }},
 }
 

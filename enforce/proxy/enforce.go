@@ -39,7 +39,12 @@ func toolErrorResult(text string) string {
 	return fmt.Sprintf(result, toolcall.Text(text))
 }
 
-func (c *call) refusal(what, why string) string { return toolError(c.id, c.refusalText(what, why)) }
+func (c *call) refusal(what, why string) string {
+	if c.Call.IsFetch() && mcpwire.ID(c.id) != "" {
+		return rpcError(c.id, serverError, c.refusalText(what, why))
+	}
+	return toolError(c.id, c.refusalText(what, why))
+}
 
 func (c *call) refusalText(what, why string) string {
 	return fmt.Sprintf("%s by policy: %s. Decision ID: d-%s", what, why, c.Call.ID)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/internal/compression"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/text/sse"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -154,7 +155,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		password, _ := user.Password()
 		r.Out.SetBasicAuth(user.Username(), password)
 	}
-	r.Out.Header.Set("Accept-Encoding", "identity") // a compressed answer could not be read
+	r.Out.Header.Set("Accept-Encoding", "identity") // so that the answer is forwarded as it came
 }
 
 func (x *exchange) readResponse(response *http.Response) error {
@@ -179,7 +180,28 @@ func (x *exchange) readResponse(response *http.Response) error {
 	if !mayAnswer || x.status == http.StatusSwitchingProtocols {
 		return nil
 	}
+	if err := decompress(response); err != nil && p.guardsResults() {
+		return fmt.Errorf("its answer is withheld, since it cannot be scanned: %w", err)
+	}
 	return x.watchBody(response)
+}
+
+// decompress undoes a compression that the upstream applied though it was asked not to.
+// After an error the response is as it came.
+func decompress(response *http.Response) error {
+	decode, err := compression.Decoder(response.Header)
+	if decode == nil {
+		return err
+	}
+	compressed := response.Body
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{decode(compressed), compressed}
+	response.ContentLength = -1
+	response.Header.Del("Content-Length")
+	response.Header.Del("Content-Encoding")
+	return nil
 }
 
 // watchBody replaces a response's body by one whose messages the proxy has seen.

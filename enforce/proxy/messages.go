@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (p *Proxy) fromClient(l *link, header http.Header, m message) (r ruling) {
 	l.single = l.transport == "http" && len(parts) == 1
 	for _, part := range parts {
 		switch method := mcpwire.Member(part, "method").Str; method {
-		case mcpwire.CallMethod:
+		case mcpwire.CallMethod, mcpwire.ReadMethod, mcpwire.PromptMethod:
 			if p.closed {
 				r.stopped = guarded
 				continue
@@ -88,7 +89,7 @@ func (p *Proxy) cancel(c *call, scanning bool) {
 
 // onRequest starts a call, or the next round of one.
 func (p *Proxy) onRequest(l *link, header http.Header, request gjson.Result) ruling {
-	r := p.Handles.ReadRequest(mcpwire.Member(request, "params"))
+	r := p.Handles.ReadMessage(request)
 	p.describe(r, l, header)
 	c := p.nextRound(r)
 	first := c == nil
@@ -131,7 +132,7 @@ func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 	parts, readable := m.parts()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !readable {
+	if !readable || slices.ContainsFunc(parts, isStray) && l.awaitsScannedResult() {
 		return p.unreadFromServer(l, m)
 	}
 	var out strings.Builder
@@ -156,7 +157,8 @@ func (p *Proxy) fromServer(l *link, m message) (instead string, replaced bool) {
 
 // onServerMessage gives one message as the client gets it, or "" if it stays as it is.
 func (p *Proxy) onServerMessage(l *link, part gjson.Result) string {
-	if method := mcpwire.Member(part, "method"); method.Exists() { // the server numbers its own requests
+	if method := mcpwire.Member(part, "method"); method.Exists() && !isResponse(part) {
+		// The server numbers its own requests, so their ids name no call.
 		params := mcpwire.Member(part, "params")
 		if strings.HasPrefix(method.Str, taskNotification) && params.IsObject() {
 			return withMember(part, "params", p.onTask(l, nil, params).Raw).Raw
@@ -198,7 +200,7 @@ func (p *Proxy) unreadFromServer(l *link, m message) (instead string, replaced b
 	}
 	mayHoldTask := len(l.questions) > 0 || strings.Contains(m.text, taskNotification)
 	p.dropQuestion(l, mcpwire.ID(id))
-	replaced = m.discarded || head.IsObject() && (l.awaitsScannedResult() || mayHoldTask && p.guardsResults())
+	replaced = m.discarded || l.awaitsScannedResult() || head.IsObject() && mayHoldTask && p.guardsResults()
 	if replaced && mcpwire.ID(id) != "" && gjson.Valid(id.Raw) {
 		instead = rpcError(id, serverError,
 			"woulddeny proxy withholds this answer: it is too large or is not valid JSON")
@@ -238,6 +240,11 @@ func (p *Proxy) finish(c *call, response gjson.Result) (state string, inputRequi
 
 func isResponse(head gjson.Result) bool {
 	return mcpwire.Member(head, "result").Exists() || mcpwire.Member(head, "error").Exists()
+}
+
+// isStray is true of JSON that is no JSON-RPC message, such as a web framework's error. Clients show it all the same.
+func isStray(part gjson.Result) bool {
+	return !isResponse(part) && !mcpwire.Member(part, "method").Exists()
 }
 
 // trailingID finds an id after the result, where the TypeScript SDK writes it. It is a pattern because no JSON

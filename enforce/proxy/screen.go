@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"io"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
 
 const (
@@ -63,39 +65,39 @@ func (c *call) whyWithheld() string {
 
 // redactHolder redacts what a model can read, and leaves every other byte as it came.
 func redactHolder(redact engine.Redaction, holder string) (string, error) {
+	parts := mcpcall.PartsOf(gjson.Parse(holder))
+	values := slices.Concat(parts.Texts, parts.Structured, parts.Blobs)
+	slices.SortFunc(values, func(a, b gjson.Result) int { return cmp.Compare(a.Index, b.Index) })
+	isBlob := map[int]bool{}
+	for _, blob := range parts.Blobs {
+		isBlob[blob.Index] = true
+	}
 	var out strings.Builder
 	done := 0
-	for _, value := range readByModels(jsontree.Parse(holder)) {
-		redacted, err := redactJSON(redact, value.Raw(), 0)
+	for _, value := range values {
+		var redacted string
+		var err error
+		if isBlob[value.Index] {
+			redacted, err = redactBlob(redact, value)
+		} else {
+			redacted, err = redactJSON(redact, value.Raw, 0)
+		}
 		if err != nil {
 			return "", err
 		}
-		out.WriteString(holder[done:value.Offset()] + redacted)
-		done = value.Offset() + len(value.Raw())
+		out.WriteString(holder[done:value.Index] + redacted)
+		done = value.Index + len(value.Raw)
 	}
 	return out.String() + holder[done:], nil
 }
 
-// readByModels lists the texts, the structured content and the error, in the order in which they stand.
-func readByModels(holder jsontree.Value) (values []jsontree.Value) {
-	if failure, ok := holder.Get("error"); ok {
-		values = append(values, failure)
+func redactBlob(redact engine.Redaction, blob gjson.Result) (string, error) {
+	text, isText := mcpcall.BlobText(blob)
+	if !isText {
+		return "", errIncomplete
 	}
-	if result, ok := holder.Get("result"); ok {
-		if structured, ok := result.Get("structuredContent"); ok {
-			values = append(values, structured)
-		}
-		if content, ok := result.Get("content"); ok {
-			content.Leaves("content", func(path string, leaf jsontree.Value) {
-				name := strings.Replace(path, "[]", "", 1)
-				if name == "content.text" || name == "content.resource.text" {
-					values = append(values, leaf)
-				}
-			})
-		}
-	}
-	slices.SortFunc(values, func(a, b jsontree.Value) int { return cmp.Compare(a.Offset(), b.Offset()) })
-	return values
+	redacted, err := redactText(redact, text, 0)
+	return `"` + base64.StdEncoding.EncodeToString([]byte(redacted)) + `"`, err
 }
 
 // redactJSON redacts strings, keys and numbers alike, since in a value's JSON text they are all text.

@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,8 +128,10 @@ func (p *Proxy) questionAnswered(l *link, id string) question {
 func (p *Proxy) onOtherResponse(l *link, q question, response gjson.Result) gjson.Result {
 	result := mcpwire.Member(response, "result")
 	meta := mcpwire.Member(result, "_meta")
-	isToolResult := len(mcpwire.Member(result, "content").Array()) > 0 ||
-		mcpwire.Member(result, "structuredContent").Exists()
+	isToolResult := mcpwire.Member(result, "structuredContent").Exists() ||
+		slices.ContainsFunc([]string{"content", "contents", "messages"}, func(key string) bool {
+			return len(mcpwire.Member(result, key).Array()) > 0
+		})
 	mayAnswerCall := l.resumes && mcpwire.Member(response, "error").Exists()
 	if q.method == "tasks/result" || isToolResult || mayAnswerCall {
 		related := mcpwire.Member(mcpwire.Member(meta, relatedTaskKey), "taskId")

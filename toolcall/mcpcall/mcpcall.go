@@ -2,6 +2,7 @@
 package mcpcall
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -65,6 +66,24 @@ func (h Handles) ReadRequest(params gjson.Result) *Request {
 	return r
 }
 
+// ReadMessage reads a tools/call, or the fetch of a resource or prompt. A fetch has its method in the tool's place.
+func (h Handles) ReadMessage(request gjson.Result) *Request {
+	method, params := mcpwire.Member(request, "method").Str, mcpwire.Member(request, "params")
+	if !mcpwire.IsFetch(method) {
+		return h.ReadRequest(params)
+	}
+	r := Handles{}.ReadRequest(params)
+	var members []string
+	for _, key := range []string{"uri", "name", "arguments"} {
+		if value := mcpwire.Member(params, key); value.Exists() {
+			members = append(members, strconv.Quote(key)+":"+value.Raw)
+		}
+	}
+	r.Call.Tool, r.Call.Protocol.Method = method, method
+	r.Call.Arguments = toolcall.JSON("{" + strings.Join(members, ",") + "}")
+	return r
+}
+
 // WithHandle replaces the handle in a call's arguments, if they have one, and leaves every other byte as it is.
 func (h Handles) WithHandle(arguments toolcall.JSON, handle string) toolcall.JSON {
 	old := mcpwire.Member(gjson.Parse(string(arguments)), h.Argument)
@@ -93,15 +112,15 @@ func (r *Request) RoundKey(state string) string {
 // instead, it reports that with the state that the retry will carry.
 func (r *Request) Finish(response gjson.Result) (state string, inputRequired bool) {
 	call, protocol := &r.Call, r.Call.Protocol
-	if failure := mcpwire.Member(response, "error"); failure.IsObject() {
+	failure, result := mcpwire.Member(response, "error"), mcpwire.Member(response, "result")
+	if failure.IsObject() || failure.Type == gjson.String && !result.Exists() {
 		call.Status, protocol.ErrorCode = toolcall.StatusProtocolError, failure.Get("code").Int()
-		call.Result = toolcall.Text(failure.Get("message").Str)
+		call.Result = PartsOf(response).record()
 	} else {
-		result := mcpwire.Member(response, "result")
 		if mcpwire.Member(result, "resultType").Str == mcpwire.InputRequired {
 			return mcpwire.Member(result, "requestState").Str, true
 		}
-		call.Status, call.Result = toolcall.StatusOK, Content(result)
+		call.Status, call.Result = toolcall.StatusOK, PartsOf(response).record()
 		if mcpwire.Member(result, "isError").Bool() {
 			call.Status = toolcall.StatusToolError
 		}
@@ -131,29 +150,4 @@ func (r *Request) hide(handle string) {
 	if gjson.Valid(hidden) {
 		r.Call.Result = toolcall.JSON(hidden)
 	}
-}
-
-// Content is what a model can read of a result: its text, with its structured
-// content beside it if it has any. Images and audio are left out.
-func Content(result gjson.Result) toolcall.JSON {
-	var texts []string
-	for _, block := range mcpwire.Member(result, "content").Array() {
-		resource := mcpwire.Member(block, "resource")
-		for _, text := range []gjson.Result{mcpwire.Member(block, "text"), mcpwire.Member(resource, "text")} {
-			if text.Type == gjson.String {
-				texts = append(texts, text.Raw)
-			}
-		}
-	}
-	list := "[" + strings.Join(texts, ",") + "]"
-	structured := mcpwire.Member(result, "structuredContent")
-	switch {
-	case structured.Exists():
-		return toolcall.JSON(`{"content":` + list + `,"structuredContent":` + structured.Raw + "}")
-	case mcpwire.Member(result, "task").Exists():
-		return "" // the real result comes later, through the Tasks extension
-	case len(texts) == 1:
-		return toolcall.JSON(texts[0])
-	}
-	return toolcall.JSON(list)
 }

@@ -13,12 +13,17 @@ import (
 // Names on the wire.
 const (
 	CallMethod    = "tools/call"
+	ReadMethod    = "resources/read"
+	PromptMethod  = "prompts/get"
 	Modern        = "2026-07-28"
 	VersionKey    = "io.modelcontextprotocol/protocolVersion"
 	ClientKey     = "io.modelcontextprotocol/clientInfo"
 	ServerKey     = "io.modelcontextprotocol/serverInfo"
 	InputRequired = "input_required"
 )
+
+// IsFetch reports whether a method brings text to the model, as a tool's result does, but runs no tool.
+func IsFetch(method string) bool { return method == ReadMethod || method == PromptMethod }
 
 const traceIDLength = 32
 

@@ -82,11 +82,11 @@ func Parse(frame string) Event {
 	return event
 }
 
-// WithData is the frame with other data in it, or with none. It keeps the event's name and id.
+// WithData is the frame with other data in it, or with none. It keeps the event's name, id and retry time.
 func WithData(frame, data string) string {
 	var out strings.Builder
 	for line := range lines(frame) {
-		if name, _, ok := Field(line); ok && (name == "id" || name == "event") {
+		if name, _, ok := Field(line); ok && (name == "id" || name == "event" || name == "retry") {
 			out.WriteString(line + "\n")
 		}
 	}
