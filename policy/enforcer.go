@@ -174,6 +174,15 @@ func (e *Enforcer) Forget(idle time.Duration) {
 	}
 }
 
+// ForgetSession drops one session, so that its next call is its first.
+func (e *Enforcer) ForgetSession(session string) {
+	s, key := e.state, SessionKey(session)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sessions.Forget(key)
+	delete(s.used, key)
+}
+
 // Close stops the program of an external policy. Other enforcers need no closing.
 func (e *Enforcer) Close() {
 	s := e.state

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/woulddeny/woulddeny/enforce/desk"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/evaluate/report"
@@ -58,7 +59,9 @@ type server struct {
 	folder   *evaluate.Folder
 	live     *live.Service
 	rollouts *rollout.Store
-	poster   poster
+	// desk decides and records the calls that hooks and gateways ask about.
+	desk   *desk.Desk
+	poster poster
 	// room bounds the bytes of requests in memory, and noRoom counts the requests that it turned away.
 	room    *semaphore.Weighted
 	noRoom  atomic.Int64
@@ -82,7 +85,6 @@ func Run(ctx context.Context, folder *evaluate.Folder, listener net.Listener, op
 
 	s := &server{Options: options, folder: folder, room: semaphore.NewWeighted(maxInMemory)}
 	s.watcher.wanted = make(chan struct{}, 1)
-	folder.BeforeVerdict = s.saveRollbacks
 	s.live, err = live.Open(ctx, options.Live, folder, bus, options.Log)
 	if err != nil {
 		return err
@@ -91,6 +93,12 @@ func Run(ctx context.Context, folder *evaluate.Folder, listener net.Listener, op
 	if err != nil {
 		return err
 	}
+	following, stopFollowing := context.WithCancel(ctx)
+	defer stopFollowing()
+	if err := s.openDesk(following); err != nil {
+		return err
+	}
+	folder.BeforeVerdict = s.catchUp
 	return s.serveUntilBroken(ctx, listener)
 }
 
@@ -136,6 +144,8 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	closeDesk := sync.OnceValue(s.desk.Close)
+	defer func() { _ = closeDesk() }() // on the ways out on which it has answered nothing
 	// A rollback while serve was away must count before anything is judged.
 	if err := s.saveRollbacks(ctx); err != nil {
 		return err
@@ -153,6 +163,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.live.Every(working, time.Second, "keeping the console's history", s.remember) })
 	s.Log.Info("listening", "url", s.Guard.URL(listener))
 	err := webguard.Serve(ctx, listener, s.routes())
+	err = errors.Join(err, closeDesk())
 	// Judging the last calls lets the run be closed with its verdict.
 	s.live.Covering(working)
 	return err

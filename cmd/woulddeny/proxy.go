@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
+	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/enforce/proxy"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -122,7 +123,7 @@ func (a *app) runProxy(cmd *cobra.Command, f *proxyFlags, command []string) (err
 			f.Policy.Name())
 	}
 	if err == nil && f.stateDir != "" {
-		f.State, err = proxy.OpenState(ctx, f.stateDir, f.Warn)
+		f.State, err = decide.OpenState(ctx, f.stateDir, f.Warn)
 	}
 	if err != nil {
 		return err

@@ -64,6 +64,8 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 		"a `token` that may only ask the deployment gates; better set as WOULDDENY_GATE_TOKEN")
 	flags.StringVar(&f.Guard.MetricsToken, "metrics-token", "",
 		"a `token` that may only read /metrics; better set as WOULDDENY_METRICS_TOKEN")
+	flags.StringVar(&f.Guard.HookToken, "hook-token", "",
+		"a `token` that may only send hook events and gateways' questions; better set as WOULDDENY_HOOK_TOKEN")
 	flags.IntVar(&f.MetricsValues, "metrics-values", 20,
 		"the `number` of agents, of tools and of rules that /metrics names, up to 50")
 	accessFlags(flags, &f.Guard)

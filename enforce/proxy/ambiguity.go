@@ -129,7 +129,7 @@ func (p *Proxy) refuseUnread(m message, why string) ruling {
 	if mcpwire.ID(id) == "" || !gjson.Valid(id.Raw) || isResponse(head) {
 		id = gjson.Parse("null")
 	}
-	p.records.lose("a message was refused because " + why)
+	p.records.Lose("a message was refused because " + why)
 	if answer := toolError(id, text); answer != "" && mcpwire.Member(head, "method").Str == mcpwire.CallMethod {
 		return ruling{stopped: true, answer: answer}
 	}

@@ -35,7 +35,7 @@ func TestARolloutHoldsAnAskWhereverItsPolicyHasASay(t *testing.T) {
 		enter(stage)
 		id++
 		ruled := r.fromClient(l, nil, message{text: callLine(id, "pay", "")})
-		if held := ruled.delayed != nil && ruled.delayed.hold; held != want || ruled.stopped {
+		if held := ruled.delayed != nil && ruled.delayed.decision.Held(); held != want || ruled.stopped {
 			t.Errorf("in %s: held %t, stopped %t", stage, held, ruled.stopped)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -111,7 +112,7 @@ func compare(b *testing.B, proxy *exec.Cmd, direct, proxied func()) {
 	slices.Sort(took[1])
 	for _, percent := range []int{50, 99} {
 		at := len(took[0]) * percent / 100
-		b.ReportMetric(*milliseconds(took[1][at] - took[0][at]), fmt.Sprintf("added-p%d-ms", percent))
+		b.ReportMetric(*decide.Milliseconds(took[1][at] - took[0][at]), fmt.Sprintf("added-p%d-ms", percent))
 	}
 	// Linux only. The pages of the program file are shared, and are left out.
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", proxy.Process.Pid))

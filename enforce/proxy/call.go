@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,8 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/enforce/decide"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
-	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/mcpcall"
 )
@@ -20,28 +20,12 @@ import (
 // A call is a tools/call from its first round to its end.
 type call struct {
 	*mcpcall.Request
-	place *place
+	place *recorder.Place
 
-	// decider is the policy in force for this call, if any. It made the outcome in the time took.
-	decider *decider
-	outcome *engine.Outcome
-	took    time.Duration
-	cohort  string
-	// late takes the place of outcome and took if the policy is not enforced.
-	late *lateDecision
-	// standby, if set, has been charged for the call too.
-	standby *decider
-	// suspended, if set, is a rolled-back policy that still has a say in the result.
-	suspended *decider
-	// Before it is forwarded, a call may have to wait, or be held for a person. abandon ends that.
-	wait time.Duration
-	hold bool
-	// heldFor is set if a suspended policy holds the call.
-	heldFor string
+	decision *decide.Case
+	// abandon ends the call's wait for a person or a rate limit, before it is forwarded.
 	abandon func()
-	// redaction is what its result needs.
-	redaction engine.Redaction
-	ended     bool
+	ended   bool
 
 	// link and id are those of the round in flight; nextKey is set between rounds instead.
 	link    *link
@@ -53,16 +37,6 @@ type call struct {
 	waitingSince time.Time
 	// signsIn says that the server has asked the client to sign in, and then to make the call again.
 	signsIn bool
-}
-
-// newID is unique across proxies. It has only letters, so that no detector takes it for a number.
-func newID() string {
-	id := make([]byte, 24)
-	_, _ = rand.Read(id)
-	for i := range id {
-		id[i] = 'a' + id[i]%26
-	}
-	return string(id)
 }
 
 // describe adds what the request's surroundings say of it.
@@ -96,8 +70,8 @@ func (p *Proxy) describe(r *mcpcall.Request, l *link, header http.Header) {
 }
 
 func (p *Proxy) begin(r *mcpcall.Request) *call {
-	r.Call.ID, r.Call.Time = newID(), time.Now()
-	c := &call{Request: r, place: p.records.reserve(r.Call.Session)}
+	r.Call.ID, r.Call.Time = decide.NewID(), time.Now()
+	c := &call{Request: r, place: p.records.Reserve(r.Call.Session), decision: p.decider.Open(&r.Call)}
 	p.open[c] = struct{}{}
 	return c
 }
@@ -210,16 +184,15 @@ func (p *Proxy) end(c *call, status string) {
 		status = toolcall.StatusCancelled
 	}
 	c.Call.Status = status
-	c.Call.DurationMS = milliseconds(time.Since(c.Call.Time))
-	p.conclude(c)
+	c.Call.DurationMS = decide.Milliseconds(time.Since(c.Call.Time))
+	c.decision.End(func(record *toolcall.Call) { p.record(c.place, record) })
 }
 
 // record needs no lock.
-func (p *Proxy) record(c *call) {
-	if c.Call.Live != nil {
-		c.Call.Live.Forced = p.Forced
+func (p *Proxy) record(at *recorder.Place, record *toolcall.Call) {
+	if record.Live != nil {
+		record.Live.Forced = p.Forced
 	}
-	record := c.Call
 	record.Time = record.Time.UTC()
 	if p.MetadataOnly {
 		record.Arguments = ""
@@ -227,7 +200,5 @@ func (p *Proxy) record(c *call) {
 	if p.MetadataOnly || p.DropResults {
 		record.Result = ""
 	}
-	p.records.fill(c.place, &record)
+	p.records.Fill(at, record)
 }
-
-func milliseconds(d time.Duration) *float64 { return new(float64(d) / float64(time.Millisecond)) }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/stream"
 )
@@ -36,7 +37,7 @@ type Destinations struct {
 }
 
 // Open gives a sink for each destination.
-func (d Destinations) Open(warn func(string, ...any)) (sinks []Sink, err error) {
+func (d Destinations) Open(warn func(string, ...any)) (sinks []recorder.Sink, err error) {
 	remote := d.ServeURL != "" || d.NATS.URL != ""
 	switch {
 	case d.File == "" && !remote:

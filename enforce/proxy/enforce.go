@@ -1,16 +1,13 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
-	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -46,53 +43,27 @@ func (c *call) refusal(what, why string) string {
 	return toolError(c.id, c.refusalText(what, why))
 }
 
-func (c *call) refusalText(what, why string) string {
-	return fmt.Sprintf("%s by policy: %s. Decision ID: d-%s", what, why, c.Call.ID)
-}
+func (c *call) refusalText(what, why string) string { return decide.Refusal(what, why, c.Call.ID) }
 
 // applyDecision applies the decision on a call that is about to be forwarded.
-func (p *Proxy) applyDecision(c *call, frozen bool) ruling {
-	switch {
-	case frozen:
-		return p.overrule(c, engine.FrozenCode, "")
-	case c.decider.enforces() && c.outcome.Action == toolcall.Deny:
-		return p.stop(c, toolcall.StatusBlocked, c.outcome.Why())
-	case c.decider.enforces() && !c.outcome.Evaluated():
-		return p.stop(c, toolcall.StatusBlocked, "UNEVALUATED ("+c.outcome.Unevaluated+")")
-	case c.asks() && p.Rollout == nil:
-		why := c.outcome.Why()
-		return p.stop(c, toolcall.StatusHeld, "HELD ("+why+" needs a person's approval, and no person can be asked)")
-	case c.hold || c.wait > 0:
+func (p *Proxy) applyDecision(c *call) ruling {
+	if stop, stopped := c.decision.Stopped(); stopped {
+		return p.stop(c, stop)
+	}
+	if c.decision.Delayed() {
 		return ruling{calls: []*call{c}, delayed: c}
 	}
 	return ruling{calls: []*call{c}}
 }
 
-// asks reports whether the policy in force wants a person to approve the call.
-func (c *call) asks() bool { return c.decider.enforces() && c.outcome.Action == toolcall.Ask }
-
-// whyHeld is for the person who decides.
-func (c *call) whyHeld() string {
-	if c.asks() {
-		match := c.outcome.Deciding()
-		return report.Ruling{Rule: match.Rule, File: match.File, Line: match.Line}.Cited() + " asks for approval"
-	}
-	return cmp.Or(c.heldFor, "it is a high-risk tool, and the rollout was rolled back")
-}
-
-func (p *Proxy) stop(c *call, status, why string) ruling {
-	p.end(c, status)
-	return ruling{stopped: true, answer: c.refusal("Blocked", why)}
+func (p *Proxy) stop(c *call, stop decide.Stop) ruling {
+	p.end(c, stop.Status)
+	return ruling{stopped: true, answer: c.refusal("Blocked", stop.Why)}
 }
 
 // overrule stops a call for a reason that is no policy's.
 func (p *Proxy) overrule(c *call, code, detail string) ruling {
-	c.Call.Status = toolcall.StatusBlocked
-	p.noteEnd(c.decider, c)
-	c.decider = nil
-	denial := &toolcall.Live{Action: toolcall.Deny, Mode: toolcall.Enforce, ReasonCodes: []string{code}, RiskScore: 100}
-	c.decided(denial, engine.NoPolicy)
-	return p.stop(c, toolcall.StatusBlocked, code+detail)
+	return p.stop(c, c.decision.Overrule(code, detail))
 }
 
 // admit waits for a person, if the call is held, and for its rate limit. A cancelled call is stopped without an answer.
@@ -100,23 +71,13 @@ func (p *Proxy) admit(ctx context.Context, c *call) ruling {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p.mu.Lock()
-	record, hold, wait, why := c.Call, c.hold, c.wait, c.whyHeld()
-	c.hold, c.wait = false, 0
+	delay := c.decision.TakeDelay()
 	c.abandon = cancel
 	if c.ended {
 		cancel()
 	}
 	p.mu.Unlock()
-	var refused error
-	if hold {
-		refused = p.Rollout.Hold(ctx, &record, why)
-	}
-	if refused == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
-	}
+	refused := delay.Await(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.abandon = nil
@@ -126,10 +87,9 @@ func (p *Proxy) admit(ctx context.Context, c *call) ruling {
 	case ctx.Err() != nil:
 		p.end(c, toolcall.StatusCancelled)
 		return ruling{stopped: true}
-	case refused != nil:
-		return p.stop(c, toolcall.StatusHeld, "HELD ("+refused.Error()+")")
-	case p.ordersFor(&c.Call).Frozen:
-		return p.overrule(c, engine.FrozenCode, "")
+	}
+	if stop, stopped := c.decision.StoppedAfterDelay(refused); stopped {
+		return p.stop(c, stop)
 	}
 	return ruling{}
 }

@@ -88,7 +88,7 @@ func (p *party) callWithID(id string) *call {
 // awaitsScannedResult reports whether a call is in flight whose result may come here, and must not pass unscanned.
 func (l *link) awaitsScannedResult() bool {
 	for c := range l.owed {
-		if (c.link == l || l.resumes) && (c.decider.scans() || c.suspendedScans()) {
+		if (c.link == l || l.resumes) && c.decision.Scans() {
 			return true
 		}
 	}

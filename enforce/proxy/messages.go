@@ -30,7 +30,7 @@ func (p *Proxy) fromClient(l *link, header http.Header, m message) (r ruling) {
 		head := m.head()
 		method := mcpwire.Member(head, "method").Str
 		if method == mcpwire.CallMethod || method == "" && !isResponse(head) {
-			p.records.lose("a message from the client is too large or is not valid JSON")
+			p.records.Lose("a message from the client is too large or is not valid JSON")
 		}
 		return r
 	}
@@ -79,7 +79,7 @@ func (p *Proxy) fromClient(l *link, header http.Header, m message) (r ruling) {
 
 // cancel ends a call that its client has given up, unless an answer may still come that must be scanned.
 func (p *Proxy) cancel(c *call, scanning bool) {
-	forwarded := c.abandon == nil && !c.hold && c.wait == 0
+	forwarded := c.abandon == nil && !c.decision.Delayed()
 	if scanning && forwarded {
 		c.waitingSince = time.Now()
 		return
@@ -92,35 +92,22 @@ func (p *Proxy) onRequest(l *link, header http.Header, request gjson.Result) rul
 	r := p.Handles.ReadMessage(request)
 	p.describe(r, l, header)
 	c := p.nextRound(r)
-	first := c == nil
-	if first {
+	if c == nil {
 		c = p.begin(r)
 	}
 	// A round is merged only if it repeats the tool and the arguments. So the decision stands and is not charged twice,
 	// unless the orders have changed between rounds.
-	orders := p.ordersFor(&c.Call)
-	current := p.deciderFor(orders.Policy, orders.Mode)
-	changed := current != nil && (c.decider == nil || *current != *c.decider)
-	if first || changed {
-		c.decider, c.cohort, c.hold = current, orders.Cohort, orders.Hold
-		if current != nil && !orders.Frozen {
-			p.decide(c, orders)
-			p.holdIfSuspendedDenies(c, orders)
-			c.hold = c.hold || c.asks()
-		}
-	}
+	c.decision.Decide()
 	c.id = mcpwire.Member(request, "id")
 	// Of two calls with one id, one's result would pass unscanned; so would that of a call without an id.
 	key := mcpwire.ID(c.id)
 	untraceable := key == "" || l.inUse(key)
-	if untraceable && (c.decider.enforces() || c.hold || c.suspendedScans()) {
+	if untraceable && c.decision.Guarded() {
 		return p.overrule(c, "UNREADABLE", " (its id is missing or in use)")
 	}
-	ruling := p.applyDecision(c, orders.Frozen)
+	ruling := p.applyDecision(c)
 	if !ruling.stopped {
-		if first && c.standby == nil {
-			p.chargeStandby(c, orders)
-		}
+		c.decision.Proceed()
 		p.await(c, l, c.id)
 	}
 	return ruling
@@ -211,7 +198,7 @@ func (p *Proxy) unreadFromServer(l *link, m message) (instead string, replaced b
 // onResponse takes every response to a tracked call. It is empty if it could not be read.
 func (p *Proxy) onResponse(c *call, response gjson.Result) {
 	if !response.Exists() {
-		p.records.lose("a result is too large or is not valid JSON")
+		p.records.Lose("a result is too large or is not valid JSON")
 		p.end(c, "")
 		return
 	}
@@ -229,11 +216,7 @@ func (p *Proxy) finish(c *call, response gjson.Result) (state string, inputRequi
 	session := c.Call.Session
 	state, inputRequired = c.Finish(response)
 	if c.Call.Session != session {
-		p.rebook(c.decider, c)
-		p.rebook(c.standby, c)
-		if p.ordersFor(&c.Call).Cohort != c.cohort {
-			c.cohort = "" // or the conversation would count in both groups
-		}
+		c.decision.Rebook()
 	}
 	return state, inputRequired
 }

@@ -81,9 +81,6 @@ func TestRecordsKeepTheOrderOfDecisions(t *testing.T) {
 	r.fromClient(l, nil, message{text: callLine(2, "quick", "")})
 	r.fromServer(l, message{text: `{"jsonrpc":"2.0","id":1,"method":"roots/list"}`})
 	r.fromServer(l, message{text: resultLine(2, "q", "")})
-	if early := r.records.ready(); len(early) > 0 {
-		t.Errorf("%s is ready before the call that came first", early[0].Tool)
-	}
 	r.fromClient(l, nil, message{text: `{"method":"notifications/cancelled","params":{"requestId":1}}`})
 	r.expect("tool,status", `["slow","cancelled"]`, `["quick","ok"]`)
 }

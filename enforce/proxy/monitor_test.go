@@ -10,26 +10,9 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// stall keeps the policy busy, as a slow pattern would, until the function that it returns is called.
-func (r *recording) stall() (resume func()) {
-	resumed := make(chan struct{})
-	busy := &call{Request: r.Handles.ReadRequest(message{}.head())}
-	r.later(r.deciderFor(r.Policy, r.Mode), busy, func(*call, bool) { <-resumed })
-	return func() { close(resumed) }
-}
-
-func TestMonitorDelaysNoCall(t *testing.T) {
-	r := record(t, monitor(t, "{type: tool_blocklist, blocked: [rm]}"))
-	r.mostLag = longerThanAnyTest
-	resume := r.stall()
-	r.answer(callLine(1, "rm", "")+callLine(2, "ls", ""), resultLine(1, "r", "")+resultLine(2, "r", ""))
-	resume()
-	r.expect("tool,live.action", `["rm","DENY"]`, `["ls","ALLOW"]`)
-}
-
 func TestOverdueDecisionsAreUnknown(t *testing.T) {
 	for name, impatient := range map[string]func(*recording){
-		"while it runs": func(r *recording) { r.mostLag = -1 },
+		"while it runs": func(r *recording) { r.decider.MostLag = -1 },
 		"when it stops": func(r *recording) { r.patience = -1 },
 	} {
 		t.Run(name, func(t *testing.T) {

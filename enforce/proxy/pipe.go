@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 )
 
 // stallTime is how long a proxy that is stopping waits for a pipe's reader to take the next record.
@@ -29,7 +30,7 @@ type pipeSink struct {
 	failed error
 }
 
-func toPipe(pipe io.WriteCloser) Sink {
+func toPipe(pipe io.WriteCloser) recorder.Sink {
 	s := &pipeSink{pipe: pipe, wake: make(chan struct{}, 1), progress: make(chan struct{}, 1)}
 	go s.keepWriting()
 	return s
@@ -44,7 +45,7 @@ func (s *pipeSink) Write(lines []byte, lost int) error {
 	switch {
 	case s.failed != nil:
 		return s.failed
-	case s.size > 0 && s.size+len(lines) > maxBacklog:
+	case s.size > 0 && s.size+len(lines) > recorder.MaxBacklog:
 		return errors.New("the reader of --out does not keep up")
 	}
 	s.lines = slices.AppendSeq(s.lines, bytes.Lines(lines))

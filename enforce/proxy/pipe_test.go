@@ -8,11 +8,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
 // namedPipe gives a sink on a pipe, and the pipe's other end.
-func namedPipe(t *testing.T) (Sink, *os.File) {
+func namedPipe(t *testing.T) (recorder.Sink, *os.File) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	testkit.OK(t, syscall.Mkfifo(path, 0o600))
 	reader, err := os.OpenFile(path, os.O_RDWR, 0) // read-only would wait for a writer
@@ -25,7 +26,7 @@ func namedPipe(t *testing.T) (Sink, *os.File) {
 
 func TestAStalledPipeHoldsUpNothing(t *testing.T) {
 	sink, _ := namedPipe(t)
-	r := record(t, Options{Sinks: []Sink{sink}})
+	r := record(t, Options{Sinks: []recorder.Sink{sink}})
 	r.answer(callLine(1, "a", ""), resultLine(1, strings.Repeat("x", 2<<20), ""))
 	r.answer(callLine(1, "b", ""), resultLine(1, "r", ""))
 	if err := r.Close(); err == nil || !strings.Contains(err.Error(), "2 records were not written") {

@@ -2,7 +2,7 @@
 //
 // The transports (stdio.go, http.go) move bytes and know nothing of calls. They show each
 // message to messages.go before they forward it. Records are written by another goroutine,
-// so a slow disk or an absent receiver never delays a call. Nor does a policy that is not enforced (monitor.go).
+// so a slow disk or an absent receiver never delays a call. Nor does a policy that is not enforced.
 //
 // Messages are read in place with gjson, and forwarded as the bytes that came. Where a call may be stopped, jsontext
 // first refuses what two parsers could read differently (ambiguity.go).
@@ -10,10 +10,11 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
+	"github.com/woulddeny/woulddeny/enforce/decide"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -23,7 +24,7 @@ import (
 // Options says what is recorded, and where.
 type Options struct {
 	// Sinks each get every record. The proxy closes them.
-	Sinks []Sink
+	Sinks []recorder.Sink
 	// Policy, if set, decides each call in Mode.
 	Policy *policy.Policy
 	Mode   toolcall.Mode
@@ -32,7 +33,7 @@ type Options struct {
 	// Rollout, if set, gives the policy and the mode instead.
 	Rollout *rollout.Follower
 	// State, if set, keeps what the policies remember outside this process.
-	State *State
+	State *decide.State
 
 	Agent, Server string
 	// Session names the session of a call that names none itself.
@@ -51,19 +52,16 @@ type Options struct {
 	Warn func(format string, args ...any)
 }
 
-const (
-	// abandonAfter is how long a call waits for its next round, or for its stream to be resumed.
-	abandonAfter = 10 * time.Minute
-	// forgetAfter is how long the state of an idle session is kept.
-	forgetAfter = 24 * time.Hour
-)
+// abandonAfter is how long a call waits for its next round, or for its stream to be resumed.
+const abandonAfter = 10 * time.Minute
 
 // Proxy records the calls of one server.
 type Proxy struct {
 	Options
-	records *recorder
-	// patience and mostLag are stopPatience and mostLag, except in tests.
-	patience, mostLag time.Duration
+	records *recorder.Recorder
+	decider *decide.Decider
+	// patience is stopPatience, except in tests.
+	patience time.Duration
 
 	// mu guards these fields, the links, and the calls that have not ended.
 	mu sync.Mutex
@@ -76,10 +74,6 @@ type Proxy struct {
 	links map[string]*party
 	// tasks has the tasks that calls began, by session and id.
 	tasks map[string]*task
-	// lanes has each policy's work that no call waits for, by digest.
-	lanes map[string]*lane
-	// enforcers has each policy's state, by digest.
-	enforcers map[string]*policy.Enforcer
 	// serverName is what the server has last called itself in a result. Since 2026-07-28 no handshake tells.
 	serverName string
 	closed     bool
@@ -94,16 +88,16 @@ func New(o Options) *Proxy {
 	}
 	ctx, stopSweeping := context.WithCancel(context.Background())
 	p := &Proxy{
-		Options:      o,
-		records:      newRecorder(o.Sinks, o.Warn),
+		Options: o,
+		records: recorder.New(o.Sinks, o.Warn),
+		decider: decide.New(decide.Options{
+			Policy: o.Policy, Mode: o.Mode, Rollout: o.Rollout, State: o.State, Warn: o.Warn,
+		}),
 		open:         map[*call]struct{}{},
 		patience:     stopPatience,
 		parked:       map[string][]*call{},
 		links:        map[string]*party{},
 		tasks:        map[string]*task{},
-		lanes:        map[string]*lane{},
-		mostLag:      mostLag,
-		enforcers:    map[string]*policy.Enforcer{},
 		stopSweeping: stopSweeping,
 	}
 	go p.keepSweeping(ctx)
@@ -132,13 +126,11 @@ func (p *Proxy) sweep(now time.Time) {
 	}
 	p.sweepTasks(now)
 	for name, l := range p.links {
-		if len(l.owed) == 0 && now.Sub(l.used) > forgetAfter {
+		if len(l.owed) == 0 && now.Sub(l.used) > decide.ForgetAfter {
 			delete(p.links, name)
 		}
 	}
-	for _, enforcer := range p.enforcers {
-		go enforcer.Forget(forgetAfter) // it waits for the decision under way, which calls must not
-	}
+	p.decider.ForgetIdle()
 }
 
 // drain waits until no call is in flight, for Grace at most, or until giveUp is closed.
@@ -166,11 +158,7 @@ func (p *Proxy) Close() error {
 	for c := range p.open {
 		p.abandonCall(c)
 	}
-	p.finishChores()
+	p.decider.Finish(p.patience)
 	p.mu.Unlock()
-	err := p.records.close()
-	for _, sink := range p.Sinks {
-		err = errors.Join(err, sink.Close())
-	}
-	return err
+	return p.records.Close()
 }

@@ -132,7 +132,7 @@ func TestAnUnconfirmedRollbackHoldsWhatThePolicyWouldDeny(t *testing.T) {
 			switch ruled := r.fromClient(l, nil, message{text: callLine(id, tool, "")}); {
 			case ruled.stopped:
 				got = "stopped"
-			case ruled.delayed != nil && ruled.delayed.hold:
+			case ruled.delayed != nil && ruled.delayed.decision.Held():
 				got = "held"
 			}
 			if got != want {

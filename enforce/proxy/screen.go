@@ -26,9 +26,6 @@ const (
 
 var errIncomplete = errors.New("a value outlives its redaction")
 
-// scans reports whether the policy may change or withhold a result.
-func (d *decider) scans() bool { return d.enforces() && scansResults(d.enforcer.Policy()) }
-
 // screen gives what the client gets in place of an ended call's response, or "" for the response itself.
 func (c *call) screen(response gjson.Result) string {
 	redacted, why := c.screened(response)
@@ -41,26 +38,15 @@ func (c *call) screen(response gjson.Result) string {
 // screened takes a response or a task, which both hold a result or an error. It gives the holder redacted,
 // or why the result is withheld, or neither.
 func (c *call) screened(holder gjson.Result) (redacted, why string) {
-	if why := c.whyWithheld(); why != "" || !c.decider.enforces() || c.redaction == nil {
+	redaction, why := c.decision.Screening()
+	if redaction == nil {
 		return "", why
 	}
-	redacted, err := redactHolder(c.redaction, holder.Raw)
+	redacted, err := redactHolder(redaction, holder.Raw)
 	if err != nil {
 		return "", incomplete
 	}
 	return redacted, ""
-}
-
-func (c *call) whyWithheld() string {
-	switch {
-	case !c.decider.enforces():
-		return ""
-	case c.outcome.Withheld:
-		return strings.Join(c.outcome.OutputReasonCodes, ", ")
-	case !c.outcome.Evaluated():
-		return "UNEVALUATED (" + c.outcome.Unevaluated + ")"
-	}
-	return ""
 }
 
 // redactHolder redacts what a model can read, and leaves every other byte as it came.

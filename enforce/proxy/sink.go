@@ -13,14 +13,8 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 )
-
-// A Sink keeps records.
-type Sink interface {
-	// Write takes JSON Lines, and the number of calls that have newly gone unrecorded.
-	Write(lines []byte, lost int) error
-	Close() error
-}
 
 type fileSink struct {
 	*os.File
@@ -29,7 +23,7 @@ type fileSink struct {
 }
 
 // ToFile appends to a file. Each batch is one write, so proxies can share a local file.
-func ToFile(path string) (Sink, error) {
+func ToFile(path string) (recorder.Sink, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -76,7 +70,7 @@ type spoolSink struct {
 }
 
 // ToSpool writes to a spool and sends from it, starting with what earlier proxies have left there.
-func ToSpool(spool *capture.Spool, to capture.Destination, warn func(string, ...any)) Sink {
+func ToSpool(spool *capture.Spool, to capture.Destination, warn func(string, ...any)) recorder.Sink {
 	s := &spoolSink{spool: spool, to: to, warn: warn, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	var running, sending context.Context
 	running, s.stop = context.WithCancel(context.Background())
@@ -168,5 +162,12 @@ func postTo(base *url.URL, token string, transport http.RoundTripper) capture.De
 			return fmt.Errorf("%s answers %s; check --ingest-token", base.Host, response.Status)
 		}
 		return fmt.Errorf("%s answers %s", base.Host, response.Status)
+	}
+}
+
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
 }

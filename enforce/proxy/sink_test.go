@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
 
@@ -38,7 +39,7 @@ func TestSpoolCatchesUp(t *testing.T) {
 	start := func(tool string) *recording {
 		folder, err := capture.OpenSpool(dir, 1<<20)
 		testkit.OK(t, err)
-		r := record(t, Options{Sinks: []Sink{ToSpool(folder, postTo(base, "token", http.DefaultTransport), t.Logf)}})
+		r := record(t, Options{Sinks: []recorder.Sink{ToSpool(folder, postTo(base, "token", http.DefaultTransport), t.Logf)}})
 		r.answer(callLine(1, tool, ""), resultLine(1, "r", ""))
 		return r
 	}
@@ -75,7 +76,7 @@ func (s *stuckSink) Write(_ []byte, lost int) error {
 
 func TestFailingSinkCostsRecordsAndNoCalls(t *testing.T) {
 	sink := &stuckSink{entered: make(chan struct{}), release: make(chan struct{})}
-	r := record(t, Options{Sinks: []Sink{sink}})
+	r := record(t, Options{Sinks: []recorder.Sink{sink}})
 	r.answer(callLine(1, "a", ""), resultLine(1, "r", ""))
 	<-sink.entered
 	r.answer(callLine(1, "b", ""), resultLine(1, "r", ""))

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/internal/child"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 )
@@ -23,7 +24,7 @@ func (p *Proxy) Stdio(ctx context.Context, command []string, stdin io.Reader, st
 	if err != nil {
 		return 0, fmt.Errorf("cannot start the MCP server: %w; check the command after --", err)
 	}
-	l := newLink("stdio", "s-"+newID())
+	l := newLink("stdio", "s-"+decide.NewID())
 	out := &lineWriter{Writer: stdout}
 	inputEnded, outputEnded := make(chan struct{}), make(chan struct{})
 	// With either side gone, no call in flight can be answered, so none is waited for.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/policy"
-	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -30,10 +30,10 @@ const (
 
 // A task is remembered until nobody has spoken of it for abandonAfter.
 type task struct {
-	// call is nil once it has ended. callID and decider are kept for the results that are fetched after that.
+	// call is nil once it has ended. callID and scanner are kept for the results that are fetched after that.
 	call    *call
 	callID  string
-	decider *decider
+	scanner decide.Scanner
 	// questions counts the requests about it that await an answer.
 	questions int
 	used      time.Time
@@ -72,7 +72,7 @@ func (p *Proxy) awaitTask(c *call, id string) {
 	}
 	p.release(c)
 	c.Call.Status, c.Call.Result = "", ""
-	c.task = &task{call: c, callID: c.Call.ID, decider: c.decider, used: time.Now()}
+	c.task = &task{call: c, callID: c.Call.ID, scanner: c.decision.Scanner(), used: time.Now()}
 	p.tasks[key] = c.task
 }
 
@@ -195,7 +195,7 @@ func (p *Proxy) onOutcome(t *task, holder gjson.Result, withhold func(gjson.Resu
 		c := t.call
 		p.finish(c, holder)
 		p.end(c, c.Call.Status)
-		t.decider = c.decider // a suspended policy may have taken over
+		t.scanner = c.decision.Scanner() // a suspended policy may have taken over
 		scanned = []*call{c}
 	} else {
 		scanned = p.rescan(t, holder)
@@ -215,18 +215,18 @@ func (p *Proxy) onOutcome(t *task, holder gjson.Result, withhold func(gjson.Resu
 func (p *Proxy) rescan(t *task, holder gjson.Result) (standIns []*call) {
 	if t == nil {
 		for _, enforced := range p.enforcedPolicies() {
-			unknown := &task{callID: newID(), decider: p.deciderFor(enforced, toolcall.Enforce)}
+			unknown := &task{callID: decide.NewID(), scanner: p.decider.Scanner(enforced)}
 			standIns = append(standIns, p.rescan(unknown, holder)...)
 		}
 		return standIns
 	}
-	if !t.decider.scans() {
+	if !t.scanner.Scans() {
 		return nil
 	}
-	c := &call{Request: p.Handles.ReadRequest(gjson.Result{}), decider: t.decider, outcome: engine.Allowed}
+	c := &call{Request: p.Handles.ReadRequest(gjson.Result{})}
 	c.Finish(holder)
 	c.Call.ID, c.Call.Session = t.callID, ""
-	t.decider.after(c)
+	c.decision = t.scanner.Scan(&c.Call)
 	return []*call{c}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/loopback"
@@ -15,6 +16,7 @@ import (
 
 // Listen refuses an address beyond loopback unless people must sign in. With a certificate, the listener speaks TLS.
 func (g Guard) Listen(address string) (net.Listener, error) {
+	others := []string{g.Token, g.IngestToken, g.GateToken, g.MetricsToken}
 	switch {
 	case g.IngestToken != "" && (g.open() || g.Token == g.IngestToken):
 		return nil, errors.New("--ingest-token needs a different --token beside it, or senders could read the traffic")
@@ -22,6 +24,8 @@ func (g Guard) Listen(address string) (net.Listener, error) {
 		return nil, errors.New("--gate-token needs a different --token beside it")
 	case g.MetricsToken != "" && (g.open() || g.Token == g.MetricsToken):
 		return nil, errors.New("--metrics-token needs a different --token beside it")
+	case g.HookToken != "" && (g.open() || slices.Contains(others, g.HookToken)):
+		return nil, errors.New("--hook-token needs a --token beside it, and must differ from every other token")
 	case g.open() && !loopback.Is(address):
 		return nil, fmt.Errorf("%s is not a loopback address; set a token (WOULDDENY_TOKEN) to listen there", address)
 	}

@@ -19,8 +19,10 @@ type Guard struct {
 	// Token may do everything. IngestToken may only send traffic, GateToken only ask for the verdict,
 	// and MetricsToken only read the metrics.
 	Token, IngestToken, GateToken, MetricsToken string
-	OIDC                                        OIDC
-	TLS                                         TLS
+	// HookToken may only send hook events and gateways' questions, and get the decisions.
+	HookToken string
+	OIDC      OIDC
+	TLS       TLS
 }
 
 // Role is what a person may do. Each includes those before it.
@@ -78,6 +80,9 @@ func (g Guard) Scraper(next http.Handler) http.Handler { return g.guard(next, Vi
 // Sender guards what only Token and IngestToken may do.
 func (g Guard) Sender(next http.Handler) http.Handler { return g.guard(next, owner, g.IngestToken) }
 
+// Asker guards what only Token and HookToken may do.
+func (g Guard) Asker(next http.Handler) http.Handler { return g.guard(next, owner, g.HookToken) }
+
 func (g Guard) open() bool { return g.Token == "" && g.OIDC.Issuer == "" }
 
 // guard admits those with the role, and the lesser token if it is set.
@@ -98,7 +103,8 @@ func (g Guard) guard(next http.Handler, role Role, lesser string) http.Handler {
 			Fail(w, http.StatusForbidden, errors.New("sending traffic takes a token"))
 		case person.Role > 0:
 			Fail(w, http.StatusForbidden, fmt.Errorf("that takes the role %s, and you are a %s", role, person.Role))
-		case same(given, g.IngestToken) || same(given, g.GateToken) || same(given, g.MetricsToken):
+		case same(given, g.IngestToken) || same(given, g.GateToken) || same(given, g.MetricsToken) ||
+			same(given, g.HookToken):
 			Fail(w, http.StatusForbidden, errors.New("this token is not for this route"))
 		default:
 			g.askToSignIn(w, r)

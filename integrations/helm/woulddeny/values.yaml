@@ -7,8 +7,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Required: a Secret with the key `token`. It may also have ingest-token, gate-token, metrics-token, nats-token,
-# oidc-client-secret and webhook.
+# Required: a Secret with the key `token`. It may also have ingest-token, gate-token, metrics-token, hook-token,
+# nats-token, oidc-client-secret and webhook.
 secret: ""
 
 nats:

@@ -49,7 +49,7 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
-            {{- range list "token" "ingest-token" "gate-token" "metrics-token" "nats-token" "oidc-client-secret" "webhook" }}
+            {{- range list "token" "ingest-token" "gate-token" "metrics-token" "hook-token" "nats-token" "oidc-client-secret" "webhook" }}
             {{- include "woulddeny.secretVariable" (dict "values" $.Values "key" .) | nindent 12 }}
             {{- end }}
           ports:

@@ -1,4 +1,4 @@
-package proxy
+package decide
 
 import (
 	"cmp"
@@ -12,16 +12,16 @@ import (
 
 // holdIfSuspendedDenies follows the decision of the policy in force,
 // and holds a call that the suspended one would stop or ask about.
-func (p *Proxy) holdIfSuspendedDenies(c *call, o rollout.Orders) {
-	c.suspended = p.deciderFor(o.Suspended, toolcall.Enforce)
-	if c.suspended == nil || c.decider.enforces() && wouldStop(c.outcome) {
+func (c *Case) holdIfSuspendedDenies(o rollout.Orders) {
+	c.suspended = c.by.applied(o.Suspended, toolcall.Enforce)
+	if c.suspended == nil || c.inForce.enforces() && wouldStop(c.outcome) {
 		return
 	}
 	outcome := c.outcome
 	if o.Suspended.Digest() != o.Policy.Digest() {
-		c.standby = p.deciderFor(o.Suspended, toolcall.Monitor)
-		p.catchUp(c.standby)
-		decision, _ := c.standby.inMode().Before(&c.Call)
+		c.standby = c.by.applied(o.Suspended, toolcall.Monitor)
+		c.standby.catchUp()
+		decision, _ := c.standby.inMode().Before(c.call)
 		outcome = decision.Outcome
 	}
 	if wouldStop(outcome) || outcome.Action == toolcall.Ask {
@@ -33,17 +33,17 @@ func (p *Proxy) holdIfSuspendedDenies(c *call, o rollout.Orders) {
 
 func wouldStop(o *engine.Outcome) bool { return o.Action == toolcall.Deny || !o.Evaluated() }
 
-// deferToSuspended makes the suspended policy the decider of a call whose result it would withhold.
+// deferToSuspended makes the suspended policy the one in force for a call whose result it would withhold.
 // The call has run, so there is nothing left to hold.
-func (c *call) deferToSuspended() {
-	if !c.suspendedScans() || c.Call.Status == toolcall.StatusBlocked || c.Call.Status == toolcall.StatusHeld {
+func (c *Case) deferToSuspended() {
+	if !c.suspendedScans() || wasStopped(c.call) {
 		return
 	}
-	if outcome, _ := c.suspended.inMode().After(&c.Call, engine.Allowed); outcome.Withheld || !outcome.Evaluated() {
-		c.decider, c.outcome = c.suspended, engine.Allowed
+	if outcome, _ := c.suspended.inMode().After(c.call, engine.Allowed); outcome.Withheld || !outcome.Evaluated() {
+		c.inForce, c.outcome = c.suspended, engine.Allowed
 	}
 }
 
-func (c *call) suspendedScans() bool {
-	return c.suspended != nil && scansResults(c.suspended.enforcer.Policy())
+func (c *Case) suspendedScans() bool {
+	return c.suspended.scans()
 }

@@ -1,4 +1,4 @@
-package proxy
+package decide
 
 import (
 	"context"
@@ -32,7 +32,7 @@ func OpenState(ctx context.Context, path string, warn func(string, ...any)) (*St
 // keepForgetting begins at once, since a proxy may live for only one call.
 func (s *State) keepForgetting(ctx context.Context) {
 	for {
-		if err := s.dir.Forget(ctx, forgetAfter); err != nil && ctx.Err() == nil {
+		if err := s.dir.Forget(ctx, ForgetAfter); err != nil && ctx.Err() == nil {
 			s.warn("--state: idle sessions are not cleared: %v", err)
 		}
 		select {
@@ -56,7 +56,7 @@ func (s *State) noteSession(p *policy.Policy, call *toolcall.Call) {
 	if s == nil || p == nil || !p.Needs().Session || p.Needs().Order {
 		return
 	}
-	if call.Protocol.Transport == "stdio" && call.Protocol.SessionFrom == "mcp-session" {
+	if via := call.Protocol; via != nil && via.Transport == "stdio" && via.SessionFrom == "mcp-session" {
 		s.toldOfSessions.Do(func() {
 			s.warn("--state: the limits of %s are per session, and this session ends with its connection; "+
 				"name it with --session or --session-key, or set scope: global", p.Name())

@@ -1,7 +1,11 @@
-package proxy
+// Package recorder writes the records of live calls from a goroutine of its own, so that a slow disk or an absent
+// receiver never delays a call. What it cannot write, it counts.
+package recorder
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -15,38 +19,49 @@ const (
 	gatherTime = 20 * time.Millisecond
 	// holdBackTime is how long a record waits for the earlier calls of its session.
 	holdBackTime = 30 * time.Second
-	// maxBacklog bounds the memory of records that wait. From a quarter of it on, order gives way.
-	maxBacklog = 64 << 20
+	// MaxBacklog bounds the memory of records that wait. From a quarter of it on, order gives way.
+	MaxBacklog = 64 << 20
 	// recordOverhead is about what a record takes besides its arguments and result.
 	recordOverhead = 1 << 10
 )
 
-// A place in the order of decisions is reserved when a call begins, and filled when it ends.
+// A Sink keeps records.
+type Sink interface {
+	// Write takes JSON Lines, and the number of calls that have newly gone unrecorded.
+	Write(lines []byte, lost int) error
+	Close() error
+}
+
+// A Place in the order of decisions is reserved when a call begins, and filled when it ends.
 // Replay charges budgets in the order of the records, so within a session they keep this order.
-type place struct {
+type Place struct {
+	serial  uint64
 	session string
 	filled  time.Time
 	record  *toolcall.Call // nil in a filled place if it was dropped
 	size    int
 }
 
-// A recorder writes records to the sinks from a goroutine of its own.
-type recorder struct {
+// A Recorder is safe for concurrent use.
+type Recorder struct {
 	sinks []Sink
 	warn  func(string, ...any)
 	// owed has, for each sink, the losses that it could not yet be told of.
 	owed []int
 
 	mu            sync.Mutex
-	places        []*place
+	places        []*Place
 	backlog, lost int
 	whyLost       string
+	// reserved counts the places. The sinks have the first written of them, or the count of those that are lost.
+	reserved, written uint64
 
 	wake, stop, done chan struct{}
 }
 
-func newRecorder(sinks []Sink, warn func(string, ...any)) *recorder {
-	r := &recorder{
+// New starts recording. Close must follow.
+func New(sinks []Sink, warn func(string, ...any)) *Recorder {
+	r := &Recorder{
 		sinks: sinks,
 		warn:  warn,
 		owed:  make([]int, len(sinks)),
@@ -58,12 +73,15 @@ func newRecorder(sinks []Sink, warn func(string, ...any)) *recorder {
 	return r
 }
 
-func (r *recorder) keepFlushing() {
+func (r *Recorder) keepFlushing() {
 	defer close(r.done)
 	for {
 		select {
 		case <-r.wake:
-			waitFor(r.stop, gatherTime)
+			select {
+			case <-r.stop:
+			case <-time.After(gatherTime):
+			}
 		case <-time.After(time.Second): // for records that were held back, and sinks that failed
 		case <-r.stop:
 			r.flush()
@@ -73,54 +91,57 @@ func (r *recorder) keepFlushing() {
 	}
 }
 
-func (r *recorder) reserve(session string) *place {
+// Reserve gives the next place. Fill must follow.
+func (r *Recorder) Reserve(session string) *Place {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at := &place{session: session}
+	at := &Place{serial: r.reserved, session: session}
+	r.reserved++
 	r.places = append(r.places, at)
 	return at
 }
 
-func (r *recorder) fill(at *place, record *toolcall.Call) {
+// Fill hands over a record, which the caller must not change any more.
+func (r *Recorder) Fill(at *Place, record *toolcall.Call) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	at.filled, at.session = time.Now(), record.Session
 	size := len(record.Arguments) + len(record.Result) + recordOverhead
-	if r.backlog+size <= maxBacklog {
+	if r.backlog+size <= MaxBacklog {
 		at.record, at.size = record, size
 		r.backlog += size
 	} else {
 		r.lost++
 		r.whyLost = "calls come faster than they can be written"
 	}
-	nudge(r.wake)
+	r.nudge()
 }
 
-// lose counts a call or a result that goes unrecorded.
-func (r *recorder) lose(why string) {
+// Lose counts a call or a result that goes unrecorded.
+func (r *Recorder) Lose(why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lost++
 	r.whyLost = why
-	nudge(r.wake)
+	r.nudge()
 }
 
-func nudge(wake chan<- struct{}) {
+func (r *Recorder) nudge() {
 	select {
-	case wake <- struct{}{}:
+	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
-// ready takes the records whose turn has come.
-func (r *recorder) ready() (records []*toolcall.Call) {
+// ready takes the records whose turn has come. No place before the one numbered next is left.
+func (r *Recorder) ready() (records []*toolcall.Call, next uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	crowded := r.backlog > maxBacklog/4
+	crowded := r.backlog > MaxBacklog/4
 	// behind has the sessions with an earlier record that is not yet taken.
 	behind := map[string]bool{}
-	r.places = slices.DeleteFunc(r.places, func(at *place) bool {
+	r.places = slices.DeleteFunc(r.places, func(at *Place) bool {
 		running := at.filled.IsZero()
 		heldBack := behind[at.session] && !crowded && now.Sub(at.filled) < holdBackTime
 		if running || heldBack {
@@ -135,15 +156,18 @@ func (r *recorder) ready() (records []*toolcall.Call) {
 		}
 		return true
 	})
-	return records
+	if len(r.places) > 0 {
+		return records, r.places[0].serial
+	}
+	return records, r.reserved
 }
 
-// readyLines takes the records whose turn has come, as JSON Lines.
-func (r *recorder) readyLines() (lines []byte) {
-	for _, record := range r.ready() {
+// linesOf gives records as JSON Lines.
+func (r *Recorder) linesOf(records []*toolcall.Call) (lines []byte) {
+	for _, record := range records {
 		line, err := encode(record)
 		if err != nil {
-			r.lose("a call's record is refused: " + err.Error())
+			r.Lose("a call's record is refused: " + err.Error())
 			// The rest of it still counts towards its session's budget.
 			record.Result = ""
 			line, err = encode(record)
@@ -157,8 +181,9 @@ func (r *recorder) readyLines() (lines []byte) {
 }
 
 // flush gives every sink the records that are ready, and the count of those that it will never get.
-func (r *recorder) flush() {
-	lines := r.readyLines()
+func (r *Recorder) flush() {
+	records, next := r.ready()
+	lines := r.linesOf(records)
 	r.mu.Lock()
 	lost, why := r.lost, r.whyLost
 	r.lost = 0
@@ -180,6 +205,39 @@ func (r *recorder) flush() {
 		}
 		r.owed[i] += lost + bytes.Count(lines, []byte("\n"))
 	}
+	if r.mostOwed() == 0 {
+		r.mu.Lock()
+		r.written = next
+		r.mu.Unlock()
+	}
+}
+
+func (r *Recorder) mostOwed() (lost int) {
+	for _, owed := range r.owed {
+		lost = max(lost, owed)
+	}
+	return lost
+}
+
+// Await waits until the sinks have every record whose place is reserved by now, or know that it is lost.
+func (r *Recorder) Await(ctx context.Context) error {
+	r.mu.Lock()
+	wanted := r.reserved
+	r.mu.Unlock()
+	for !r.hasWritten(wanted) {
+		select {
+		case <-ctx.Done():
+			return errors.New("answered calls are still waiting to be recorded")
+		case <-time.After(gatherTime / 4):
+		}
+	}
+	return nil
+}
+
+func (r *Recorder) hasWritten(places uint64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.written >= places
 }
 
 // encode gives only lines that a reader will take.
@@ -191,16 +249,16 @@ func encode(record *toolcall.Call) ([]byte, error) {
 	return line, err
 }
 
-func (r *recorder) close() error {
+// Close writes everything out, and closes the sinks.
+func (r *Recorder) Close() (err error) {
 	close(r.stop)
 	<-r.done
-	lost := 0
-	for _, owed := range r.owed {
-		lost = max(lost, owed)
-	}
-	if lost > 0 {
-		return fmt.Errorf("%d calls were not recorded, and the recording does not say so; "+
+	if lost := r.mostOwed(); lost > 0 {
+		err = fmt.Errorf("%d calls were not recorded, and the recording does not say so; "+
 			"free some disk space and record again", lost)
 	}
-	return nil
+	for _, sink := range r.sinks {
+		err = errors.Join(err, sink.Close())
+	}
+	return err
 }
