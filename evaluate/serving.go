@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
@@ -24,17 +25,35 @@ type servedVerdict struct {
 }
 
 // AnswerForLiveRun has verdict answer whoever asks this data folder for the result of the run that is being served,
-// until stop is called.
-func (f *Folder) AnswerForLiveRun(verdict func(context.Context) (*run.Run, *report.Result)) (stop func(), err error) {
-	return f.Answer(func(ctx context.Context, asker io.Writer) {
-		r, result := verdict(ctx)
+// on some agents' calls, until stop is called.
+func (f *Folder) AnswerForLiveRun(
+	verdict func(context.Context, run.Scope) (*run.Run, *report.Result),
+) (stop func(), err error) {
+	return f.Answer(func(ctx context.Context, asker io.ReadWriter) {
+		var scope run.Scope
+		if json.NewDecoder(asker).Decode(&scope) != nil {
+			return
+		}
+		r, result := verdict(ctx, scope)
 		_ = json.NewEncoder(asker).Encode(servedVerdict{Run: r, Result: result}) // without an answer there is no go
 	})
 }
 
+// ServedResult is the result of a run that serve is judging, on the calls of some agents.
+func (f *Folder) ServedResult(ctx context.Context, id string, scope run.Scope) (*report.Result, error) {
+	answer, err := f.askServe(ctx, scope)
+	if err != nil {
+		return nil, fmt.Errorf("serve does not give its verdict: %w", err)
+	}
+	if answer.Result == nil || answer.Result.Run != id || !answer.Result.Filter.Scope().Equal(scope) {
+		return nil, fmt.Errorf("serve has no verdict on %s yet; ask again", scope.Words())
+	}
+	return answer.Result, nil
+}
+
 // servedResult is the result of a run that serve is judging.
 func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, reveal bool) (*report.Result, error) {
-	answer, err := f.askServe(ctx)
+	answer, err := f.askServe(ctx, run.Scope{})
 	switch {
 	case err != nil:
 		r.Blockers = []string{"serve does not say whether calls are waiting to be judged: " + err.Error()}
@@ -52,9 +71,14 @@ func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, r
 	return evaluateRun(s, r, report.Options{Reveal: reveal})
 }
 
-func (f *Folder) askServe(ctx context.Context) (answer servedVerdict, err error) {
+func (f *Folder) askServe(ctx context.Context, scope run.Scope) (answer servedVerdict, err error) {
 	ctx, cancel := context.WithTimeout(ctx, serveTimeout)
 	defer cancel()
-	err = f.Ask(ctx, func(serve io.Reader) error { return json.NewDecoder(serve).Decode(&answer) })
+	err = f.Ask(ctx, func(serve io.ReadWriter) error {
+		if err := json.NewEncoder(serve).Encode(scope); err != nil {
+			return err
+		}
+		return json.NewDecoder(serve).Decode(&answer)
+	})
 	return answer, err
 }

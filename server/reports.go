@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 	"unicode/utf8"
 
+	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/render"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/store"
@@ -26,6 +28,7 @@ type verdictAnswer struct {
 	Run      string             `json:"run,omitempty"`
 	Digest   string             `json:"digest,omitempty"`
 	Agent    string             `json:"agent,omitempty"`
+	Rollout  string             `json:"rollout,omitempty"`
 	Position uint64             `json:"position"`
 	Calls    int64              `json:"calls"`
 	Sessions int64              `json:"sessions"`
@@ -46,8 +49,10 @@ func (s *server) current(ctx context.Context) *report.Result {
 func (s *server) knowsOfRollback(ctx context.Context, result *report.Result) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	state, err := s.rollouts.State(ctx)
-	return err != nil || state.Since.Before(result.Judged) || len(state.Rollbacks()) == 0
+	states, _ := s.rollouts.States(ctx) // if they cannot be read, there is nothing newer to wait for
+	return !slices.ContainsFunc(states, func(state rollout.State) bool {
+		return !state.Since.Before(result.Judged) && len(state.Rollbacks()) > 0
+	})
 }
 
 func (s *server) remember(context.Context) error {
@@ -84,9 +89,14 @@ func (s *server) liveResult(r *http.Request, whole func(context.Context) *report
 // verdict is that of the candidate with the wanted name or digest, or of the worst one if none is wanted.
 func (s *server) verdict(r *http.Request, whole func(context.Context) *report.Result) verdictAnswer {
 	result, err := s.liveResult(r, whole)
-	wanted := wantedCandidate(r)
-	answer := verdictAnswer{Verdict: thresholds.Inconclusive, Troubles: s.live.Troubles()}
+	answer := s.verdictIn(result, err, wantedCandidate(r))
 	answer.Agent = r.URL.Query().Get("agent")
+	return answer
+}
+
+// verdictIn takes a result, which may be nil, or the reason why there is none.
+func (s *server) verdictIn(result *report.Result, err error, wanted string) verdictAnswer {
+	answer := verdictAnswer{Verdict: thresholds.Inconclusive, Troubles: s.live.Troubles()}
 	if err != nil {
 		answer.Reason = "There is no verdict: " + err.Error() + "."
 		return answer

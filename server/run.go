@@ -19,6 +19,7 @@ import (
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/running"
 	"github.com/woulddeny/woulddeny/internal/loopback"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/replay/live"
@@ -84,7 +85,8 @@ func Run(ctx context.Context, folder *evaluate.Folder, listener net.Listener, op
 	defer bus.Close()
 
 	s := &server{Options: options, folder: folder, room: semaphore.NewWeighted(maxInMemory)}
-	s.watcher.wanted = make(chan struct{}, 1)
+	s.watcher.wanted, s.watcher.tallies = make(chan struct{}, 1), map[string]*running.Tally{}
+	defer s.watcher.close()
 	s.live, err = live.Open(ctx, options.Live, folder, bus, options.Log)
 	if err != nil {
 		return err

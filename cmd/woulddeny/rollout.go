@@ -1,6 +1,9 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,10 +68,13 @@ func (f *rolloutFlags) withStore(cmd *cobra.Command, do func(*rollout.Store) err
 	return do(rollouts)
 }
 
-// change makes a transition and prints what it did.
-func (f *rolloutFlags) change(cmd *cobra.Command, transition rollout.Transition) error {
+// A step changes one of the rollouts.
+type step func(context.Context, *rollout.Store) (rollout.State, error)
+
+// take takes a step and prints what it did.
+func (f *rolloutFlags) take(cmd *cobra.Command, do step) error {
 	return f.withStore(cmd, func(rollouts *rollout.Store) error {
-		state, err := rollouts.Change(cmd.Context(), f.author, transition)
+		state, err := do(cmd.Context(), rollouts)
 		if err != nil {
 			return err
 		}
@@ -83,6 +89,23 @@ func (f *rolloutFlags) change(cmd *cobra.Command, transition rollout.Transition)
 	})
 }
 
+func (f *rolloutFlags) changing(transition rollout.Transition) step {
+	return func(ctx context.Context, s *rollout.Store) (rollout.State, error) {
+		return s.Change(ctx, f.author, transition)
+	}
+}
+
+// inNamed takes the step in the rollout that the arguments name, or else in the only one.
+func inNamed(args []string, do step) step {
+	return func(ctx context.Context, rollouts *rollout.Store) (rollout.State, error) {
+		chosen, err := rollouts.Choose(ctx, strings.Join(args, ""))
+		if err != nil {
+			return rollout.State{}, err
+		}
+		return do(ctx, chosen)
+	}
+}
+
 func (f *rolloutFlags) startCommand() *cobra.Command {
 	proposal := rollout.Proposal{HoldTimeout: 2 * time.Minute}
 	cmd := &cobra.Command{
@@ -92,14 +115,18 @@ func (f *rolloutFlags) startCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			proposal.Policy = args[0]
-			start, err := f.operator(cmd).Start(cmd.Context(), proposal)
-			if err != nil {
-				return err
+			if cmd.Flags().Changed("agent") && len(proposal.Agents) == 0 {
+				return errors.New("--agent takes a name or a pattern")
 			}
-			return f.change(cmd, start)
+			return f.take(cmd, func(ctx context.Context, rollouts *rollout.Store) (rollout.State, error) {
+				return f.operator(cmd).Start(ctx, rollouts, proposal)
+			})
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringSliceVar(&proposal.Agents, "agent", nil,
+		"`patterns` of the agents that get a rollout of their own (default: all that have none)")
+	flags.StringVar(&proposal.Name, "name", "", "what to call that rollout (default: its patterns)")
 	flags.StringVar(&proposal.Thresholds, "thresholds", "rollback", "the rollback thresholds: a `file`, or the preset")
 	flags.StringSliceVar(&proposal.CanaryTools, "canary-tools", nil,
 		"`patterns` of the tools that the canary enforces on")
@@ -112,31 +139,38 @@ func (f *rolloutFlags) startCommand() *cobra.Command {
 	flags.BoolVar(&proposal.SilenceRollsBack, "silence-rolls-back", false, "roll back when traffic stops arriving")
 	agentFlags(cmd, &proposal.Settings)
 	f.evidenceFlags(cmd)
-	return ownSettings(cmd, "thresholds")
+	return ownSettings(cmd, "thresholds", "agent", "name")
 }
 
 func (f *rolloutFlags) statusCommand() *cobra.Command {
 	var formatName string
 	cmd := &cobra.Command{
-		Use:     "status",
+		Use:     "status [ROLLOUT]",
 		Short:   "Show the stage, its health, held calls and the history",
 		Example: "  woulddeny rollout status --format json",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
 			chosen, err := hint.OneOf("format", formatName, "text", "json")
 			if err != nil {
 				return err
 			}
 			return f.withStore(cmd, func(rollouts *rollout.Store) error {
-				status, err := rollouts.Status(cmd.Context())
-				if err != nil {
+				all, err := rollouts.Statuses(cmd.Context(), strings.Join(args, ""))
+				switch {
+				case err != nil:
 					return err
+				case chosen == "json" && len(all) == 1:
+					return format.WriteJSON(f.app.stdout, all[0])
+				case chosen == "json":
+					return format.WriteJSON(f.app.stdout, map[string]any{"rollouts": all})
 				}
-				if chosen == "json" {
-					return format.WriteJSON(f.app.stdout, status)
-				}
-				for _, line := range status.Lines() {
-					f.app.say("%s", line)
+				for i, status := range all {
+					if i > 0 {
+						f.app.say("")
+					}
+					for _, line := range status.Lines() {
+						f.app.say("%s", line)
+					}
 				}
 				return nil
 			})
@@ -148,19 +182,12 @@ func (f *rolloutFlags) statusCommand() *cobra.Command {
 
 func (f *rolloutFlags) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "promote",
+		Use:     "promote [ROLLOUT]",
 		Short:   "Move to the next stage, on a current GO and enough traffic in this one",
 		Example: `  woulddeny rollout promote --why "a week of GO"`,
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return f.withStore(cmd, func(rollouts *rollout.Store) error {
-				state, err := f.operator(cmd).Promote(cmd.Context(), rollouts)
-				if err != nil {
-					return err
-				}
-				f.app.say("%s", state.Last.What)
-				return nil
-			})
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.take(cmd, inNamed(args, f.operator(cmd).Promote))
 		},
 	}
 	f.evidenceFlags(cmd)
@@ -169,21 +196,25 @@ func (f *rolloutFlags) promoteCommand() *cobra.Command {
 
 func (f *rolloutFlags) rollbackCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "rollback",
+		Use:     "rollback [ROLLOUT]",
 		Short:   "Return to the approved policy and hold high-risk calls",
 		Example: `  woulddeny rollout rollback --why "refunds are failing"`,
-		Args:    cobra.ExactArgs(0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).RollBack) },
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.take(cmd, inNamed(args, f.changing((*rollout.State).RollBack)))
+		},
 	}
 }
 
 func (f *rolloutFlags) confirmCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "confirm",
+		Use:     "confirm [ROLLOUT]",
 		Short:   "Accept an automatic rollback, and stop holding the calls that the policy would deny",
 		Example: `  woulddeny rollout confirm --why "the denials were wrong"`,
-		Args:    cobra.ExactArgs(0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.change(cmd, (*rollout.State).Confirm) },
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.take(cmd, inNamed(args, f.changing((*rollout.State).Confirm)))
+		},
 	}
 }
 
@@ -194,7 +225,7 @@ func (f *rolloutFlags) agentCommand(use, short string, change func(*rollout.Stat
 		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.change(cmd, func(s *rollout.State) error { return change(s, args[0]) })
+			return f.take(cmd, f.changing(func(s *rollout.State) error { return change(s, args[0]) }))
 		},
 	}
 }

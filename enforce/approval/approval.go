@@ -41,6 +41,8 @@ func (a Approval) String() string {
 // Request says what is to be enforced.
 type Request struct {
 	Digest string
+	// Scope, unless it has everyone, asks for a GO on the calls of those agents alone.
+	Scope run.Scope
 	// Agents are those whose calls the policy will meet, as far as that is known.
 	Agents []report.Agent
 	// Restart says that a person is starting a rollout with the policy, which lifts its rollback.
@@ -67,9 +69,12 @@ func (s Source) Find(ctx context.Context, request Request) (Approval, error) {
 			found, found.Judged.Format(time.DateTime))
 	}
 	if err != nil {
-		return Approval{}, fmt.Errorf("the policy has no GO: %w.\n"+
-			"Get one with `woulddeny check TRAFFIC --candidate POLICY` on this --data folder, "+
-			"or pass its JSON report as --approval; --force REASON overrides", err)
+		check := "woulddeny check TRAFFIC --candidate POLICY"
+		for _, pattern := range request.Scope.Agents {
+			check += " --agent '" + pattern + "'"
+		}
+		return Approval{}, fmt.Errorf("the policy has no GO: %w.\nGet one with `%s` on this --data folder, "+
+			"or pass its JSON report as --approval; --force REASON overrides", err, check)
 	}
 	return found, nil
 }
@@ -105,6 +110,9 @@ func (s Source) inFile(ctx context.Context, request Request) (Approval, error) {
 		}
 		result = report.Standing(result, nil, remarks.Rollbacks)
 	}
+	if err := request.ownAgents(result); err != nil {
+		return Approval{}, err
+	}
 	return request.in(result)
 }
 
@@ -121,9 +129,15 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 		if r.Command == demo.Command || asked && !standing {
 			continue
 		}
-		result, err := s.Folder.Result(ctx, r.ID, false)
+		result, err := s.resultOf(ctx, r, request.Scope)
 		if err != nil {
 			return Approval{}, err
+		}
+		if err := request.ownAgents(result); err != nil { // what it says, for or against, is about others
+			if !asked {
+				whyNone = err
+			}
+			continue
 		}
 		if asked && outdated(r, result, found) {
 			continue
@@ -147,6 +161,35 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 	return found, whyNone
 }
 
+// resultOf narrows a run to the scope if it can, which takes the serve that is judging it.
+func (s Source) resultOf(ctx context.Context, r *run.Run, scope run.Scope) (*report.Result, error) {
+	if r.BeingServed() && !scope.Everyone() {
+		return s.Folder.ServedResult(ctx, r.ID, scope)
+	}
+	return s.Folder.Result(ctx, r.ID, false)
+}
+
+// ownAgents refuses a result that counts agents outside the scope, whose calls could drown out those inside it.
+func (q Request) ownAgents(result *report.Result) error {
+	if q.Scope.Everyone() || result.Filter.Scope().Equal(q.Scope) {
+		return nil
+	}
+	inScope := q.Scope.Matcher()
+	outside := func(agent report.Agent) bool { return !inScope(agent.Name) }
+	if len(result.Traffic.Agents) == 0 || slices.ContainsFunc(result.Traffic.Agents, outside) {
+		return fmt.Errorf("run %s did not judge the calls of %s on their own", result.Run, q.Scope.Words())
+	}
+	return nil
+}
+
+// leavesOut reports whether a filter drops any of the scope's calls.
+func (q Request) leavesOut(filter run.Filter) bool {
+	if filter.Scope().Equal(q.Scope) {
+		filter = filter.For(run.Scope{})
+	}
+	return filter.Any()
+}
+
 // outdated reports whether a live run ended before a later GO, and without a NO-GO.
 func outdated(live *run.Run, result *report.Result, later Approval) bool {
 	return !live.BeingServed() && result.Verdict != thresholds.NoGo && live.Looked.Before(later.Judged)
@@ -154,7 +197,7 @@ func outdated(live *run.Run, result *report.Result, later Approval) bool {
 
 var errBeforeRollback = errors.New(report.OutdatedByRollback)
 
-// in accepts a GO for the policy that is on unfiltered traffic, has bounds, and covers the agents.
+// in accepts a GO for the policy that is on all the scope's traffic, has bounds, and covers the agents.
 func (q Request) in(result *report.Result) (Approval, error) {
 	at := slices.IndexFunc(result.Candidates, func(c report.Candidate) bool { return c.Digest == q.Digest })
 	if at < 0 {
@@ -173,7 +216,7 @@ func (q Request) in(result *report.Result) (Approval, error) {
 	case verdict != thresholds.Go:
 		reason := strings.TrimSuffix(candidate.Reason, ".")
 		return Approval{}, fmt.Errorf("the verdict of run %s is %s: %s", result.Run, candidate.Verdict, reason)
-	case result.Filter.Any():
+	case q.leavesOut(result.Filter):
 		return Approval{}, fmt.Errorf("run %s counted only part of the traffic (%s)", result.Run, result.Filter)
 	case result.Thresholds.Confidence == 0:
 		return Approval{}, fmt.Errorf("run %s had confidence bounds off", result.Run)

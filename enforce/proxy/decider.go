@@ -12,7 +12,7 @@ import (
 func (p *Proxy) guards() (calls, results bool) {
 	var enforced []*policy.Policy
 	if p.Rollout != nil {
-		plan := p.Rollout.Plan()
+		plan := p.Rollout.Plan().Of(p.Agent)
 		enforced = plan.Enforced()
 		calls = plan.Stage == rollout.RolledBack || slices.Contains(plan.Frozen, p.Agent)
 	} else if p.Mode == toolcall.Enforce {

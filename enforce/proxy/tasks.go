@@ -233,7 +233,7 @@ func (p *Proxy) rescan(t *task, holder gjson.Result) (standIns []*call) {
 func (p *Proxy) enforcedPolicies() []*policy.Policy {
 	switch {
 	case p.Rollout != nil:
-		return p.Rollout.Plan().Enforced()
+		return p.Rollout.Plan().Of(p.Agent).Enforced()
 	case p.Mode == toolcall.Enforce:
 		return []*policy.Policy{p.Policy}
 	}

@@ -1,8 +1,9 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -18,13 +19,20 @@ type Follower struct {
 	*Store
 	warn func(format string, args ...any)
 	plan atomic.Pointer[Plan]
-	// revision is that of the state in plan.
+	// followed has the default rollout, and then every team that was ever seen.
+	followed []*followed
+}
+
+// followed is one rollout as it was last read. Its plan is nil until then.
+type followed struct {
+	name     string
+	plan     *Plan
 	revision uint64
 }
 
 // Follow reads the state, and then keeps it fresh until ctx ends.
 func (s *Store) Follow(ctx context.Context, warn func(string, ...any)) (*Follower, error) {
-	f := &Follower{Store: s, warn: warn}
+	f := &Follower{Store: s, warn: warn, followed: []*followed{{}}}
 	if err := f.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -51,33 +59,69 @@ func (f *Follower) poll(ctx context.Context) {
 func (f *Follower) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	var state State
-	revision, err := f.get(ctx, stateKey, &state)
-	if err != nil {
+	teams, _, err := f.teams(ctx)
+	for _, t := range teams {
+		if !slices.ContainsFunc(f.followed, func(r *followed) bool { return r.name == t.Name }) {
+			f.followed = append(f.followed, &followed{name: t.Name})
+		}
+	}
+	var news []string
+	for _, r := range f.followed { // a rollout that cannot be read does not hold up the others
+		before := r.plan
+		err = errors.Join(err, r.refresh(ctx, f.Store))
+		if r.plan != before {
+			news = append(news, r.plan.Last.What)
+		}
+	}
+	if news == nil || f.followed[0].plan == nil {
 		return err
 	}
-	if !f.isNews(state, revision) {
-		return nil
+	f.plan.Store(f.combined())
+	if news = slices.DeleteFunc(news, func(what string) bool { return what == "" }); len(news) == 0 {
+		news = []string{"none has started"}
+	}
+	for _, what := range news {
+		f.warn("following the rollout: %s", what)
+	}
+	return err
+}
+
+// combined copies the plans, since calls may still be using the last ones.
+func (f *Follower) combined() *Plan {
+	all := *f.followed[0].plan
+	for _, r := range f.followed[1:] {
+		if r.plan != nil {
+			team := *r.plan
+			team.Frozen = all.Frozen
+			all.teams = append(all.teams, &team)
+		}
+	}
+	return &all
+}
+
+func (r *followed) refresh(ctx context.Context, store *Store) error {
+	var state State
+	revision, err := store.get(ctx, keyOf(stateKey, r.name), &state)
+	if err != nil || !r.isNews(state, revision) {
+		return err
 	}
 	plan, err := NewPlan(state)
 	if err != nil {
 		return err
 	}
-	f.plan.Store(plan)
-	f.revision = revision
-	f.warn("following the rollout: %s", cmp.Or(state.Last.What, "none has started"))
+	r.plan, r.revision = plan, revision
 	return nil
 }
 
 // isNews keeps a replica that lags, or a server that has lost its data, from turning enforcement off.
 // Such a server counts revisions from the start again, so a later transition is news whatever its revision.
-func (f *Follower) isNews(state State, revision uint64) bool {
-	current := f.Plan()
+func (r *followed) isNews(state State, revision uint64) bool {
+	current := r.plan
 	if current == nil {
 		return true
 	}
 	if revision == 0 {
 		return false
 	}
-	return revision > f.revision || state.Last.At.After(current.Last.At)
+	return revision > r.revision || state.Last.At.After(current.Last.At)
 }

@@ -48,7 +48,7 @@ func (h Health) Breach() string {
 func (s *State) Watched(r run.Run) *run.Run {
 	limits := *s.Limits
 	limits.Confidence = stats.Method{Confidence: limits.Confidence}.Split(len(limits.Checks)).Confidence
-	r.Thresholds, r.Arrived = &limits, s.Since
+	r.Thresholds, r.Arrived, r.Filter = &limits, s.Since, r.Filter.For(s.Scope)
 	return &r
 }
 
@@ -85,11 +85,12 @@ func (s *Store) Report(ctx context.Context, state State, h Health) error {
 		why = h.Unknown
 	}
 	if why != "" && state.Enforcing() {
-		if _, err := s.Change(ctx, Author{Who: "serve", Why: why, Verified: true}, h.rollBack); err != nil {
+		by := Author{Who: "serve", Why: why, Verified: true}
+		if _, err := s.Named(state.Name).Change(ctx, by, h.rollBack); err != nil {
 			return err
 		}
 	}
-	return s.put(ctx, healthKey, h)
+	return s.put(ctx, keyOf(healthKey, state.Name), h)
 }
 
 // rollBack is the transition that a breach leads to.
@@ -112,7 +113,7 @@ func (h Health) rollBack(s *State) error {
 // Health is what serve last reported of the state's stage.
 func (s *Store) Health(ctx context.Context, state State) (Health, error) {
 	var h Health
-	_, err := s.get(ctx, healthKey, &h)
+	_, err := s.get(ctx, keyOf(healthKey, state.Name), &h)
 	switch {
 	case !h.Since.Equal(state.Since) || time.Since(h.At) > healthLasts:
 		h = Health{Unknown: "serve has not looked at this stage lately"}
@@ -132,11 +133,11 @@ func (s *Store) Health(ctx context.Context, state State) (Health, error) {
 // Once calls do unless it has already succeeded for this occasion of that kind, also in an earlier process.
 func (s *Store) Once(ctx context.Context, kind, occasion string, do func() error) error {
 	var done string
-	if _, err := s.get(ctx, oncePrefix+kind, &done); err != nil || done == occasion {
+	if _, err := s.get(ctx, keyOf(oncePrefix+kind, s.name), &done); err != nil || done == occasion {
 		return err
 	}
 	if err := do(); err != nil {
 		return err
 	}
-	return s.put(ctx, oncePrefix+kind, occasion)
+	return s.put(ctx, keyOf(oncePrefix+kind, s.name), occasion)
 }

@@ -40,6 +40,8 @@ type Held struct {
 	// Rule says why the call is held, and SessionKey finds its session among the stored calls.
 	Rule       string `json:"rule,omitempty"`
 	SessionKey int64  `json:"session_key,omitempty,string"`
+	// Rollout is the Name of the rollout that the call's agent is in.
+	Rollout string `json:"rollout,omitempty"`
 	// Who is set once someone has decided.
 	Who      string `json:"who,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
@@ -57,14 +59,15 @@ func (h Held) maskedHere() Held {
 
 // Hold waits until a person approves the call. Anything else, a lost connection included, refuses it.
 func (f *Follower) Hold(ctx context.Context, call *toolcall.Call, rule string) error {
-	masker := mask.Default()
+	masker, plan := mask.Default(), f.Plan().Of(call.Agent)
 	held := Held{
 		ID:        call.ID,
 		Tool:      masker.Name(call.Tool),
 		Agent:     masker.Name(call.Agent),
 		Session:   masker.Name(call.Session),
 		Arguments: masker.Excerpt(jsontree.Parse(string(call.Arguments)), shownArguments),
-		Expires:   time.Now().Add(f.Plan().HoldTimeout).UTC(),
+		Expires:   time.Now().Add(plan.HoldTimeout).UTC(),
+		Rollout:   plan.Name,
 	}
 	held.Rule, held.Cut = masker.Text(rule), strings.HasSuffix(held.Arguments, "…")
 	if call.Session != "" {
@@ -133,16 +136,15 @@ func (s *Store) Held(ctx context.Context) ([]Held, error) {
 
 // loadDetectors makes the masker know the rollout's policies, for the calls that are shown beside a held one.
 func (s *Store) loadDetectors(ctx context.Context) error {
-	var state State
-	if _, err := s.get(ctx, stateKey, &state); err != nil {
-		return err
-	}
-	for _, p := range []*Policy{state.Policy, state.Approved} {
-		if p != nil && strings.Contains(p.Source, "detectors") {
-			_, _ = p.unpack() // a person must be able to decide, even if only the proxy can read the policy
+	states, err := s.States(ctx)
+	for _, state := range states {
+		for _, p := range []*Policy{state.Policy, state.Approved} {
+			if p != nil && strings.Contains(p.Source, "detectors") {
+				_, _ = p.unpack() // a person must be able to decide, even if only the proxy can read the policy
+			}
 		}
 	}
-	return nil
+	return err
 }
 
 func (s *Store) waitingCall(ctx context.Context, id string) (held Held, revision uint64, err error) {
@@ -174,6 +176,7 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by Author) 
 	held = held.maskedHere()
 	held.Arguments = "" // the history is never pruned
 	event := by.event()
+	event.Rollout = held.Rollout
 	event.What, event.Evidence, event.Held = "refuse "+held.Tool, "call "+id, &held
 	if approve {
 		event.What = "approve " + held.Tool

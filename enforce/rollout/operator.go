@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -29,6 +32,9 @@ type Operator struct {
 
 // Proposal is a rollout as a person describes it.
 type Proposal struct {
+	// Agents are the patterns of a team's rollout, and Name is what to call it. The default rollout has neither.
+	Name   string
+	Agents []string
 	// Policy and Approved are policy files, and Thresholds a file or a preset. Approved may be empty.
 	Policy, Approved, Thresholds string
 	Settings                     engine.Settings
@@ -38,8 +44,49 @@ type Proposal struct {
 	SilenceRollsBack             bool
 }
 
-// Start reads a proposal's files and gives the transition that begins its rollout.
-func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
+// Start begins a proposal's rollout.
+func (o Operator) Start(ctx context.Context, store *Store, p Proposal) (State, error) {
+	teams, revision, err := store.teams(ctx)
+	if err != nil {
+		return State{}, err
+	}
+	own, err := teamFor(teams, strings.TrimSpace(p.Name), p.Agents)
+	if err != nil {
+		return State{}, err
+	}
+	others, err := store.Named("").State(ctx)
+	if err != nil {
+		return State{}, err
+	}
+	scope := others.Scope
+	if own.Name != "" {
+		scope = run.Scope{Agents: own.Agents}
+	}
+	start, err := o.starting(ctx, p, scope)
+	if err != nil {
+		return State{}, err
+	}
+	return store.Named(own.Name).Change(ctx, o.Author, func(s *State) error {
+		if own.Name == "" || s.Policy != nil {
+			return start(s)
+		}
+		if others.Stage == Canary {
+			return errors.New("these agents are in the default rollout's canary; promote it or roll it back first")
+		}
+		s.takeOver(own, others)
+		if err := start(s); err != nil {
+			return err
+		}
+		// The name is claimed already if an earlier start got no further than that.
+		if !slices.ContainsFunc(teams, func(t team) bool { return t.Name == own.Name }) {
+			teams = append(teams, own)
+		}
+		return store.update(ctx, teamsKey, teams, revision)
+	})
+}
+
+// starting reads a proposal's files and gives the transition that begins its rollout.
+func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Transition, error) {
 	candidate, err := policy.Load(p.Policy, policy.WithSettings(p.Settings))
 	if err != nil {
 		return nil, err
@@ -75,7 +122,7 @@ func (o Operator) Start(ctx context.Context, p Proposal) (Transition, error) {
 		}
 		terms.Approved = PolicyOf(approved)
 		// It is enforced from this moment on, so it needs a GO of its own.
-		grounds, err := o.grounds(ctx, approval.Request{Digest: terms.Approved.Digest, Restart: true})
+		grounds, err := o.grounds(ctx, approval.Request{Digest: terms.Approved.Digest, Scope: scope, Restart: true})
 		if err != nil {
 			return nil, fmt.Errorf("--approved: %w", err)
 		}
@@ -103,7 +150,8 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 			return err
 		}
 		progress, progressErr := store.Progress(ctx, before)
-		grounds, err := o.grounds(ctx, approval.Request{Digest: s.Policy.Digest, Agents: progress.agents})
+		request := approval.Request{Digest: s.Policy.Digest, Scope: s.Scope, Agents: progress.agents}
+		grounds, err := o.grounds(ctx, request)
 		if err != nil {
 			return err
 		}

@@ -25,16 +25,13 @@ func openStore(t *testing.T) *Store {
 
 // advance starts a rollout and forces it to a stage.
 func advance(t *testing.T, store *Store, stage string) State {
-	forcing := Operator{Author: Author{Who: "test"}, Force: "a test"}
-	start, err := forcing.Start(t.Context(), Proposal{
+	state, err := forcing.Start(t.Context(), store, Proposal{
 		Policy:        testkit.File(t, "p.yaml", "rules: [{type: tool_blocklist, blocked: [rm]}]"),
 		Thresholds:    "rollback",
 		CanaryTools:   []string{"read"},
 		CanaryPercent: 25,
 		HighRisk:      []string{"pay"},
 	})
-	testkit.OK(t, err)
-	state, err := store.Change(t.Context(), forcing.Author, start)
 	testkit.OK(t, err)
 	for state.Stage != stage {
 		state, err = forcing.Promote(t.Context(), store)

@@ -64,11 +64,13 @@ type Orders struct {
 	Frozen, Hold bool
 }
 
-// Plan is a State made ready for a proxy.
+// Plan is a State made ready for a proxy. The default rollout's plan also has the teams'.
 type Plan struct {
 	State
 	candidate, approved   *policy.Policy
 	canaryTools, highRisk glob.Set
+	agents                glob.Set
+	teams                 []*Plan
 }
 
 // NewPlan parses the state's policies.
@@ -84,10 +86,21 @@ func NewPlan(s State) (*Plan, error) {
 		approved:    approved,
 		canaryTools: glob.NewSet(s.CanaryTools),
 		highRisk:    glob.NewSet(s.HighRisk),
+		agents:      glob.NewSet(s.Agents),
 	}, nil
 }
 
-// Enforced lists the policies that may stop a call now.
+// Of is the plan of the rollout that an agent is in.
+func (p *Plan) Of(agent string) *Plan {
+	for _, team := range p.teams {
+		if team.agents.Match(agent) {
+			return team
+		}
+	}
+	return p
+}
+
+// Enforced lists the policies that may now stop a call of this rollout's agents. See Of.
 func (p *Plan) Enforced() []*policy.Policy {
 	var enforced []*policy.Policy
 	if p.approved != nil {
@@ -99,8 +112,10 @@ func (p *Plan) Enforced() []*policy.Policy {
 	return enforced
 }
 
-// For gives the orders for a call.
-func (p *Plan) For(call *toolcall.Call) Orders {
+// For gives the orders for a call, from the rollout that its agent is in.
+func (p *Plan) For(call *toolcall.Call) Orders { return p.Of(call.Agent).orders(call) }
+
+func (p *Plan) orders(call *toolcall.Call) Orders {
 	orders := Orders{
 		Policy:  p.candidate,
 		Standby: p.approved,

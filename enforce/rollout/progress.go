@@ -66,7 +66,7 @@ func (s *State) progressOf(h Health) Progress {
 // Progress is what serve has counted of the state's stage. Unlike health, a count does not go stale.
 func (s *Store) Progress(ctx context.Context, state State) (Progress, error) {
 	var h Health
-	_, err := s.get(ctx, healthKey, &h)
+	_, err := s.get(ctx, keyOf(healthKey, state.Name), &h)
 	if !h.Since.Equal(state.Since) {
 		h = Health{Unknown: "serve has not looked at this stage yet"}
 	}

@@ -9,13 +9,16 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
-// Rollbacks lists every rollback that the state knows of, the present one included.
+// Rollbacks lists every rollback that the state knows of, the present one included. Each is of the rollout's agents.
 func (s *State) Rollbacks() []run.Rollback {
-	if s.Stage != RolledBack {
-		return s.Earlier
+	all := slices.Clone(s.Earlier)
+	if s.Stage == RolledBack {
+		all = append(all, run.Rollback{Digest: s.Policy.Digest, Time: s.Since, Reason: s.RolledBackFor})
 	}
-	latest := run.Rollback{Digest: s.Policy.Digest, Time: s.Since, Reason: s.RolledBackFor}
-	return append(slices.Clone(s.Earlier), latest)
+	for i := range all {
+		all[i].Scope = s.Scope
+	}
+	return all
 }
 
 // lift ends the rollbacks of the policies that a person has chosen to start with.
@@ -32,15 +35,18 @@ func (s *State) lift(terms Terms) {
 
 // SaveRollbacks copies the rollbacks into a data folder, where they bear on every verdict and outlive serve.
 func (s *Store) SaveRollbacks(ctx context.Context, folder *store.Folder) error {
-	var state State
+	var states []State
 	err := briefly(ctx, func(ctx context.Context) (err error) {
-		state, err = s.State(ctx)
+		states, err = s.States(ctx)
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("the rollout's state cannot be read, so the policy may have been rolled back: %w", err)
 	}
-	rollbacks := state.Rollbacks()
+	var rollbacks []run.Rollback
+	for _, state := range states { // a team takes over a rollback before the default rollout lets go of it
+		rollbacks = append(rollbacks, state.Rollbacks()...)
+	}
 	if len(rollbacks) == 0 {
 		return nil
 	}

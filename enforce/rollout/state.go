@@ -1,5 +1,5 @@
 // Package rollout moves a policy through observe, monitor, canary and enforce, and back.
-// Its state is one value in NATS KV, which every proxy follows.
+// Each rollout's state is one value in NATS KV, which every proxy follows.
 package rollout
 
 import (
@@ -42,6 +42,9 @@ type Terms struct {
 
 // State is where a rollout stands. Its Stage is empty before the first one.
 type State struct {
+	// Name is the team's, or empty for the default rollout. Scope has the rollout's agents.
+	Name string `json:"name,omitempty"`
+	run.Scope
 	Terms
 	Stage  string    `json:"stage"`
 	Since  time.Time `json:"since,omitzero"`
@@ -65,6 +68,8 @@ type Event struct {
 	What     string    `json:"what"`
 	Why      string    `json:"why,omitempty"`
 	Evidence string    `json:"evidence,omitempty"`
+	// Rollout is the Name of the rollout that the event belongs to.
+	Rollout string `json:"rollout,omitempty"`
 	// Verified says that Who is serve itself, or was vouched for by a sign-in. Otherwise it is a name that was typed.
 	Verified bool `json:"verified,omitempty"`
 	// Held is the call, if the event is a decision on one.
@@ -166,13 +171,13 @@ func (s *State) Confirm() error {
 		return errors.New("no rollback is waiting to be confirmed")
 	}
 	s.HoldsDenied = false
-	s.Last.What = s.Policy.Name + ": rollback confirmed; the calls that it would deny are no longer held"
+	s.Last.What = s.Title() + ": rollback confirmed; the calls that it would deny are no longer held"
 	return nil
 }
 
 // Notice tells people of the rollback, and of what it leaves for them to do.
 func (s *State) Notice() string {
-	text := "woulddeny rolled back " + s.Policy.Name + ": " + s.RolledBackFor
+	text := "woulddeny rolled back " + s.Title() + ": " + s.RolledBackFor
 	if s.HoldsDenied {
 		text += ". " + s.holdingNotice()
 	}
@@ -181,11 +186,11 @@ func (s *State) Notice() string {
 
 func (s *State) holdingNotice() string {
 	return "Its denials have not been reviewed, so the calls that " + s.Policy.Name + " would deny are held " +
-		"for a person until someone runs `woulddeny rollout confirm`."
+		"for a person until someone runs `" + s.Command("confirm") + "`."
 }
 
 func (s *State) enter(stage string) {
-	s.Last.What = fmt.Sprintf("%s: %s → %s", s.Policy.Name, cmp.Or(s.Stage, "none"), stage)
+	s.Last.What = fmt.Sprintf("%s: %s → %s", s.Title(), cmp.Or(s.Stage, "none"), stage)
 	s.Stage, s.Since = stage, s.Last.At
 }
 

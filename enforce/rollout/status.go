@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,13 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	health, healthErr := s.Health(ctx, state)
 	held, heldErr := s.Held(ctx)
 	history, historyErr := s.History(ctx)
-	status := Status{State: state, Held: held, History: history}
+	everyones, frozenErr := s.Named("").State(ctx)
+	state.Frozen = everyones.Frozen
+	status := Status{
+		State:   state,
+		Held:    slices.DeleteFunc(held, func(h Held) bool { return h.Rollout != s.name }),
+		History: slices.DeleteFunc(history, func(e Event) bool { return e.Rollout != s.name }),
+	}
 	if state.Enforcing() {
 		status.Health = &health
 	}
@@ -44,7 +51,33 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 			p.Source, p.Sources = "", nil
 		}
 	}
-	return status, errors.Join(stateErr, healthErr, progressErr, heldErr, historyErr)
+	return status, errors.Join(stateErr, healthErr, progressErr, heldErr, historyErr, frozenErr)
+}
+
+// Statuses has the status of the rollout that is named or else of each, which is the default one if none has started.
+func (s *Store) Statuses(ctx context.Context, label string) ([]Status, error) {
+	if label != "" {
+		chosen, err := s.Choose(ctx, label)
+		if err != nil {
+			return nil, err
+		}
+		status, err := chosen.Status(ctx)
+		return []Status{status}, err
+	}
+	states, err := s.States(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(states) == 0 {
+		states = []State{{}}
+	}
+	all := make([]Status, len(states))
+	for i, state := range states {
+		if all[i], err = s.Named(state.Name).Status(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // Lines is the status as text.
@@ -56,6 +89,9 @@ func (s Status) Lines() []string {
 	} else {
 		since := s.Since.Format(time.DateTime)
 		say("%s  %s (%s), since %s UTC", strings.ToUpper(s.Stage), s.Policy.Name, s.Policy.Digest, since)
+		if !s.Everyone() {
+			say("Rollout: %s, for %s", s.Label(), s.Words())
+		}
 		say("Canary: %s of sessions, on %s. Held after a rollback: %s.", human.Percent(s.CanaryShare),
 			strings.Join(s.CanaryTools, ", "), cmp.Or(strings.Join(s.HighRisk, ", "), "nothing"))
 	}

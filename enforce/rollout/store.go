@@ -19,6 +19,7 @@ import (
 // The keys of the rollout. Stored state and running proxies depend on their spelling.
 const (
 	stateKey      = "rollout"
+	teamsKey      = "teams"
 	healthKey     = "health"
 	heldPrefix    = "held."
 	historyPrefix = "history."
@@ -46,10 +47,11 @@ func Connect(config stream.Config, dataDir string) (*stream.Bus, error) {
 	return stream.Connect(config)
 }
 
-// Store is the rollout's keys in NATS.
+// Store is the rollouts' keys in NATS. Its State and Change are the default rollout's, or the one that was Named.
 type Store struct {
 	kv   jetstream.KeyValue
 	conn *nats.Conn
+	name string
 }
 
 // Open finds the bucket that serve has made.
@@ -121,7 +123,7 @@ func list[T any](ctx context.Context, s *Store, prefix string) ([]T, error) {
 
 // State is the current state.
 func (s *Store) State(ctx context.Context) (state State, err error) {
-	_, err = s.get(ctx, stateKey, &state)
+	state, _, err = s.read(ctx)
 	return state, err
 }
 
@@ -130,8 +132,7 @@ type Transition func(*State) error
 
 // Change applies a transition, unless another comes between.
 func (s *Store) Change(ctx context.Context, by Author, transition Transition) (State, error) {
-	var state State
-	revision, err := s.get(ctx, stateKey, &state)
+	state, revision, err := s.read(ctx)
 	if err != nil {
 		return state, err
 	}
@@ -142,10 +143,11 @@ func (s *Store) Change(ctx context.Context, by Author, transition Transition) (S
 		}
 	}
 	state.Last = by.event()
+	state.Last.Rollout = s.name
 	if err := transition(&state); err != nil {
 		return state, err
 	}
-	if err := s.update(ctx, stateKey, state, revision); err != nil {
+	if err := s.update(ctx, keyOf(stateKey, s.name), state, revision); err != nil {
 		return state, err
 	}
 	return state, s.addToHistory(ctx, state.Last)

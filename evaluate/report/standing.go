@@ -25,7 +25,7 @@ func Standing(judged *Result, whyNoGo []string, rollbacks []run.Rollback) *Resul
 			c.block(reason)
 		}
 		for _, rollback := range rollbacks {
-			if rollback.Digest == c.Digest {
+			if rollback.Digest == c.Digest && rollback.Overlaps(r.Filter.Scope()) {
 				c.heed(rollback, r.Judged)
 			}
 		}

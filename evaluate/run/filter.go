@@ -13,22 +13,33 @@ type Filter struct {
 	Until  time.Time `json:"until,omitzero"`
 	Tools  []string  `json:"tools,omitempty"`
 	Agents []string  `json:"agents,omitempty"`
+	// ExceptAgents are left out even if they fit Agents.
+	ExceptAgents []string `json:"except_agents,omitempty"`
+}
+
+// Scope is the agents that the filter lets through.
+func (f Filter) Scope() Scope { return Scope{Agents: f.Agents, Except: f.ExceptAgents} }
+
+// For is the filter with a scope's agents in place of its own.
+func (f Filter) For(s Scope) Filter {
+	f.Agents, f.ExceptAgents = s.Agents, s.Except
+	return f
 }
 
 // Timed reports whether the filter limits time.
 func (f Filter) Timed() bool { return !f.Since.IsZero() || !f.Until.IsZero() }
 
 // Any reports whether the filter leaves anything out.
-func (f Filter) Any() bool { return f.Timed() || len(f.Tools)+len(f.Agents) > 0 }
+func (f Filter) Any() bool { return f.Timed() || len(f.Tools) > 0 || !f.Scope().Everyone() }
 
 // Matcher returns the test of a call. A call without a time is outside every period.
 func (f Filter) Matcher() func(tool, agent string, at time.Time) bool {
-	tools, agents, timed := glob.NewSet(f.Tools), glob.NewSet(f.Agents), f.Timed()
+	tools, inScope, timed := glob.NewSet(f.Tools), f.Scope().Matcher(), f.Timed()
 	return func(tool, agent string, at time.Time) bool {
 		if timed && (at.IsZero() || at.Before(f.Since) || !f.Until.IsZero() && !at.Before(f.Until)) {
 			return false
 		}
-		return tools.Admits(tool) && agents.Admits(agent)
+		return tools.Admits(tool) && inScope(agent)
 	}
 }
 
@@ -59,8 +70,8 @@ func (f Filter) String() string {
 	if len(f.Tools) > 0 {
 		parts = append(parts, "tools "+strings.Join(f.Tools, ", "))
 	}
-	if len(f.Agents) > 0 {
-		parts = append(parts, "agents "+strings.Join(f.Agents, ", "))
+	if !f.Scope().Everyone() {
+		parts = append(parts, f.Scope().Words())
 	}
 	return strings.Join(parts, "; ")
 }

@@ -19,6 +19,8 @@ type Rollback struct {
 	Digest string    `json:"digest"`
 	Time   time.Time `json:"time"`
 	Reason string    `json:"reason"`
+	// Scope has the agents of the rollout. A verdict on other agents alone is not touched.
+	Scope
 	// Lifted says that a person has since started a rollout with the policy again.
 	Lifted bool `json:"lifted,omitempty"`
 }

@@ -71,10 +71,13 @@ func (s *Store) LastArrival() (last time.Time, err error) {
 	return last, err
 }
 
-// HeardFrom reports whether a live call of an agent was stored since a time.
-func (s *Store) HeardFrom(agent string, since time.Time) (bool, error) {
-	heard, err := s.conn.Int(sql("heard_from"), agent, since)
-	return heard != 0, err
+// AgentsHeard lists the agents of the live calls that were stored since a time.
+func (s *Store) AgentsHeard(since time.Time) (agents []string, err error) {
+	err = s.conn.Each(func(row *duck.Row) error {
+		agents = append(agents, row.Text())
+		return nil
+	}, sql("agents_heard"), since)
+	return agents, err
 }
 
 // LiveRun finds a run by its whole id, without its parsed policies.

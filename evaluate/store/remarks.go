@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -24,25 +26,30 @@ func (s *Store) Remarks() (all run.Remarks, err error) {
 
 func (s *Store) rollbacks() (all []run.Rollback, err error) {
 	err = s.conn.Each(func(row *duck.Row) error {
-		all = append(all, run.Rollback{
-			Digest: row.Text(), Time: row.Time(), Reason: row.Text(), Lifted: *row.MaybeBool(),
-		})
-		return nil
+		r := run.Rollback{Digest: row.Text(), Time: row.Time(), Reason: row.Text(), Lifted: *row.MaybeBool()}
+		agents, except := []byte(row.Text()), []byte(row.Text())
+		err := errors.Join(json.Unmarshal(agents, &r.Agents), json.Unmarshal(except, &r.Except))
+		all = append(all, r)
+		return err
 	}, sql("read_rollbacks"))
 	return all, err
 }
 
-// SaveRollbacks stores those that are new or newly lifted, and writes nothing if there are none.
+// SaveRollbacks stores those that are new or have changed, and writes nothing if there are none.
 func (s *Store) SaveRollbacks(all []run.Rollback) error {
 	stored, err := s.rollbacks()
 	for _, r := range all {
 		r.Time = r.Time.Truncate(time.Microsecond)
 		isStored := func(old run.Rollback) bool {
-			return old.Digest == r.Digest && old.Time.Equal(r.Time) && (old.Lifted || !r.Lifted)
+			return old.Digest == r.Digest && old.Time.Equal(r.Time) && old.Scope.Equal(r.Scope) &&
+				(old.Lifted || !r.Lifted)
 		}
 		if err == nil && !slices.ContainsFunc(stored, isStored) {
+			agents, _ := json.Marshal(r.Agents) // plain strings
+			except, _ := json.Marshal(r.Except)
 			err = s.Write(func() error {
-				return s.conn.Exec(sql("save_rollback"), r.Digest, r.Time, r.Reason, r.Lifted)
+				return s.conn.Exec(sql("save_rollback"), r.Digest, r.Time, string(agents), string(except),
+					r.Reason, r.Lifted)
 			})
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const verdictSocket = "verdict.sock"
 
 // Answer calls answer for each Ask on this data folder, from any process, until stop is called.
-func (f *Folder) Answer(answer func(ctx context.Context, asker io.Writer)) (stop func(), err error) {
+func (f *Folder) Answer(answer func(ctx context.Context, asker io.ReadWriter)) (stop func(), err error) {
 	path := filepath.Join(f.Dir, verdictSocket)
 	_ = os.Remove(path) // left by a process that was killed
 	listener, err := atSocket(f.Dir, verdictSocket, net.Listen)
@@ -45,14 +45,14 @@ func (f *Folder) Answer(answer func(ctx context.Context, asker io.Writer)) (stop
 	}, nil
 }
 
-// Ask hands read the answer of the process that called Answer.
-func (f *Folder) Ask(ctx context.Context, read func(io.Reader) error) error {
+// Ask hands talk a line to the process that called Answer.
+func (f *Folder) Ask(ctx context.Context, talk func(io.ReadWriter) error) error {
 	socket, err := atSocket(f.Dir, verdictSocket, net.Dial)
 	if err != nil {
 		return err
 	}
 	defer closeWith(ctx, socket)()
-	return read(socket)
+	return talk(socket)
 }
 
 // closeWith closes a socket when ctx ends or the returned function is called.

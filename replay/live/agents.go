@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,9 +27,9 @@ const (
 // ErrStillCounting says that an agent's verdict needs a little longer.
 var ErrStillCounting = errors.New("the agent's calls are still being counted; ask again")
 
-// An agentView judges the live run on one agent's calls.
+// An agentView judges the live run on the calls of one agent, or of one rollout's.
 type agentView struct {
-	agent string
+	scope run.Scope
 	// turn is a lock that one can give up waiting for. It guards the rest, and a closed view keeps it.
 	turn       chan struct{}
 	tally      *running.Tally
@@ -52,17 +53,17 @@ func newAgentViews() *agentViews {
 }
 
 // of gives nil once the views are closed.
-func (all *agentViews) of(agent string, folder *evaluate.Folder) (view *agentView) {
+func (all *agentViews) of(scope run.Scope, folder *evaluate.Folder) (view *agentView) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.ctx.Err() != nil {
 		return nil
 	}
-	if at := slices.IndexFunc(all.list, func(v *agentView) bool { return v.agent == agent }); at >= 0 {
+	if at := slices.IndexFunc(all.list, func(v *agentView) bool { return v.scope.Equal(scope) }); at >= 0 {
 		view = all.list[at]
 		all.list = slices.Delete(all.list, at, at+1)
 	} else {
-		view = &agentView{agent: agent, turn: make(chan struct{}, 1), tally: running.New(folder.Folder)}
+		view = &agentView{scope: scope, turn: make(chan struct{}, 1), tally: running.New(folder.Folder)}
 	}
 	all.list = append(all.list, view)
 	if len(all.list) > mostAgentViews {
@@ -90,8 +91,25 @@ func (v *agentView) close() {
 // CoveringAgent is [Service.Covering] on the calls of the agent with exactly this name. What is wrong with the service,
 // and records that were lost, count against every agent: nobody knows whose calls are missing.
 func (s *Service) CoveringAgent(ctx context.Context, agent string) (*report.Result, error) {
+	return s.CoveringScope(ctx, run.Scope{Agents: []string{glob.Escape(agent)}})
+}
+
+// coveringFor answers another command on the data folder.
+func (s *Service) coveringFor(ctx context.Context, scope run.Scope) (*run.Run, *report.Result) {
+	if scope.Everyone() {
+		return s.coveringRun(ctx)
+	}
+	result, _ := s.CoveringScope(ctx, scope) // without a result, the command says to ask again
+	return nil, result
+}
+
+// CoveringScope is [Service.CoveringAgent] for all the agents in a scope together.
+func (s *Service) CoveringScope(ctx context.Context, scope run.Scope) (*report.Result, error) {
+	if scope.Everyone() {
+		return s.Covering(ctx), nil
+	}
 	whole, _ := s.coveringRun(ctx)
-	view := s.agents.of(agent, s.folder)
+	view := s.agents.of(scope, s.folder)
 	if whole == nil || view == nil {
 		return nil, nil
 	}
@@ -120,23 +138,37 @@ func (s *Service) CoveringAgent(ctx context.Context, agent string) (*report.Resu
 }
 
 func (s *Service) judgeAgent(ctx context.Context, view *agentView, r run.Run) (*report.Result, error) {
-	r.Filter.Agents = []string{glob.Escape(view.agent)}
-	since, silence := r.Arrived, "no call of this agent has arrived in the window"
-	if recent := time.Now().Add(-s.options.Silence); s.options.Silence > 0 && recent.After(since) {
-		since, silence = recent, fmt.Sprintf("no call of this agent has arrived for over %v", s.options.Silence)
+	r.Filter = r.Filter.For(view.scope)
+	silence, err := s.Silent(ctx, view.scope, r.Arrived)
+	if err != nil {
+		return nil, err
 	}
-	err := s.folder.With(ctx, func(db *store.Store) error {
-		heard, err := db.HeardFrom(view.agent, since)
-		if err != nil {
-			return err
-		}
-		if !heard {
-			r.Blockers = append(slices.Clone(r.Blockers), silence)
-		}
+	if silence != "" {
+		r.Blockers = append(slices.Clone(r.Blockers), silence)
+	}
+	err = s.folder.With(ctx, func(db *store.Store) error {
 		return view.inspection.update(ctx, db, &r)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return view.tally.Result(ctx, &r, report.Options{})
+}
+
+// Silent says that no agent in a scope has been heard lately, in a window that starts at a time. Otherwise it is empty.
+func (s *Service) Silent(ctx context.Context, scope run.Scope, since time.Time) (string, error) {
+	lately := "in the window"
+	if recent := time.Now().Add(-s.options.Silence); s.options.Silence > 0 && recent.After(since) {
+		since, lately = recent, fmt.Sprintf("for over %v", s.options.Silence)
+	}
+	heard, err := store.Get(ctx, s.folder.Folder, func(db *store.Store) ([]string, error) {
+		return db.AgentsHeard(since)
+	})
+	if err != nil || slices.ContainsFunc(heard, scope.Matcher()) {
+		return "", err
+	}
+	if len(scope.Agents) == 1 && !strings.Contains(scope.Agents[0], "*") {
+		return "no call of this agent has arrived " + lately, nil
+	}
+	return "no call of these agents has arrived " + lately, nil
 }

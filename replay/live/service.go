@@ -78,10 +78,10 @@ type Service struct {
 	// saving keeps a verdict from overwriting a change of run.
 	saving sync.Mutex
 
-	// tally counts for the verdict, and stageTally for the stage of a rollout.
-	tally, stageTally *running.Tally
-	inspection        inspection
-	agents            *agentViews
+	// tally counts for the verdict.
+	tally      *running.Tally
+	inspection inspection
+	agents     *agentViews
 
 	progress *progress
 	latest   atomic.Pointer[look]
@@ -110,7 +110,7 @@ func Open(
 		options: options, folder: folder, bus: bus, log: log, spans: newHeldSpans(),
 		shipments: make(chan *shipment, mostWaiting), intakeWanted: make(chan struct{}, 1),
 		lookWanted: make(chan struct{}, 1), broken: make(chan string, 1),
-		tally: running.New(folder.Folder), stageTally: running.New(folder.Folder), agents: newAgentViews(),
+		tally: running.New(folder.Folder), agents: newAgentViews(),
 	}
 	if _, err := s.plan(); err != nil {
 		return nil, err
@@ -162,14 +162,13 @@ func (s *Service) Judges() bool { return len(s.options.Plan.Candidates) > 0 }
 func (s *Service) Run(ctx context.Context, ready func()) {
 	var stopAnswering func()
 	s.retry(ctx, "answering other commands", func(context.Context) (err error) {
-		stopAnswering, err = s.folder.AnswerForLiveRun(s.coveringRun)
+		stopAnswering, err = s.folder.AnswerForLiveRun(s.coveringFor)
 		return err
 	})
 	if stopAnswering == nil {
 		return
 	}
 	defer s.tally.Close()
-	defer s.stageTally.Close()
 	defer s.agents.close()
 	defer stopAnswering()
 	s.runStages(ctx, ready)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/evaluate/running"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/toolcall/record"
@@ -70,13 +71,15 @@ func (v *look) blocked(reason string) *look {
 }
 
 // JudgeStage judges the current run as a stage of a rollout sees it: r has that stage's thresholds and start.
-// Nothing is saved.
-func (s *Service) JudgeStage(ctx context.Context, r *run.Run, options report.Options) (*report.Result, error) {
+// Nothing is saved. Each rollout needs a tally of its own.
+func (s *Service) JudgeStage(
+	ctx context.Context, tally *running.Tally, r *run.Run, options report.Options,
+) (*report.Result, error) {
 	err := s.folder.With(ctx, func(db *store.Store) error { return addLoss(db, r) })
 	if err != nil {
 		return nil, err
 	}
-	return s.stageTally.Result(ctx, r, options)
+	return tally.Result(ctx, r, options)
 }
 
 // keepVerdict looks again and again. That takes at most a fifth of the time, or half while somebody is waiting.

@@ -47,7 +47,7 @@ func (in *Inspector) findLoosenings(ctx context.Context, candidate *run.Subject,
 		into.NoLoosenings = "an external engine's rules cannot be read"
 		return nil
 	}
-	filter := run.Filter{Tools: in.run.Filter.Tools, Agents: in.run.Filter.Agents}.Matcher()
+	filter := run.Filter{Tools: in.run.Filter.Tools}.For(in.run.Filter.Scope()).Matcher()
 	s := &search{
 		ctx: ctx, baseline: baseline.Policy, candidate: candidate.Policy,
 		oldRules: byID(baseline.Policy), newRules: byID(candidate.Policy),

@@ -179,6 +179,12 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 		return outcome{}, err
 	}
 	store, seen := h.Live.Rollouts, cmp.Or(f.Get("seen"), "nothing")
+	if step := f.Get("step"); step != "freeze" && step != "unfreeze" {
+		var err error
+		if store, err = store.Choose(ctx, f.Get("rollout")); err != nil {
+			return outcome{}, err
+		}
+	}
 	if f.Get("step") == "promote" {
 		findGo := approval.Source{Folder: h.Folder, MaxAge: h.Live.ApprovalAge}.Find
 		state, err := rollout.Operator{Author: f.author(), Seen: seen, FindGo: findGo}.Promote(ctx, store)

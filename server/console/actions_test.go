@@ -116,9 +116,7 @@ func TestARolloutMovesOnlyFromWhatThePageShowed(t *testing.T) {
 		Policy: testkit.File(t, "draft.yaml", draft), Thresholds: "rollback",
 		CanaryTools: []string{"read_file"}, CanaryPercent: 25, HighRisk: []string{"drop"},
 	}
-	start, err := operator.Start(t.Context(), proposal)
-	testkit.OK(t, err)
-	_, err = h.Live.Rollouts.Change(t.Context(), operator.Author, start)
+	_, err := operator.Start(t.Context(), h.Live.Rollouts, proposal)
 	testkit.OK(t, err)
 	old := b.open(view)
 	_, err = operator.Promote(t.Context(), h.Live.Rollouts)

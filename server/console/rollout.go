@@ -19,6 +19,7 @@ const (
 
 type rolloutData struct {
 	*rollout.Status
+	All    []rollout.State
 	Stages []string
 	Arms   []armsRow
 	// Forecast is what the replay expects the policy to add to a session.
@@ -30,16 +31,28 @@ type rolloutData struct {
 
 type armsRow struct{ Metric, Canary, Control string }
 
-func (h *Handler) rolloutView(ctx context.Context, _ *page) (any, error) {
+func (h *Handler) rolloutView(ctx context.Context, p *page) (any, error) {
 	if h.Live == nil {
 		return nil, onlyInServe
 	}
-	status, err := h.Live.Rollouts.Status(ctx)
+	all, err := h.Live.Rollouts.States(ctx)
+	if err != nil {
+		return nil, err
+	}
+	label := p.Query.Get("rollout")
+	if label == "" && len(all) > 0 {
+		label = all[0].Label()
+	}
+	chosen, err := h.Live.Rollouts.Choose(ctx, label)
+	if err != nil {
+		return nil, err
+	}
+	status, err := chosen.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
 	data := rolloutData{
-		Status: &status, Stages: rollout.Stages, MoreEvents: max(0, len(status.History)-eventsShown),
+		Status: &status, All: all, Stages: rollout.Stages, MoreEvents: max(0, len(status.History)-eventsShown),
 	}
 	data.Events = status.History[data.MoreEvents:]
 	slices.Reverse(data.Events)

@@ -134,7 +134,7 @@ func NewTally(r *run.Run, options Options) *Tally {
 	t := &Tally{
 		run: r, options: options, perCall: r.Thresholds.Unit == "call",
 		counts:        r.Counts(),
-		countsAnyTime: run.Filter{Tools: r.Filter.Tools, Agents: r.Filter.Agents}.Matcher(),
+		countsAnyTime: run.Filter{Tools: r.Filter.Tools}.For(r.Filter.Scope()).Matcher(),
 		tools:         names{index: map[string]int{}}, agents: names{index: map[string]int{}},
 		callsAt: map[int64]int{}, meter: newMeter(),
 	}

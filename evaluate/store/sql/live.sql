@@ -72,8 +72,8 @@ ORDER BY rowid;
 -- name: last_arrival
 SELECT max(stored_at) FROM records WHERE source = 'live';
 
--- name: heard_from
-SELECT (EXISTS (FROM records WHERE agent = $1 AND stored_at >= $2::TIMESTAMP AND source = 'live'))::BIGINT;
+-- name: agents_heard
+SELECT DISTINCT coalesce(agent, '') FROM records WHERE stored_at >= $1::TIMESTAMP AND source = 'live' ORDER BY 1;
 
 -- name: save_spec
 UPDATE run_rows SET spec = $2, revision = NULL WHERE run = $1;

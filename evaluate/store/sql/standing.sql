@@ -14,11 +14,11 @@ DELETE FROM acceptances WHERE id = $1;
 INSERT INTO acceptances VALUES ($1, $2::TIMESTAMP, $3, $4);
 
 -- name: read_rollbacks
-SELECT digest, time, reason, lifted FROM rollbacks ORDER BY time;
+SELECT digest, time, reason, lifted, agents, except_agents FROM rollbacks ORDER BY time;
 
 -- name: save_rollback
-DELETE FROM rollbacks WHERE digest = $1 AND time = $2::TIMESTAMP;
-INSERT INTO rollbacks VALUES ($1, $2::TIMESTAMP, $3, $4);
+DELETE FROM rollbacks WHERE digest = $1 AND time = $2::TIMESTAMP AND agents = $3;
+INSERT INTO rollbacks (digest, time, agents, except_agents, reason, lifted) VALUES ($1, $2::TIMESTAMP, $3, $4, $5, $6);
 
 -- name: count_session_outcomes
 SELECT count(*) FROM session_outcomes;

@@ -1,0 +1,80 @@
+package rollout
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+var forcing = Operator{Author: Author{Who: "test"}, Force: "a test"}
+
+func startTeam(t *testing.T, store *Store, name string, agents ...string) (State, error) {
+	return forcing.Start(t.Context(), store, Proposal{
+		Name: name, Agents: agents, Thresholds: "rollback",
+		Policy:      testkit.File(t, "team.yaml", "rules: [{type: tool_blocklist, blocked: [drop]}]"),
+		CanaryTools: []string{"read"}, CanaryPercent: 25, HighRisk: []string{"pay"},
+	})
+}
+
+func TestWhichRolloutAStartMeans(t *testing.T) {
+	teams := []team{{"support", []string{"support-*", "triage"}}}
+	for _, c := range []struct{ name, agents, want, refusal string }{
+		{"", "", "", ""},
+		{"default", "", "", ""},
+		{"support", "", "support", ""},
+		{"", "triage support-*", "support", ""},
+		{"", "billing pay-*", "billing,pay-*", ""},
+		{"money", "billing", "money", ""},
+		{"", "support-eu", "", "may overlap"},
+		{"", "*-eu", "", "may overlap"},
+		{"other", "triage support-*", "", "may overlap"},
+		{"support", "billing", "", "is for agents support-*, triage"},
+		{"money", "", "", "no rollout is called"},
+		{"default", "billing", "", "another --name"},
+		{"", "default", "", "default is taken"},
+	} {
+		got, err := teamFor(teams, c.name, strings.Fields(c.agents))
+		if got.Name != c.want || (err != nil) != (c.refusal != "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%+v: got %q, %v", c, got.Name, err)
+		}
+	}
+}
+
+func TestACallGetsTheOrdersOfItsAgentsRollout(t *testing.T) {
+	store, ctx := openStore(t), t.Context()
+	advance(t, store, Enforce)
+	_, err := startTeam(t, store, "support", "support-*")
+	testkit.OK(t, err)
+	_, err = store.Change(ctx, forcing.Author, func(s *State) error { return s.Freeze("support-us") })
+	testkit.OK(t, err)
+	follower, err := store.Follow(ctx, func(string, ...any) {})
+	testkit.OK(t, err)
+	orders := func(agent string) Orders { return follower.Plan().For(&toolcall.Call{Agent: agent, Tool: "pay"}) }
+	if o := orders("support-eu"); o.Policy.Name() != "p" || o.Mode != toolcall.Enforce || o.Standby.Name() != "team" {
+		t.Errorf("a team must keep the policy that was enforced on it, and has %+v", o)
+	}
+	if !orders("support-us").Frozen || orders("support-eu").Frozen {
+		t.Error("a freeze must reach a team's agent, and no other")
+	}
+
+	_, err = store.Named("support").Change(ctx, forcing.Author, (*State).RollBack)
+	testkit.OK(t, err)
+	follower, err = store.Follow(ctx, func(string, ...any) {})
+	testkit.OK(t, err)
+	if !orders("support-eu").Hold || orders("billing").Hold || orders("").Mode != toolcall.Enforce {
+		t.Error("the rollback is not the team's alone")
+	}
+}
+
+func TestATeamCannotLeaveACanary(t *testing.T) {
+	store := openStore(t)
+	advance(t, store, Canary)
+	if _, err := startTeam(t, store, "", "billing"); err == nil {
+		t.Error("it left")
+	}
+	if teams, _, err := store.teams(t.Context()); err != nil || len(teams) > 0 {
+		t.Errorf("the refused start left %v, %v", teams, err)
+	}
+}
