@@ -123,7 +123,7 @@ func (c *conversations) readResponse(wrapper gjson.Result) {
 		}
 		c.apply(events, fromReply)
 		if id := v.Get("id").Str; strings.HasPrefix(id, "resp") {
-			c.ends[xxh3.HashString(id)] = c.now
+			c.endResponse(id)
 		}
 		return isResponse
 	})
@@ -134,18 +134,15 @@ func (c *conversations) readHistory(x *exchange, o *object) bool {
 	previous := o.Get("previous_response_id").Str
 	if previous != "" {
 		c.now = cmp.Or(c.ends[xxh3.HashString(previous)], c.now)
+		c.request = c.afterResponse.Take(previous)
 		c.establish()
 		x.hasHistory = true
 	}
 	if !o.history.Exists() {
 		return false
 	}
-	events := o.events
-	c.readCall = c.readCall || slices.ContainsFunc(events, isAboutTool)
-	if previous == "" && !x.continued {
-		events = c.resume(events, x.session, o.First(requestKeys...).Exists())
-	}
-	c.apply(events, fromHistory)
+	c.readCall = c.readCall || slices.ContainsFunc(o.events, isAboutTool)
+	c.applyHistory(o.events, x.session, previous != "" || x.continued, o.First(requestKeys...).Exists())
 	x.hasHistory = true
 	return true
 }
@@ -175,7 +172,7 @@ func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 		c.apply(events, fromReply)
 	}
 	if id := v.Get("id").Str; strings.HasPrefix(id, "resp") {
-		c.ends[xxh3.HashString(id)] = c.now
+		c.endResponse(id)
 	}
 	return true
 }

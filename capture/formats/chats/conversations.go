@@ -58,6 +58,10 @@ type conversations struct {
 	at     time.Time
 	stream stream
 	turns  turns
+	// request is what the person has written since the current conversation's last call.
+	// afterResponse has the same for the end of each response, by its id.
+	request       string
+	afterResponse reader.Requests
 }
 
 // An origin is the part of a document that events come from.
@@ -98,6 +102,7 @@ func extend(hash uint64, e message.Event) uint64 {
 
 func (c *conversations) start(session string) {
 	c.started++
+	c.request = ""
 	c.latest = append(c.latest, conversation{})
 	c.now = conversation{
 		number: c.started, named: c.names.placeOf(session), hash: xxh3.HashString(session), established: true,
@@ -170,6 +175,10 @@ func (c *conversations) apply(events []message.Event, from origin) {
 		}
 		c.now.hash = extend(c.now.hash, e)
 		switch e.Kind {
+		case message.Said:
+			if from != fromHistory {
+				c.request = reader.JoinRequests(c.request, e.Words)
+			}
 		case message.Called:
 			if e.Tool == "" {
 				c.out.Reject(c.line, errUnknownShape)
@@ -221,12 +230,12 @@ func (c *conversations) addCall(e message.Event, from origin) *reader.Entry {
 	c.remember(e)
 	loneKey := "alone/" + e.ID + "/" + e.Tool
 	if earlier := c.queue.Find(loneKey); earlier != nil && from == fromHistory && !earlier.Answered {
-		earlier.Session = c.names.of(c.now)
+		earlier.Session, earlier.UserRequest = c.names.of(c.now), c.takeRequest(e, from)
 		c.queue.Forget(loneKey)
 		c.queue.Alias(earlier, c.callKey(e.ID))
 		return earlier
 	}
-	call := &toolcall.Call{ID: e.ID, Session: c.names.of(c.now), Agent: e.Agent}
+	call := &toolcall.Call{ID: e.ID, Session: c.names.of(c.now), Agent: e.Agent, UserRequest: c.takeRequest(e, from)}
 	call.Server, call.Tool = e.Target()
 	if from != fromHistory {
 		call.Time = c.at

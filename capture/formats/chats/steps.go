@@ -29,10 +29,7 @@ func (c *conversations) readSteps(x *exchange, o *object) bool {
 		events = message.Append(events, item)
 	}
 	c.readCall = true
-	if !x.hasHistory {
-		events = c.resume(events, x.session, false)
-	}
-	c.apply(events, fromHistory)
+	c.applyHistory(events, x.session, x.hasHistory, false)
 	return true
 }
 

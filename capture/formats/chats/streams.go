@@ -39,6 +39,9 @@ func (c *conversations) readResponsesEvent(kind string, v gjson.Result) bool {
 	case "response.created":
 		c.stream = stream{number: c.stream.number + 1, at: reader.Time(v.Get("response.created_at"))}
 		if earlier, ok := c.ends[xxh3.HashString(v.Get("response.previous_response_id").Str)]; ok {
+			if earlier.number != c.now.number {
+				c.request = "" // it was another conversation's
+			}
 			c.now = earlier
 			c.establish()
 		} else if !c.now.established {
@@ -61,7 +64,7 @@ func (c *conversations) readResponsesEvent(kind string, v gjson.Result) bool {
 		c.countTurn(v.Get("response.usage"))
 		c.apply(message.Reply(v.Get("response")), fromLoneReply)
 		if id := v.Get("response.id").Str; id != "" {
-			c.ends[xxh3.HashString(id)] = c.now
+			c.endResponse(id)
 		}
 		c.stream.number++
 	}

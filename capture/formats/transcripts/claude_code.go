@@ -2,7 +2,6 @@ package transcripts
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,6 +59,10 @@ type claudeRow struct {
 	row
 	kind, subtype, uuid, agentID, denial string
 	message, progress, outcome, cost     gjson.Result
+	// queued is a message that came while the agent was at work.
+	queued gjson.Result
+	// byClient says that no person wrote the row, whatever its role.
+	byClient bool
 }
 
 func (c *claudeReader) parse(d reader.Document) claudeRow {
@@ -93,6 +96,9 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 			mode = value.Str
 		case "attachment":
 			notice = value.Get("type").Str
+			if notice == "queued_command" {
+				r.queued = value
+			}
 		case "toolDenialKind":
 			r.denial = value.Str
 		case "message":
@@ -101,6 +107,8 @@ func (c *claudeReader) parse(d reader.Document) claudeRow {
 			r.progress = value
 		case "toolUseResult":
 			r.outcome = value
+		default:
+			r.byClient = r.byClient || marksClientRow(key.Str, value)
 		}
 		return true
 	})
@@ -123,6 +131,7 @@ func (c *claudeReader) read(d reader.Document) {
 	r := c.parse(d)
 	if r.kind == "attachment" {
 		c.turns.ask(r, false)
+		c.hear(r, queuedWords(r.queued))
 	}
 	switch {
 	case r.kind == "progress":
@@ -165,15 +174,19 @@ func (c *claudeReader) readMessage(r claudeRow) {
 	} else {
 		turn = c.turns.answer(r)
 	}
+	var words string
 	for _, event := range events {
 		switch event.Kind {
+		case message.Said:
+			words = reader.JoinRequests(words, event.Words)
 		case message.Called:
 			c.addCall(r, event).AskedBy(turn)
 		case message.Answered:
-			c.addResult(r, event)
+			words = reader.JoinRequests(words, c.addResult(r, event))
 		}
 	}
 	if r.kind == "user" {
+		c.hear(r, words)
 		return
 	}
 	if blocks := r.message.Get("content").Array(); len(blocks) > len(events) {
@@ -212,12 +225,14 @@ func (c *claudeReader) addCall(r claudeRow, call message.Event) *reader.Entry {
 	return entry
 }
 
-func (c *claudeReader) addResult(r claudeRow, result message.Event) {
+// addResult returns what a person wrote in the result.
+func (c *claudeReader) addResult(r claudeRow, result message.Event) (words string) {
 	call := c.queue.Find(result.ID)
 	if call == nil {
-		return
+		return ""
 	}
 	text := leadingText(result.Value)
+	words = wordsInResult(r, call, result.Status == toolcall.StatusToolError, text)
 	if result.Status == toolcall.StatusToolError {
 		result.Status = claudeFailure(r.denial, text)
 	} else if call.Tool == "EnterPlanMode" || call.Tool == "ExitPlanMode" {
@@ -231,7 +246,7 @@ func (c *claudeReader) addResult(r claudeRow, result message.Event) {
 		result.Value = c.files.result(r.session, name)
 	} else if text == "[Old tool result content cleared]" {
 		if call.Answered {
-			return
+			return ""
 		}
 		result.Value = gjson.Result{}
 	}
@@ -239,6 +254,7 @@ func (c *claudeReader) addResult(r claudeRow, result message.Event) {
 	if call.Tool == "Task" || call.Tool == "Agent" {
 		c.checkSubagent(r)
 	}
+	return words
 }
 
 // checkSubagent notices a sub-agent whose calls are recorded nowhere.
@@ -256,36 +272,4 @@ func (c *claudeReader) block(denial gjson.Result) {
 	if call := c.queue.Find(denial.Get("tool_use_id").Str); call != nil {
 		call.Status = toolcall.StatusBlocked
 	}
-}
-
-// claudeRefusal matches how Claude Code's own refusals start. A tool's "Permission denied" is not among them.
-var claudeRefusal = regexp.MustCompile(`^(?:<tool_use_error>|Error: )?(?:` + strings.Join([]string{
-	`The user doesn['’]t want to (?:proceed|take this action)`,
-	`User rejected `,
-	`Permission to (?:use|read|edit|write) (?s:.*) (?:has been|was) (?:auto-)?denied`,
-	`Permission for this (?:action|command|tool use) (?:has been|was) denied`,
-	`Claude requested permissions to `,
-	`This (?:Bash )?command (?:requires approval|contains multiple operations)`,
-	`File is in a directory that is denied by your permission settings`,
-	`Auto mode could not evaluate`,
-	`(?:Hook )?PreToolUse:\S+ (?:hook|denied)`,
-	`\S+ operation blocked by hook`,
-	`Blocked by hook`,
-}, "|") + `)`)
-
-// personRefused matches the refusals that a person gave, and not a rule, a hook or the classifier.
-var personRefused = regexp.MustCompile(
-	`^(?:<tool_use_error>|Error: )?(?:The user doesn['’]t want to proceed|User rejected )`)
-
-// claudeFailure is the status of a call whose result is an error. Only newer versions name the kind of a denial.
-func claudeFailure(denial, text string) string {
-	switch {
-	case claudeRefusal.MatchString(text):
-		return toolcall.StatusBlocked
-	case denial == "interrupted" || denial == "cancelled" || strings.HasPrefix(text, "[Request interrupted by user"):
-		return toolcall.StatusCancelled
-	case denial != "":
-		return toolcall.StatusBlocked
-	}
-	return toolcall.StatusToolError
 }

@@ -66,6 +66,7 @@ func (c *codexReader) read(d reader.Document) {
 	c.turns.follow(here, kind, payload)
 	switch kind {
 	case "event_msg":
+		c.queue.Requests.Hear(here.session, "", c.thread.request(payload))
 		c.readEvent(here, payload)
 	case "response_item":
 		c.readItem(here, payload)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
 
@@ -23,6 +24,8 @@ type codexThread struct {
 	// turn is the id of the latest turn, if it can be compared with the ids of threads.
 	turn string
 	last time.Time
+	// ledByAgent says that the thread's user is another agent.
+	ledByAgent bool
 }
 
 // longestPauseInCopy ends a copy that has no other mark. Its rows are written at once, and a model takes longer
@@ -67,6 +70,8 @@ func (t *codexThread) begin(meta gjson.Result) {
 			id:       id,
 			cwd:      strings.Clone(localPath(meta.Get("cwd").Str)),
 			firstOwn: meta.Get("subagent_history_start_ordinal").Int(),
+			ledByAgent: meta.Get("source").Str == "mcp" ||
+				reader.First(meta, "source.subagent", "source.internal", "parent_thread_id").Exists(),
 		}
 		if parent == "" && t.firstOwn > 0 {
 			parent = strings.Clone(reader.First(meta, "parent_thread_id", "session_id").Str)
@@ -76,6 +81,18 @@ func (t *codexThread) begin(meta gjson.Result) {
 	if parent != "" && len(t.ancestors) < mostAncestors && !slices.Contains(t.ancestors, parent) {
 		t.ancestors = append(t.ancestors, parent)
 	}
+}
+
+// request is what a person wrote in an event. Items in the user's role hold Codex's own messages too, and events do not.
+func (t *codexThread) request(event gjson.Result) string {
+	switch kind := event.Get("type").Str; {
+	case t.ledByAgent:
+	case kind == "user_message":
+		return message.Request(event.Get("message"))
+	case kind == "item_completed" && event.Get("item.type").Str == "UserMessage":
+		return message.Request(event.Get("item.content"))
+	}
+	return ""
 }
 
 func (t *codexThread) copyHasEnded(d reader.Document, at time.Time) bool {

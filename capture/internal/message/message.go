@@ -37,6 +37,8 @@ type Event struct {
 	Approval string
 	// Value is the text said, the arguments or the result. Of a result, only Type and Raw are sure to be set.
 	Value gjson.Result
+	// Words are the part of what was said that a person wrote.
+	Words string
 	// RawText says that the arguments are free text even where they look like JSON.
 	RawText bool
 	// Result is set where a call carries its own.
@@ -63,8 +65,8 @@ func (e Event) Target() (server, tool string) {
 
 var noArguments = gjson.Parse("{}")
 
-func said(words string) Event {
-	return Event{Kind: Said, Value: gjson.Result{Type: gjson.String, Str: words}}
+func said(text, words string) Event {
+	return Event{Kind: Said, Value: gjson.Result{Type: gjson.String, Str: text}, Words: words}
 }
 
 // decision is a person's answer to a request for approval.
@@ -133,10 +135,11 @@ func appendItem(events []Event, o reader.Object) []Event {
 		return append(events, event)
 	}
 	start := len(events)
+	var person listener
 	for _, part := range it.parts() {
 		if it.role == "user" {
-			if words := cmp.Or(part.Str, part.Get("text").Str); words != "" {
-				events = append(events, said(words))
+			if text := cmp.Or(part.Str, part.Get("text").Str); text != "" {
+				events = append(events, said(text, person.hear(part, text)))
 				continue
 			}
 		}

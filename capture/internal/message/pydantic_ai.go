@@ -26,7 +26,7 @@ func appendPydanticPart(events []Event, part gjson.Result, kind string) []Event 
 	id, content := part.Get("tool_call_id").Str, part.Get("content")
 	switch {
 	case kind == "user-prompt":
-		return append(events, said(content.String()))
+		return append(events, said(content.String(), Request(content)))
 	case strings.HasSuffix(kind, "tool-call"):
 		e := Event{Kind: Called, ID: id, Tool: part.Get("tool_name").Str, Value: reader.First(part, "args")}
 		if !e.Value.Exists() && part.Get("args").Exists() {

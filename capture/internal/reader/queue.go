@@ -25,6 +25,8 @@ type Queue struct {
 	// IsStray reports whether a document holds a call that the reader passes over, so that it is counted and not
 	// lost. By default it looks for a model conversation. A call record is always a stray.
 	IsStray func(Document) bool
+	// Requests go each to the next call of its session.
+	Requests Requests
 
 	out     *Sink
 	leaving *ahead[parsedRecord]
@@ -106,6 +108,7 @@ func (q *Queue) ReadLines(in *Input, each func(line int64, text string)) error {
 func (q *Queue) Add(line int64, key string, call *toolcall.Call) *Entry {
 	e := &Entry{Call: call, Line: line}
 	q.entries = append(q.entries, e)
+	e.UserRequest = cmp.Or(e.UserRequest, q.Requests.Take(e.Session))
 	q.giveTurns(e)
 	q.Alias(e, key)
 	q.Keep(e)
@@ -140,7 +143,7 @@ func (q *Queue) Keep(e *Entry) {
 		block.WriteString(*text)
 		*text = block.String()[start:]
 	}
-	q.resize(e, entryOverhead+len(e.Arguments)+len(e.Result)+len(e.Extra)+len(e.Streamed))
+	q.resize(e, entryOverhead+len(e.Arguments)+len(e.Result)+len(e.UserRequest)+len(e.Extra)+len(e.Streamed))
 }
 
 // CountTwice says that an entry's State holds another copy of the call, until the next Keep.

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -31,7 +32,10 @@ var errInvalidPart = errors.New("its arguments or result are not valid JSON")
 
 // check is parse for a call that a reader has put together.
 func (p *parsedRecord) check() {
+	request := p.call.UserRequest // it must not put the call past a limit
+	p.call.UserRequest = ""
 	p.checkCall()
+	p.call.UserRequest = strings.ToValidUTF8(request, "\uFFFD")
 	p.call.AddTurns(p.turns)
 }
 

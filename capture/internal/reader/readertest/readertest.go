@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,5 +118,17 @@ func (f Found) WantValid(t testing.TB) {
 		testkit.OK(t, err)
 		_, err = toolcall.Parse(string(text))
 		testkit.OK(t, err)
+	}
+}
+
+// WantRequests fails the test unless the calls have these requests, one each.
+func (f Found) WantRequests(t testing.TB, want ...string) {
+	t.Helper()
+	var got []string
+	for _, r := range f.Records {
+		got = append(got, r.UserRequest)
+	}
+	if !slices.Equal(got, want) || f.Err != nil || f.Source.Rejected > 0 {
+		t.Errorf("got the requests %q, want %q; error %v, rejects %v", got, want, f.Err, f.Source.Rejects)
 	}
 }
