@@ -6,6 +6,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/formats/traces"
 	"github.com/woulddeny/woulddeny/capture/receiver"
+	"github.com/woulddeny/woulddeny/enforce/authzen"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/compression"
 	"github.com/woulddeny/woulddeny/replay/live"
@@ -29,6 +30,11 @@ func (s *server) routes() http.Handler {
 	forSenders("POST /v1/traces", s.postTraces)
 	forSenders("POST /opentelemetry.proto.collector.trace.v1.TraceService/",
 		receiver.NewOTLP(s.live).GRPC(maxBody).ServeHTTP)
+
+	gateways := authzen.Point{Desk: s.desk}
+	mux.Handle("POST "+evaluationPath, s.Guard.Asker(s.evaluating(gateways.Evaluation)))
+	mux.Handle("POST "+evaluationsPath, s.Guard.Asker(s.evaluating(gateways.Evaluations)))
+	mux.Handle("GET /.well-known/authzen-configuration", s.Guard.Anyone(http.HandlerFunc(getAuthZENConfiguration)))
 
 	mux.Handle("GET /metrics", s.Guard.Scraper(s.prometheus()))
 	forReaders("GET /v1/verdict", s.getVerdict)

@@ -146,6 +146,12 @@ func (d *Desk) Unreadable(call toolcall.Call, why error) Answer {
 	return Answer{Action: toolcall.Allow}
 }
 
+// Lose counts calls that went past the desk unrecorded.
+func (d *Desk) Lose(calls int, why string) { d.records.LoseMany(calls, why) }
+
+// Enforcing reports whether any call of an agent may be stopped now.
+func (d *Desk) Enforcing(agent string) bool { return d.Rollout.Plan().Guards(agent) }
+
 // valid gives the call as a reader of its record will see it, so that the replay decides the same call.
 func valid(call toolcall.Call) (toolcall.Call, error) {
 	line, err := call.MarshalJSON()

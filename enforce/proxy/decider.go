@@ -3,7 +3,6 @@ package proxy
 import (
 	"slices"
 
-	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -12,9 +11,8 @@ import (
 func (p *Proxy) guards() (calls, results bool) {
 	var enforced []*policy.Policy
 	if p.Rollout != nil {
-		plan := p.Rollout.Plan().Of(p.Agent)
-		enforced = plan.Enforced()
-		calls = plan.Stage == rollout.RolledBack || slices.Contains(plan.Frozen, p.Agent)
+		plan := p.Rollout.Plan()
+		enforced, calls = plan.Of(p.Agent).Enforced(), plan.Guards(p.Agent)
 	} else if p.Mode == toolcall.Enforce {
 		enforced = []*policy.Policy{p.Policy}
 	}

@@ -26,7 +26,9 @@ func TestAValueIsRedactedInItsTextTwin(t *testing.T) {
 		"a key": {
 			`{"ann@example.com":1}`, `{"ann@example.com":1}`, `{"[REDACTED:email]":1}`, `{"[REDACTED:email]":1}`,
 		},
-		"another notation": {line, `{'a': 'no:\n` + ssn + `'}`, "", "Result withheld by policy: " + incomplete},
+		"another notation": {
+			line, `{'a': 'no:\n` + ssn + `'}`, "", "Result withheld by policy: OUTPUT_REDACTION_INCOMPLETE",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := record(t, enforce(t, "{type: output_scan}"))

@@ -203,7 +203,7 @@ func (p *Proxy) onOutcome(t *task, holder gjson.Result, withhold func(gjson.Resu
 	for _, c := range scanned {
 		redacted, why := c.screened(holder)
 		if why != "" {
-			return withhold(holder, c.refusalText(withheld, why))
+			return withhold(holder, c.refusalText(decide.Withheld, why))
 		}
 		holder = gjson.Parse(cmp.Or(redacted, holder.Raw))
 	}
@@ -250,7 +250,7 @@ func (p *Proxy) screenNote(t *task, object gjson.Result, key string) gjson.Resul
 	for _, c := range p.rescan(t, holder) {
 		redacted, why := c.screened(holder)
 		if why != "" {
-			return withMember(object, key, string(toolcall.Text(c.refusalText(withheld, why))))
+			return withMember(object, key, string(toolcall.Text(c.refusalText(decide.Withheld, why))))
 		}
 		holder = gjson.Parse(cmp.Or(redacted, holder.Raw))
 	}

@@ -118,10 +118,13 @@ func (r *Recorder) Fill(at *Place, record *toolcall.Call) {
 }
 
 // Lose counts a call or a result that goes unrecorded.
-func (r *Recorder) Lose(why string) {
+func (r *Recorder) Lose(why string) { r.LoseMany(1, why) }
+
+// LoseMany counts several.
+func (r *Recorder) LoseMany(calls int, why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lost++
+	r.lost += calls
 	r.whyLost = why
 	r.nudge()
 }

@@ -112,6 +112,12 @@ func (p *Plan) Enforced() []*policy.Policy {
 	return enforced
 }
 
+// Guards reports whether any call of an agent may be stopped now.
+func (p *Plan) Guards(agent string) bool {
+	own := p.Of(agent)
+	return own.Stage == RolledBack || slices.Contains(own.Frozen, agent) || len(own.Enforced()) > 0
+}
+
 // For gives the orders for a call, from the rollout that its agent is in.
 func (p *Plan) For(call *toolcall.Call) Orders { return p.Of(call.Agent).orders(call) }
 

@@ -60,13 +60,10 @@ func (o OIDC) client(ctx context.Context, r *http.Request) (*oidc.Provider, *oau
 	if err != nil {
 		return nil, nil, err
 	}
-	own := url.URL{Scheme: "http", Host: r.Host, Path: callbackPath}
-	if isHTTPS(r) {
-		own.Scheme = "https"
-	}
 	return provider, &oauth2.Config{
 		ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint(),
-		RedirectURL: cmp.Or(o.RedirectURL, own.String()), Scopes: append([]string{oidc.ScopeOpenID}, o.Scopes...),
+		RedirectURL: cmp.Or(o.RedirectURL, OriginOf(r)+callbackPath),
+		Scopes:      append([]string{oidc.ScopeOpenID}, o.Scopes...),
 	}, nil
 }
 

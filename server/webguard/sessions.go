@@ -37,6 +37,14 @@ func isHTTPS(r *http.Request) bool {
 	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
+// OriginOf is the scheme and host by which a request's sender reaches this server.
+func OriginOf(r *http.Request) string {
+	if isHTTPS(r) {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
 func cookieValue(r *http.Request, purpose string) string {
 	found, err := r.Cookie(cookie(r, purpose, "", 0).Name)
 	if err != nil {

@@ -1,5 +1,6 @@
-"""woulddeny for AG2: record tool calls, export the deployed policy, and replay with the real middleware."""
+"""woulddeny for AG2: record tool calls, follow a rollout, export the deployed policy, and replay with it."""
 
 from .recorder import Recorder
+from .rollout import Rollout
 
-__all__ = ["Recorder"]
+__all__ = ["Recorder", "Rollout"]

@@ -2,18 +2,48 @@
 
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
 from ag2.events import ToolErrorEvent, ToolResultEvent
+from ag2.utils import AGENT_CONTEXT_DEPENDENCY_KEY
 
 from .decisions import Decisions
 from .values import arguments_json, dumps, result_json
-from .writer import Slot, Writer
+from .writer import Slot, Writer, log
 
 # woulddeny rejects records above 16 MiB.
 _MAX_SIZE = (16 << 20) - 1024
+
+
+def stream_id(context: Any) -> object:
+    """The session of a call, unless the user names another."""
+    return context.stream.id
+
+
+def names_of(context: Any, session_of: Callable[[Any], object]) -> dict[str, str | None]:
+    """A call's agent and session, as far as they can be had."""
+    known: dict[str, str | None] = {}
+    try:
+        agent = context.dependencies.get(AGENT_CONTEXT_DEPENDENCY_KEY)
+        known["agent"] = None if agent is None else str(agent.name)
+        session = session_of(context)
+        known["session"] = None if session is None else str(session)
+    except Exception as error:
+        log.warning("woulddeny: recording a call without its session: %r", error)
+    return known
+
+
+def status_of(outcome: object) -> str | None:
+    """Takes the event that a tool returned, or the exception that it raised."""
+    # A tuple, because `|` on an AG2 event class makes a stream condition, not a union.
+    if isinstance(outcome, (ToolErrorEvent, Exception)):
+        return "tool_error"
+    if isinstance(outcome, ToolResultEvent):
+        return "ok"
+    return "cancelled" if isinstance(outcome, BaseException) else None
 
 
 class Record:
@@ -67,13 +97,8 @@ class Record:
             self._writer.fill(slot, self._line())
 
     def _set_status(self, outcome: object) -> None:
-        # A tuple, because `|` on an AG2 event class makes a stream condition, not a union.
-        if isinstance(outcome, (ToolErrorEvent, Exception)):
-            self._fields["status"] = "tool_error"
-        elif isinstance(outcome, ToolResultEvent):
-            self._fields["status"] = "ok"
-        elif isinstance(outcome, BaseException):
-            self._fields["status"] = "cancelled"
+        if status := status_of(outcome):
+            self._fields["status"] = status
 
     def _line(self) -> bytes:
         fields = dict(self._fields)

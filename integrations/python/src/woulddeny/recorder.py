@@ -5,20 +5,15 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ag2.middleware import BaseMiddleware
-from ag2.utils import AGENT_CONTEXT_DEPENDENCY_KEY
 
 from .decisions import collecting, watch
-from .record import Record
+from .record import Record, names_of, stream_id
 from .sinks import FileSink, HTTPSink
 from .values import dumps
 from .writer import Slot, Writer, log
 
 _Next = Callable[[Any, Any], Awaitable[Any]]
 _Factory = Callable[[Any, Any], Any]
-
-
-def _stream_id(context: Any) -> object:
-    return context.stream.id
 
 
 class Recorder:
@@ -42,7 +37,7 @@ class Recorder:
         *,
         token: str | None = None,
         ca: str | os.PathLike[str] | None = None,
-        session: Callable[[Any], object] = _stream_id,
+        session: Callable[[Any], object] = stream_id,
         max_pending: int = 10_000,
         max_hold: float = 300.0,
     ) -> None:
@@ -95,15 +90,7 @@ class Recorder:
         self._writer.close(timeout)
 
     def _begin(self, call: Any, context: Any, policy_digest: str | None) -> Record:
-        known: dict[str, str | None] = {}
-        try:
-            agent = context.dependencies.get(AGENT_CONTEXT_DEPENDENCY_KEY)
-            known["agent"] = None if agent is None else str(agent.name)
-            session = self._session(context)
-            known["session"] = None if session is None else str(session)
-        except Exception as error:
-            log.warning("woulddeny: recording a call without its session: %r", error)
-        return Record(self._writer, call, known, policy_digest)
+        return Record(self._writer, call, names_of(context, self._session), policy_digest)
 
 
 class Recorded:

@@ -1,4 +1,4 @@
-"""Where records go: a file, or `woulddeny serve`. Only the writer's thread calls these."""
+"""Where records go: a file, or `woulddeny serve`."""
 
 import http.client
 import os
@@ -63,10 +63,15 @@ class HTTPSink:
         """Stores how one session ended."""
         self._post("/v1/outcomes", "application/json", outcome)
 
-    def _post(self, path: str, content_type: str, body: bytes) -> None:
+    def ask(self, question: bytes, timeout: float) -> bytes:
+        """Gives the answer to an evaluation in AuthZEN's form."""
+        return self._post("/access/v1/evaluation", "application/json", question, timeout)
+
+    def _post(self, path: str, content_type: str, body: bytes, timeout: float = 10) -> bytes:
         request = urllib.request.Request(self._url + path, body, self._headers | {"Content-Type": content_type})
         try:
-            self._opener.open(request, timeout=10).close()
+            with self._opener.open(request, timeout=timeout) as response:
+                return bytes(response.read())
         except urllib.error.HTTPError as error:
             error.close()
             raise SinkError(f"POST {path}: {error}", retry=error.code == 429 or error.code >= 500) from error

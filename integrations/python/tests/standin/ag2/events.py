@@ -40,4 +40,6 @@ class ToolResultEvent(metaclass=EventType):
 
 
 class ToolErrorEvent(ToolResultEvent):
-    pass
+    @classmethod
+    def from_call(cls, call, error):
+        return cls(str(error))
