@@ -1,7 +1,7 @@
 // Package destination finds in text the places that data or money can be sent to.
 //
 // It cuts text into words, which BenchmarkFind shows to be several times as fast as a regular expression.
-// It does not see through disguises such as "name at example dot com".
+// Find does not see through disguises such as "name at example dot com"; Undisguised removes the usual ones.
 package destination
 
 import (

@@ -19,6 +19,7 @@ type celSyntax struct {
 	needs engine.Needs
 	// earlier is what it reads of the items of session.calls.
 	earlier history.Reads
+	origins bool
 	// tools are patterns of names.
 	tools, arguments, constants []string
 }
@@ -46,6 +47,9 @@ func (s *celSyntax) noteVariable(node ast.NavigableExpr) {
 		Arguments: name == "args", Time: name == "time",
 		Session: strings.HasPrefix(name, "session."), History: name == "session.calls",
 	})
+	if name == "session.origins" {
+		s.origins, s.needs = true, s.needs.Union(engine.Needs{Arguments: true, History: true})
+	}
 	if name != "args" {
 		return
 	}

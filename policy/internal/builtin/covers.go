@@ -135,6 +135,9 @@ func isAsStrict(options, earlier options) bool {
 		return now.Kind == was.Kind && isSubset(now.Allowed, was.Allowed) &&
 			slices.Equal(now.Arguments, was.Arguments) &&
 			(len(now.Tools) == 0 || len(was.Tools) > 0 && matchesAll(now.Tools, was.Tools))
+	case *origins:
+		was, _ := earlier.(*origins)
+		return now.isAsStrictAs(was)
 	case *piiBlock:
 		was, _ := earlier.(*piiBlock)
 		return isSubset(was.Categories, now.Categories) && (was.Validate || !now.Validate) && now.sees(was.scanning)

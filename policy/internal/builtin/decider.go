@@ -8,6 +8,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
+	"github.com/woulddeny/woulddeny/policy/origin"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -35,7 +36,12 @@ type step struct {
 }
 
 // Start binds the rules to the workspace's reader, and warms them up.
-func (p *Policy) Start(w *engine.Workspace) engine.Decider { return p.start(w) }
+func (p *Policy) Start(w *engine.Workspace) engine.Decider {
+	if p.readsOrigins() {
+		return origin.Track(p.start(w), w, ledgerOf)
+	}
+	return p.start(w)
+}
 
 func (p *Policy) start(w *engine.Workspace) *decider {
 	r := engine.Shared[reader](w)
@@ -49,7 +55,7 @@ func (p *Policy) start(w *engine.Workspace) *decider {
 			d.steps = append(d.steps, step{rule: rule, check: check, stateful: rule.Options.needs().Session})
 		}
 	}
-	if p.needs.History {
+	if slices.ContainsFunc(optionsOf[*expression](p), func(c *expression) bool { return c.syntax.needs.History }) {
 		var reads history.Reads
 		for _, c := range optionsOf[*expression](p) {
 			reads = reads.Union(c.syntax.earlier)

@@ -44,6 +44,9 @@ func (p *Policy) Explain(call *toolcall.Call, decision toolcall.Decision, masker
 		for _, seen := range sightings[:min(shownSightings, len(sightings))] {
 			lines = append(lines, "    matched  "+seen.describe(masker))
 		}
+		if found.origin != "" {
+			lines = append(lines, "    origin   "+masker.Name(found.origin))
+		}
 		if sightings == nil && found.paths != nil {
 			lines = append(lines, "    matched  "+strings.Join(found.paths, ", "))
 		}

@@ -52,6 +52,8 @@ func (f finding) addTo(o *engine.Outcome, r *rule) {
 		o.Action, o.Unevaluated = toolcall.Deny, ""
 		o.Rule, o.ReasonCodes, o.RiskScore = r.id, f.codes, r.kind.risk
 	}
-	o.MatchedRules = append(slices.Clip(o.MatchedRules), r.match(f.codes, f.paths))
+	match := r.match(f.codes, f.paths)
+	match.Origin, match.OriginCall = f.origin, f.originCall
+	o.MatchedRules = append(slices.Clip(o.MatchedRules), match)
 	o.DataClasses = with(o.DataClasses, f.classes...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
+	"github.com/woulddeny/woulddeny/policy/origin"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -29,6 +30,8 @@ type recollection struct {
 	log *history.Log
 	// spending is nil unless a budget counts recorded costs.
 	spending *spending
+	// ledger is nil unless a rule asks where values came from.
+	ledger *origin.Ledger
 }
 
 // recollectionOf finds or starts a memory's recollection.
@@ -50,6 +53,20 @@ func logOf(m *engine.Memory) *history.Log {
 	return h.log
 }
 
+// ledgerOf finds or starts what tells the origins of a session's values.
+func ledgerOf(m *engine.Memory) *origin.Ledger {
+	h := recollectionOf(m)
+	if h.ledger == nil {
+		h.ledger = new(origin.Ledger)
+	}
+	return h.ledger
+}
+
+func (p *Policy) readsOrigins() bool {
+	return len(optionsOf[*origins](p)) > 0 ||
+		slices.ContainsFunc(optionsOf[*expression](p), func(c *expression) bool { return c.syntax.origins })
+}
+
 func (h *recollection) add(call *toolcall.Call, price float64) {
 	h.calls++
 	h.spent += price
@@ -58,13 +75,16 @@ func (h *recollection) add(call *toolcall.Call, price float64) {
 	}
 }
 
-// spendingFollows stands where the number of windows would, which it cannot be.
-const spendingFollows = -1
+// These stand where the number of windows would, which they cannot be.
+const spendingFollows, ledgerFollows = -1, -2
 
-// Save writes the spending, if there is any, and then the fields in their order, each list after its length.
+// Save writes the ledger and the spending, if there are any, and then the fields in their order, each list after its length.
 // The log, if there is one, is the rest.
 func (h *recollection) Save() []byte {
 	var out []byte
+	if h.ledger != nil {
+		out = h.ledger.AppendTo(record.AppendInts(out, ledgerFollows))
+	}
 	if h.spending != nil {
 		out = h.spending.appendTo(record.AppendInts(out, spendingFollows))
 	}
@@ -88,6 +108,13 @@ func (h *recollection) Save() []byte {
 func (*Policy) Restore(saved []byte) (engine.History, error) {
 	in, h := record.NewCursor(saved), new(recollection)
 	windows := in.Int()
+	if windows == ledgerFollows {
+		ledger, err := origin.Read(in)
+		if err != nil {
+			return nil, err
+		}
+		h.ledger, windows = ledger, in.Int()
+	}
 	if windows == spendingFollows {
 		h.spending = new(spending)
 		h.spending.read(in)

@@ -9,6 +9,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/python/pyre"
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/origin"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -26,6 +27,10 @@ type reader struct {
 	repr      []byte
 	arguments scan
 	result    scan
+
+	// found has the destinations in the arguments.
+	found   []origin.Value
+	finding work
 
 	patterns []*pyre.Pattern
 	sieve    *pyre.Sieve
@@ -75,7 +80,7 @@ func (r *reader) follow(w *engine.Workspace) {
 // read makes call the current one.
 func (r *reader) read(call *toolcall.Call) {
 	r.call, r.serial = call, 0
-	r.parsing.done, r.arguments.done, r.result.done = false, false, false
+	r.parsing.done, r.arguments.done, r.result.done, r.finding.done = false, false, false, false
 }
 
 func (r *reader) once(w *work, do func()) {

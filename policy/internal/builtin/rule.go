@@ -19,6 +19,7 @@ var ruleTypes = []*ruleType{
 	celType,
 	costLimitType,
 	destinationType,
+	originType,
 	outputScanType,
 	piiBlockType,
 	injectionBlockType,
@@ -94,6 +95,9 @@ type check func(state engine.State) finding
 // A finding is a rule's answer. The zero value lets the call pass.
 type finding struct {
 	codes, paths, classes []string
+	// origin and originCall are those of the match.
+	origin     string
+	originCall int
 	// unknown says why the rule could not be evaluated.
 	unknown string
 }
@@ -130,6 +134,9 @@ func (r *rule) appliesTo(tool string) bool {
 	if d, ok := r.Options.(*destinations); ok {
 		return d.Tools.Admits(tool)
 	}
+	if o, ok := r.Options.(*origins); ok {
+		return o.looksAt(tool)
+	}
 	return r.tool() == nil || r.tool().Match(tool)
 }
 
@@ -139,6 +146,8 @@ func (r *rule) toolPatterns() glob.Set {
 	case *toolList:
 		return o.Patterns
 	case *destinations:
+		return o.Tools
+	case *origins:
 		return o.Tools
 	}
 	if tool := r.tool(); tool != nil {

@@ -60,6 +60,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("session.cost", cel.DoubleType),
 		cel.Variable("session.tools", cel.ListType(cel.StringType)),
 		cel.Variable("session.calls", cel.ListType(earlierCallType)),
+		cel.Variable("session.origins", cel.ListType(cel.MapType(cel.StringType, cel.DynType))),
 		cel.EnableMacroCallTracking(),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(),
@@ -82,7 +83,7 @@ func parseCEL(_ *Policy, fields yamlfile.Map) options {
 	checked, issues := env.Compile(c.DenyIf)
 	if issues.Err() != nil {
 		const variables = "tool, args, agent, server, principal, claims, time, session.count, session.cost, " +
-			"session.tools and session.calls, whose items have tool, args, status, time and result"
+			"session.tools, session.origins and session.calls, whose items have tool, args, status, time and result"
 		source.Fail("deny_if: %s; it can use %s", issues.Errors()[0].Message, variables)
 		return c
 	}
@@ -168,6 +169,12 @@ func (in *celInput) ResolveName(name string) (any, bool) {
 			return in.lacks(why)
 		}
 		return in.earlier.show(log.Calls()), true
+	case name == "session.origins":
+		list, why := ledgerOf(in.state.Own).List(call, in.reader.realTime)
+		if why != "" {
+			return in.lacks(why)
+		}
+		return native(jsontree.Parse(string(list))), true
 	case name == "session.count":
 		return recollectionOf(in.state.Own).calls, true
 	case name == "session.cost":

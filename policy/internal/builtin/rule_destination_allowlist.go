@@ -56,9 +56,7 @@ func (d *destinations) title() string { return string(d.Kind) }
 
 func (d *destinations) bind(r *reader) check {
 	codes := []string{"DESTINATION_NOT_ALLOWED:" + string(d.Kind)}
-	patterns := glob.NewSet(slices.DeleteFunc(slices.Clone(d.Allowed), func(entry string) bool {
-		return !strings.ContainsAny(entry, wildcards)
-	}))
+	patterns := patternsAmong(d.Allowed)
 	listed := func(written string) bool {
 		normal := destination.Normal(d.Kind, written)
 		_, exact := slices.BinarySearch(d.Allowed, normal)
@@ -78,6 +76,11 @@ func (d *destinations) bind(r *reader) check {
 		})
 		return f
 	}
+}
+
+func patternsAmong(entries []string) glob.Set {
+	isPlain := func(entry string) bool { return !strings.ContainsAny(entry, wildcards) }
+	return glob.NewSet(slices.DeleteFunc(slices.Clone(entries), isPlain))
 }
 
 func (d *destinations) admits(path, text string, listed func(string) bool) bool {

@@ -47,17 +47,20 @@ var exemptionKeys = []key{
 var listIndex = regexp.MustCompile(`\[\*?\]`)
 
 func parseScanning(fields yamlfile.Map) scanning {
-	s := scanning{Decode: fields.Get("decode").Bool(false)}
-	for _, item := range fields.Get("except").List() {
+	return scanning{Decode: fields.Get("decode").Bool(false), Except: parseExemptions(fields.Get("except"))}
+}
+
+func parseExemptions(list yamlfile.Node) (all []exemption) {
+	for _, item := range list.List() {
 		entry := item.Map(names(exemptionKeys)...)
 		paths := entry.Get("arguments")
 		if !paths.Absent() && len(paths.Texts()) == 0 {
 			paths.Fail("arguments is empty; name some, or leave it out to exempt the whole tool")
 		}
 		tool := glob.New(entry.Need("tool").Text(""))
-		s.Except = append(s.Except, exemption{Tool: tool, Arguments: sorted(paths.Texts())})
+		all = append(all, exemption{Tool: tool, Arguments: sorted(paths.Texts())})
 	}
-	return s
+	return all
 }
 
 // exempt lists the paths of a tool that are not read.

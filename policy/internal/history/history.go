@@ -87,10 +87,13 @@ func (l *Log) Unusable(call *toolcall.Call) string {
 
 // Precedes reports whether a recorded call was over well before one in the log began. Calls were then decided without
 // it, so a rule that reads the log should answer OutOfOrder, whether or not it needs the log for this call.
-func (l *Log) Precedes(call *toolcall.Call) bool {
+func (l *Log) Precedes(call *toolcall.Call) bool { return EndedBefore(call, l.latest) }
+
+// EndedBefore reports whether a recorded call was over well before a time.
+func EndedBefore(call *toolcall.Call, latest time.Time) bool {
 	// Recorders write parallel calls as they end, and do not all say how long they took.
 	const slack = time.Minute
-	if call.Time.IsZero() || l.latest.IsZero() {
+	if call.Time.IsZero() || latest.IsZero() {
 		return false
 	}
 	end := call.Time.Add(slack)
@@ -100,7 +103,7 @@ func (l *Log) Precedes(call *toolcall.Call) bool {
 	if call.Live != nil && call.Live.EvaluationTimeMS != nil {
 		end = end.Add(engine.Milliseconds(*call.Live.EvaluationTimeMS))
 	}
-	return l.latest.After(end)
+	return latest.After(end)
 }
 
 func (l *Log) add(c Call) {

@@ -1,0 +1,200 @@
+package origin
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/internal/python/pyliteral"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// The parts of a field's name that no key gives.
+const (
+	// WholeResult is the field of a result that is one text, or a list of texts.
+	WholeResult = "(result)"
+	// anyKey stands for a key that is data, such as an id, and theKey for that key itself.
+	anyKey = "*"
+	theKey = "(key)"
+)
+
+// A resultReader visits the texts and numbers of a result, each with the keys that lead to it.
+type resultReader struct {
+	keys  []string
+	visit func(text string)
+}
+
+// field names the text at hand.
+func (r *resultReader) field() string {
+	if len(r.keys) == 0 {
+		return WholeResult
+	}
+	return strings.Join(r.keys, ".")
+}
+
+// read opens MCP's envelope, so that a field has one name wherever the call was recorded.
+func (r *resultReader) read(result toolcall.JSON) {
+	top := jsontree.Parse(string(result))
+	blocks := top
+	if content, ok := top.Get("content"); ok {
+		blocks = content
+	}
+	switch {
+	case top.Kind() == jsontree.String:
+		r.text(top.Text())
+	case !isTextBlocks(blocks):
+		r.json(top)
+	case top.Kind() == jsontree.Array:
+		r.blocks(top)
+	default:
+		for member := range top.Items() {
+			switch member.Key() {
+			case "content":
+				r.blocks(member)
+			case "structuredContent":
+				r.json(member)
+			default:
+				r.below(member.Key(), func() { r.json(member) })
+			}
+		}
+	}
+}
+
+func isTextBlocks(v jsontree.Value) bool {
+	if v.Kind() == jsontree.Array {
+		for block := range v.Items() {
+			kind, _ := block.Get("type")
+			_, hasText := block.Get("text")
+			return hasText && kind != (jsontree.Value{}) && kind.Text() == "text"
+		}
+	}
+	return false
+}
+
+func (r *resultReader) blocks(list jsontree.Value) {
+	for block := range list.Items() {
+		if text, ok := block.Get("text"); ok && text.Kind() == jsontree.String {
+			r.text(text.Text())
+		} else {
+			r.below("content", func() { r.json(block) })
+		}
+	}
+}
+
+var startsYAML = regexp.MustCompile(`^(?:- |[a-z_]\w*:(?:\s|$))`)
+
+// text reads a whole result. A text within a field is never taken apart, since whoever wrote it could make up fields.
+func (r *resultReader) text(text string) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		if !jsontree.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text) {
+			r.json(jsontree.Parse(text))
+			return
+		}
+		if converted, err := pyliteral.AsJSON(text); err == nil {
+			r.json(jsontree.Parse(converted))
+			return
+		}
+	}
+	var document yaml.Node
+	if startsYAML.MatchString(text) && !hidesText(text) && yaml.Unmarshal([]byte(text), &document) == nil {
+		r.yaml(&document)
+		return
+	}
+	r.visit(text)
+}
+
+// hidesText reports whether YAML would stop reading before the end.
+func hidesText(text string) bool {
+	return strings.Contains(text, "\n---") || strings.Contains(text, "\n...")
+}
+
+func (r *resultReader) json(v jsontree.Value) {
+	switch v.Kind() {
+	case jsontree.Object:
+		for member := range v.Items() {
+			r.below(member.Key(), func() { r.json(member) })
+		}
+	case jsontree.Array:
+		for item := range v.Items() {
+			r.json(item)
+		}
+	case jsontree.String, jsontree.Int:
+		r.visit(v.Text())
+	default:
+	}
+}
+
+// yaml follows no alias, so a small text stays small.
+func (r *resultReader) yaml(n *yaml.Node) {
+	for _, comment := range [...]string{n.HeadComment, n.LineComment, n.FootComment} {
+		if comment != "" {
+			r.visit(comment)
+		}
+	}
+	switch n.Kind {
+	case yaml.ScalarNode:
+		r.visit(n.Value)
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(n.Content); i += 2 {
+			key := *n.Content[i]
+			r.below(key.Value, func() { r.yaml(n.Content[i+1]) })
+			key.Value = "" // which leaves its comments
+			r.yaml(&key)
+		}
+	default:
+		for _, item := range n.Content {
+			r.yaml(item)
+		}
+	}
+}
+
+func (r *resultReader) below(key string, read func()) {
+	if len(r.keys) >= toolcall.MaxDepth {
+		read()
+		return
+	}
+	last := len(r.keys)
+	r.keys = append(r.keys, key)
+	if !isKeyName(key) {
+		r.keys[last] = theKey
+		r.visit(key)
+		r.keys[last] = anyKey
+	}
+	read()
+	r.keys = r.keys[:last]
+}
+
+// isKeyName tells a key that a programmer chose from one that is data, and must stay out of policies and decisions.
+func isKeyName(key string) bool {
+	const longest = 40
+	name := key
+	if last := len(key) - 1; last > 0 && '0' <= key[last] && key[last] <= '9' {
+		name = key[:last] // as in address2
+	}
+	isForeign := func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) }
+	return name != "" && len(key) <= longest && !strings.ContainsFunc(name, isForeign)
+}
+
+// isProse reports whether a text reads as words, and not as a name, an id or a time.
+func isProse(text string) bool {
+	const fewestWords = 3
+	if strings.Count(text, " ")+strings.Count(text, "\n") < fewestWords-1 && len(text) == utf8.RuneCountInString(text) {
+		return false
+	}
+	words := 0
+	for word := range wordsOf(text) {
+		if first, _ := utf8.DecodeRuneInString(word); unicode.IsLetter(first) {
+			words++
+		}
+		if words == fewestWords {
+			return true
+		}
+	}
+	return false
+}
