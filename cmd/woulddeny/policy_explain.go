@@ -50,7 +50,13 @@ func (a *app) explainCommand(settings *engine.Settings) *cobra.Command {
 				}
 			}
 			a.warnOfHooks(*settings)
-			for _, line := range p.Explain(call, policy.ExplainOptions{Mode: toolcall.Mode(mode), Reveal: reveal}) {
+			options := policy.ExplainOptions{Mode: toolcall.Mode(mode), Reveal: reveal}
+			if p.Needs().History && call.Session != "" && source != "-" && !strings.HasPrefix(source, "{") {
+				if options.Earlier, err = callsBefore(cmd.Context(), source, call); err != nil {
+					return err
+				}
+			}
+			for _, line := range p.Explain(call, options) {
 				a.say("%s", line)
 			}
 			return nil
@@ -89,4 +95,22 @@ func (a *app) oneCall(ctx context.Context, source, id string) (toolcall.Call, er
 			source, human.Count(found, "call"))
 	}
 	return call, err
+}
+
+// callsBefore reads a file again, for the calls that come before one in its session.
+func callsBefore(ctx context.Context, file string, call toolcall.Call) (earlier []toolcall.Call, err error) {
+	traffic, err := capture.Open([]string{file}, capture.Options{})
+	if err != nil {
+		return nil, err
+	}
+	reached := false
+	_, err = traffic.Records(ctx, func(r *record.Record) error {
+		if r.Session == call.Session && !reached {
+			if reached = r.ID == call.ID; !reached {
+				earlier = append(earlier, r.Call)
+			}
+		}
+		return nil
+	})
+	return earlier, err
 }

@@ -215,6 +215,9 @@ func (p *page) changes(l listing) {
 			}
 		}
 		examples := code(c.Example.Short(), 100)
+		if c.Example.Origin != "" {
+			examples += "<br>" + code(c.Example.Origin, 200)
+		}
 		for _, e := range firstOf(c.MoreExamples, mostMoreExamples) {
 			examples += "<br>" + code(e.Short(), 100)
 		}

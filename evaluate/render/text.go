@@ -213,6 +213,11 @@ func (s *screen) rule(name string, groups []report.Change, mostGroups int) {
 	for _, line := range human.Table("  ", rows) {
 		s.WriteString(runewidth.Truncate(line, screenWidth, "…") + "\n")
 	}
+	for _, c := range shown {
+		if c.Example.Origin != "" {
+			s.say(4, "", c.Tool+"'s value is "+c.Example.Origin+".")
+		}
+	}
 	if rest := groups[len(shown):]; len(rest) > 0 {
 		fmt.Fprintf(s, "  %6s  in %s\n", human.Int(report.Total(rest)), human.Count(len(rest), "smaller group"))
 	}

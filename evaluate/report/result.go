@@ -208,6 +208,8 @@ type Example struct {
 	Paths     []string   `json:"paths,omitempty"`
 	Matched   []Argument `json:"matched,omitempty"`
 	Live      string     `json:"live,omitempty"`
+	// Origin says where a value that an origin rule refused did come from.
+	Origin string `json:"origin,omitempty"`
 }
 
 // Lead is the latest calls of a session, and how many came before those.

@@ -93,7 +93,9 @@ func (v *Review) show(ctx context.Context, indexes []int32, masker *mask.Masker)
 		for _, i := range indexes {
 			// A record may have been pruned since the review was opened.
 			if r := records[v.calls[i].Record]; r != nil {
-				shown = append(shown, v.describe(&v.calls[i], r, masker))
+				call := v.describe(&v.calls[i], r, masker)
+				err = errors.Join(err, v.showOrigin(s, int(i), r, &call, masker))
+				shown = append(shown, call)
 			}
 		}
 		return err
@@ -112,6 +114,7 @@ func (v *Review) describe(c *decided.Call, r *record.Record, masker *mask.Masker
 		call.Decision = masker.Name(strings.Join(match.ReasonCodes, " "))
 	}
 	call.Example = metrics.ExampleOf(r, match.Paths, masker)
+	call.Origin = masker.Name(match.Origin)
 	if r.Result != "" {
 		call.Result = masker.Clipped("", jsontree.Parse(string(r.Result)).Text(), longestResult)
 	}

@@ -70,6 +70,11 @@ type Explainer interface {
 	Explain(call *toolcall.Call, decision toolcall.Decision, masker *mask.Masker) []string
 }
 
+// SessionExplainer is an Explainer that can do so for a later call, given the recorded ones before it.
+type SessionExplainer interface {
+	ExplainAfter(earlier []toolcall.Call, call *toolcall.Call, decision toolcall.Decision, masker *mask.Masker) []string
+}
+
 // Comparer is an Engine that can list how it departs from an earlier policy. It gives nothing for another language.
 type Comparer interface {
 	Since(before Engine) []Difference

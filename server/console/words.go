@@ -18,6 +18,7 @@ var reasons = map[string]string{
 	"ARG_VALIDATION":          "an argument fails its check",
 	"ARG_RANGE":               "a number is out of range",
 	"DESTINATION_NOT_ALLOWED": "an unlisted destination",
+	"ORIGIN_NOT_TRUSTED":      "a value that nothing vouches for",
 	"PII_DETECTED":            "personal data",
 	"SECRET_DETECTED":         "a secret",
 	"PROMPT_INJECTION":        "a prompt injection",

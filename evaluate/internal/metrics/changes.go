@@ -147,7 +147,8 @@ type change struct {
 // pathsOfCall is a call, with the arguments that its rule matched.
 type pathsOfCall struct {
 	example
-	paths []string
+	paths  []string
+	origin string
 }
 
 func addCounts(to *report.Change, from report.Change) {
@@ -206,7 +207,7 @@ func (p *policyCount) groupChanges(picked pick) map[changeKey]*change {
 			Approved: seen.presumed, Refused: seen.refused,
 		})
 		for _, call := range seen.earliest.Lowest(most) {
-			g.examples = append(g.examples, pathsOfCall{call, match.Paths})
+			g.examples = append(g.examples, pathsOfCall{call, match.Paths, match.Origin})
 		}
 		slices.SortFunc(g.examples, func(a, b pathsOfCall) int { return cmp.Compare(a.seq, b.seq) })
 		g.examples = g.examples[:min(most, len(g.examples))]
@@ -227,7 +228,7 @@ func (g *change) row(masker *mask.Masker) report.Change {
 	row.Rule, row.Other.Rule = masker.Name(row.Rule), masker.Name(row.Other.Rule)
 	row.Tool, row.ReasonCodes = masker.Name(row.Tool), masker.Names(row.ReasonCodes)
 	for i, call := range g.examples {
-		e := report.Example{Record: call.record, Paths: call.paths}
+		e := report.Example{Record: call.record, Paths: call.paths, Origin: masker.Name(call.origin)}
 		if i == 0 {
 			row.Example = e
 		} else {

@@ -61,7 +61,9 @@ func FillExamples(
 				if result.WithoutPayloads {
 					shown.Arguments = ""
 				}
+				origin := example.Origin
 				*example = ExampleOf(&shown, example.Paths, masker)
+				example.Origin = origin
 				return nil
 			})
 		}

@@ -24,6 +24,21 @@ type staged interface {
 
 // Explain runs each check by itself, as for a session's first call, and then describes the later stages.
 func (p *Policy) Explain(call *toolcall.Call, decision toolcall.Decision, masker *mask.Masker) []string {
+	return p.ExplainAfter(nil, call, decision, masker)
+}
+
+// ExplainAfter first decides the session's earlier calls.
+func (p *Policy) ExplainAfter(
+	earlier []toolcall.Call, call *toolcall.Call, decision toolcall.Decision, masker *mask.Masker,
+) []string {
+	workspace, memory := new(engine.Workspace), new(engine.Memory)
+	state, session := engine.State{Own: memory, Shared: memory}, p.Start(workspace)
+	for i := range earlier {
+		workspace.Put(&earlier[i])
+		before, _ := session.Before(decision.Mode, state)
+		session.After(decision.Mode, state, before.Outcome)
+	}
+	ledgerOf(memory).Begin(call)
 	d := p.start(new(engine.Workspace))
 	d.reader.read(call)
 	var lines []string
@@ -31,8 +46,7 @@ func (p *Policy) Explain(call *toolcall.Call, decision toolcall.Decision, masker
 	for _, s := range d.steps {
 		var sightings []sighting
 		d.reader.sightings = &sightings
-		memory := new(engine.Memory)
-		found := s.check(engine.State{Own: memory, Shared: memory})
+		found := s.check(state)
 		skipped := s.rule.whySkipped(call)
 
 		lines = append(lines, s.rule.heading(found.answer(s.rule, denied, skipped)))

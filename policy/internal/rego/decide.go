@@ -9,6 +9,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/policy/internal/history"
+	"github.com/woulddeny/woulddeny/policy/origin"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -19,6 +20,9 @@ type decider struct {
 	keepsResults bool
 	// ofRecord is what is read of a call record.
 	ofRecord reads
+	// ledger is the session's, and both are set only if the policy reads input.origins.
+	ledger     *origin.Ledger
+	isRealTime func() bool
 	// runaway is open while an evaluation that ran out of time goes on.
 	runaway <-chan struct{}
 }
@@ -31,11 +35,9 @@ func (p *Policy) newDecider() *decider {
 func (p *Policy) Start(w *engine.Workspace) engine.Decider {
 	d := p.newDecider()
 	if d.ofRecord.field(historyField) {
-		return &remembering{decider: d, workspace: w, keeper: history.NewKeeper(w, p.kept())}
+		return d.trace(&remembering{decider: d, workspace: w, keeper: history.NewKeeper(w, p.kept())}, w)
 	}
-	return engine.Stateless(w, func(call *toolcall.Call) engine.Outcome {
-		return d.decide(call, nil)
-	})
+	return d.trace(engine.Stateless(w, func(call *toolcall.Call) engine.Outcome { return d.decide(call, nil) }), w)
 }
 
 func (d *decider) decide(call *toolcall.Call, earlier *history.Log) engine.Outcome {

@@ -36,7 +36,8 @@ var laterFields = []string{
 
 // inputFields lists what input has, beside the fields that a record's writer added.
 func inputFields() []string {
-	return append(slices.Sorted(maps.Keys(textFields)), "arguments", toolcall.ClaimsField, historyField)
+	return append(slices.Sorted(maps.Keys(textFields)), "arguments", toolcall.ClaimsField, historyField,
+		originsField)
 }
 
 func timeText(t time.Time) string {
@@ -89,6 +90,9 @@ func (d *decider) input(call *toolcall.Call, earlier *history.Log) *input {
 	in.reading, in.time = p.usual, call.Time
 	if read.field(historyField) {
 		d.addHistory(in, cmp.Or(earlier, new(history.Log)), call)
+	}
+	if read.field(originsField) {
+		d.addOrigins(in, call)
 	}
 	slices.SortFunc(in.holes, func(a, b hole) int { return slices.Compare(a.path, b.path) })
 	return in
@@ -169,7 +173,7 @@ func (c *converter) record(call *toolcall.Call, read reads) *input {
 }
 
 func isExtra(field string) bool {
-	return textFields[field] == nil && field != "arguments" && field != historyField
+	return textFields[field] == nil && field != "arguments" && field != historyField && field != originsField
 }
 
 // addExtra adds the fields that the record's writer added.

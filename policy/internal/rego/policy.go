@@ -70,7 +70,7 @@ func (p *Policy) Digest() string { return p.digest }
 // Needs follows from the fields of input that the rules name.
 func (p *Policy) Needs() engine.Needs {
 	read := p.ofRecord(p.usual)
-	remembers := read.field(historyField)
+	remembers := read.field(historyField) || read.field(originsField)
 	isCalled := func(function string) bool { return p.usual.reads.functions[function] }
 	return engine.Needs{
 		Arguments: remembers || read.field("arguments"),
@@ -90,6 +90,9 @@ func (p *Policy) Terms() engine.Terms {
 func (p *Policy) Restore(saved []byte) (engine.History, error) {
 	if !p.Needs().History {
 		return engine.NoHistory{}.Restore(saved)
+	}
+	if p.ofRecord(p.usual).field(originsField) {
+		return restoreTraced(saved)
 	}
 	return history.Restore(saved)
 }
