@@ -5,7 +5,7 @@ import Provider from "oidc-provider";
 const [address, redirect] = process.argv.slice(2);
 const provider = new Provider(`http://${address}`, {
   clients: [{ client_id: "console", client_secret: "secret", redirect_uris: [redirect] }],
-  claims: { openid: ["sub"], email: ["email", "email_verified"], profile: ["groups"] },
+  claims: { openid: ["sub"], email: ["email", "email_verified"], profile: ["name"], groups: ["groups"] },
   findAccount: (_, name) => ({
     accountId: name,
     claims: () => ({ sub: name, email: `${name}@example.com`, email_verified: true, groups: [name] }),

@@ -36,7 +36,7 @@ runs:
   using: composite
   steps:
     - if: inputs.binary == ''
-      uses: actions/setup-go@v5
+      uses: actions/setup-go@v7
       with:
         go-version: stable
         cache: false

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
@@ -102,4 +105,26 @@ func must(t *testing.T, dir, program string, args ...string) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s %v: %v\n%s", program, args, err, out)
 	}
+}
+
+func TestInteropTheGitLabJobOfAForkFetchesTheProjectsBranch(t *testing.T) {
+	text, err := os.ReadFile(filepath.Join(testkit.Root(), "integrations", "gitlab", "gitlab-ci.yml"))
+	testkit.OK(t, err)
+	var jobs map[string]struct{ Script []string }
+	testkit.OK(t, yaml.Unmarshal(text, &jobs))
+	steps := jobs["woulddeny"].Script
+	fetch := steps[slices.IndexFunc(steps, func(step string) bool { return strings.Contains(step, "git fetch") })]
+
+	host := t.TempDir()
+	must(t, host, "git", "init", "--quiet", "--initial-branch=main", "project.git")
+	commit(t, filepath.Join(host, "project.git"), map[string]string{"limits.yaml": "strict"})
+	must(t, host, "git", "clone", "--quiet", "project.git", "fork")
+	commit(t, filepath.Join(host, "fork"), map[string]string{"limits.yaml": "loose"})
+	must(t, host, "git", "clone", "--quiet", "fork", "job")
+	job := filepath.Join(host, "job")
+	must(t, job, "git", "config", "url."+host+"/.insteadOf", "https://gitlab-ci-token:secret@127.0.0.1/")
+	t.Setenv("CI_JOB_TOKEN", "secret")
+	t.Setenv("CI_MERGE_REQUEST_PROJECT_URL", "https://127.0.0.1/project")
+	t.Setenv("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main")
+	must(t, job, "bash", "-ec", fetch+"\n"+`test "$(git show FETCH_HEAD:limits.yaml)" = strict`)
 }

@@ -7,7 +7,7 @@ jobs:
   woulddeny:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # for the base commit
           persist-credentials: false
@@ -19,7 +19,7 @@ jobs:
           thresholds: governance/thresholds.yaml
           labels: governance/labels.csv
       - if: ${{ !cancelled() && steps.gate.outputs.verdict != 'error' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: woulddeny-report
           path: woulddeny-report

@@ -17,7 +17,10 @@ woulddeny:
     - git -C "$tool" checkout --quiet "$GATE_VERSION"
     - go build -C "$tool" -o bin/woulddeny ./cmd/woulddeny
     # The target's tip, not the merge base: an old branch must meet today's thresholds.
-    - git fetch --quiet origin "refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    # It comes from the merge request's own project, since in a fork's pipeline origin is the fork.
+    - |
+      target="${CI_MERGE_REQUEST_PROJECT_URL/:\/\//://gitlab-ci-token:$CI_JOB_TOKEN@}.git"
+      git fetch --quiet -- "$target" "refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - GATE_BASE=FETCH_HEAD GATE_BINARY="$tool/bin/woulddeny" bash "$tool/integrations/github/compare.sh"
   artifacts:
     when: always

@@ -33,6 +33,7 @@ type OIDC struct {
 }
 
 const (
+	groupsScope     = "groups"
 	callbackPath    = "/signin/callback"
 	providerTimeout = 15 * time.Second
 	attemptLasts    = 10 * time.Minute
@@ -63,8 +64,22 @@ func (o OIDC) client(ctx context.Context, r *http.Request) (*oidc.Provider, *oau
 	return provider, &oauth2.Config{
 		ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint(),
 		RedirectURL: cmp.Or(o.RedirectURL, OriginOf(r)+callbackPath),
-		Scopes:      append([]string{oidc.ScopeOpenID}, o.Scopes...),
+		Scopes:      o.scopesAt(provider),
 	}, nil
+}
+
+// scopesAt adds the scope for groups where the provider offers one. Dex and Okta name no groups without it, while
+// Google refuses a scope that it does not know.
+func (o OIDC) scopesAt(provider *oidc.Provider) []string {
+	var offered struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	_ = provider.Claims(&offered) // a provider need not list its scopes
+	scopes := append([]string{oidc.ScopeOpenID}, o.Scopes...)
+	if slices.Contains(offered.Scopes, groupsScope) && !slices.Contains(scopes, groupsScope) {
+		scopes = append(scopes, groupsScope)
+	}
+	return scopes
 }
 
 // leaveForProvider ties the attempt to this browser with a cookie.
@@ -93,9 +108,9 @@ func (g Guard) returnFromProvider(w http.ResponseWriter, r *http.Request) {
 		g.showSignIn(w, next, "The sign-in failed: "+err.Error()+".")
 		return
 	}
-	person := g.OIDC.personOf(claims)
-	if person.Role == 0 {
-		g.showSignIn(w, next, person.Name+" has no role here. Ask whoever runs this server for one.")
+	person, err := g.OIDC.personOf(claims)
+	if err != nil {
+		g.showSignIn(w, next, err.Error()+".")
 		return
 	}
 	sessions.start(w, r, person)
@@ -136,33 +151,65 @@ func (o OIDC) claims(r *http.Request, attempt url.Values) (map[string]any, error
 	return claims, identity.Claims(&claims)
 }
 
-// personOf trusts an email address only if the provider has verified it.
-func (o OIDC) personOf(claims map[string]any) Person {
+// personOf trusts an email address only if the provider has verified it. It fails for someone with no role, or whose
+// role cannot be told.
+func (o OIDC) personOf(claims map[string]any) (Person, error) {
 	text, _ := json.Marshal(claims) // they were JSON
 	all := gjson.ParseBytes(text)
-	person, known := Person{Name: all.Get("sub").Str, Verified: true}, []string{"*"}
+	person := Person{Name: all.Get("sub").Str, Verified: true}
 	if name := cmp.Or(all.Get("preferred_username").Str, all.Get("email").Str); name != "" {
 		person.Name = name + " [" + person.Name + "]"
 	}
-	groups := all.Get(gjson.Escape(o.GroupsClaim))
-	if !groups.Exists() {
-		groups = all.Get(o.GroupsClaim)
-	}
-	for _, group := range groups.Array() {
-		known = append(known, group.String())
-	}
 	email := all.Get("email").Str
-	hasEmail := email != "" && all.Get("email_verified").Bool()
-	if hasEmail {
+	if email != "" && all.Get("email_verified").Bool() {
 		person.Name = email
+	} else {
+		email = ""
 	}
-	admits := func(entry string) bool {
-		return slices.Contains(known, entry) || hasEmail && strings.EqualFold(entry, email)
-	}
-	for i, members := range [][]string{o.Viewers, o.Reviewers, o.Approvers} {
-		if slices.ContainsFunc(members, admits) {
-			person.Role = Viewer + Role(i)
+	groups, leftOut := o.groupsIn(all)
+	mayBeHigher := false
+	for i, entries := range [][]string{o.Viewers, o.Reviewers, o.Approvers} {
+		if slices.ContainsFunc(entries, func(entry string) bool { return admits(entry, email, groups) }) {
+			person.Role, mayBeHigher = Viewer+Role(i), false
+		} else if leftOut && slices.ContainsFunc(entries, isGroup) {
+			mayBeHigher = true
 		}
 	}
-	return person
+	switch {
+	case mayBeHigher:
+		return person, fmt.Errorf("%s is in too many groups for the provider to list, so their role here is not known. "+
+			"Ask whoever runs this server to send only the application's own groups, or to use app roles", person.Name)
+	case person.Role == 0:
+		return person, fmt.Errorf("%s has no role here. Ask whoever runs this server for one", person.Name)
+	}
+	return person, nil
+}
+
+// groupsIn also says whether the groups were left out, as Microsoft Entra does past 200.
+func (o OIDC) groupsIn(claims gjson.Result) (groups []string, leftOut bool) {
+	name := gjson.Escape(o.GroupsClaim)
+	listed := claims.Get(name)
+	if !listed.Exists() {
+		listed = claims.Get(o.GroupsClaim)
+	}
+	for _, group := range listed.Array() {
+		groups = append(groups, group.String())
+	}
+	marked := claims.Get("_claim_names."+name).Exists() || o.GroupsClaim == "groups" && claims.Get("hasgroups").Bool()
+	return groups, marked && !listed.Exists()
+}
+
+// groupPrefix marks a group whose name has an @.
+const groupPrefix = "group:"
+
+// isGroup keeps groups and addresses apart, since anyone who may name a group could give it a person's address.
+func isGroup(entry string) bool {
+	return entry != "*" && (strings.HasPrefix(entry, groupPrefix) || !strings.Contains(entry, "@"))
+}
+
+func admits(entry, email string, groups []string) bool {
+	if isGroup(entry) {
+		return slices.Contains(groups, strings.TrimPrefix(entry, groupPrefix))
+	}
+	return entry == "*" || strings.EqualFold(entry, email)
 }
