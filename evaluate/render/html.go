@@ -47,6 +47,9 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"quoted":   quoted,
 		"metrics":  metricRows,
 		"pair":     pair,
+		"title":    report.CheckTitle,
+		"accepted": acceptances,
+		"harmful":  harmfulAmong,
 		"listings": listings,
 		"topParts": func(f report.Finding) []report.FindingPart { return firstOf(f.OpenFirst(), 8*tableRows) },
 		"partText": partText,
@@ -81,7 +84,7 @@ func quoted(sentence string) (pieces []report.Piece) {
 }
 
 type metricRow struct {
-	Name string
+	Name, Title string
 	report.Figures
 	// Enforce is set where the projection differs.
 	Enforce *report.Figures
@@ -91,7 +94,7 @@ func metricRows(c report.Candidate) (rows []metricRow) {
 	for _, name := range metricname.All {
 		v, measured := c.Metrics[name]
 		projected, hasProjection := c.EnforceMetrics[name]
-		row := metricRow{Name: name, Figures: report.Figures{Value: "no data"}}
+		row := metricRow{Name: name, Title: metricname.Words(name).Title, Figures: report.Figures{Value: "no data"}}
 		if measured {
 			row.Figures = report.FiguresOfValue(name, v)
 		}

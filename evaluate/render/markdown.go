@@ -159,7 +159,8 @@ func (p *page) checks(checks []thresholds.Result) {
 		if check.Status == thresholds.Undecided || check.Projected {
 			note = format.Prose(check.Reason)
 		}
-		p.row(marks[check.Status], code(check.String(), 80), f.Value, f.Bounds, f.Limit, note)
+		name := report.CheckTitle(check) + " " + code(check.String(), 80)
+		p.row(marks[check.Status], name, f.Value, f.Bounds, f.Limit, note)
 	}
 	p.line("")
 }

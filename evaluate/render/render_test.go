@@ -79,3 +79,21 @@ func TestMarkdownCountsWhatItLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstPageSaysWhoAcceptedWhat(t *testing.T) {
+	result := sample(t)
+	result.Candidates[0].Findings = []report.Finding{
+		{Kind: "Suspect rules", Parts: []report.FindingPart{{AcceptedBy: "ann"}, {AcceptedBy: "ann"}, {}}},
+		{Kind: "Untested loosenings", Parts: []report.FindingPart{{AcceptedBy: "ann"}, {AcceptedBy: report.ByOptions}}},
+	}
+	var got strings.Builder
+	testkit.OK(t, Write(&got, result, "html", Options{}))
+	first, _, _ := strings.Cut(got.String(), `class="sign"`)
+	for _, want := range []string{
+		"by ann: suspect rules (2), untested loosenings (1).", "by --accept or the thresholds: untested loosenings (1).",
+	} {
+		if !strings.Contains(first, want) {
+			t.Errorf("the first page lacks %q", want)
+		}
+	}
+}

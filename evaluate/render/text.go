@@ -138,7 +138,7 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 }
 
 func (s *screen) checks(r *report.Result, c report.Candidate) {
-	rows := [][]string{{"check", "value", "bounds", "limit", ""}}
+	rows := [][]string{{"check", "", "value", "bounds", "limit", ""}}
 	for _, check := range c.Checks {
 		f := report.FiguresOf(check)
 		note := f.Count + underEnforce(check.Projected)
@@ -146,7 +146,8 @@ func (s *screen) checks(r *report.Result, c report.Candidate) {
 		if check.Metric == metricname.CostDelta && c.Cost.Baseline > 0 && overall && !check.Projected {
 			note = c.Cost.String()
 		}
-		rows = append(rows, []string{human.Clip(check.String(), 48), f.Value, f.Bounds, f.Limit, note})
+		id := human.Clip(check.String(), 48)
+		rows = append(rows, []string{report.CheckTitle(check), id, f.Value, f.Bounds, f.Limit, note})
 	}
 	lines := human.Table("", rows)
 	fmt.Fprintf(s, "    %s\n", lines[0])

@@ -12,7 +12,7 @@ import (
 
 // breaks is the first side of the headline. With onlyNew it leaves aside what the baseline does too.
 func (c *Candidate) breaks(calls int64, onlyNew bool) string {
-	side, _ := c.Shown()
+	side, projected := c.Shown()
 	denials, asked, newly := slices.Concat(side.NewlyDenied, side.StillDenied), side.Asked, ""
 	undecided := CountUndecided(c.Undecided)
 	if undecided > 0 && int64(undecided) >= calls {
@@ -29,7 +29,9 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 	}
 
 	var wrong Change
+	harmful := 0
 	for _, change := range denials {
+		harmful += change.Harmful
 		wrong.Calls += change.Calls - change.Harmful
 		wrong.Benign += change.Benign
 		wrong.Approved += change.Approved
@@ -37,6 +39,9 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 	text := fmt.Sprintf("none of %s is %sdenied", evaluated, newly)
 	if wrong.Calls > 0 {
 		text = fmt.Sprintf("%s of %s %sdenied (%s)", human.Int(wrong.Calls), evaluated, newly, wrong.Labels())
+		if harmful > 0 {
+			text += ", besides " + human.Int(harmful) + " labelled harmful"
+		}
 	} else if len(denials) > 0 {
 		text = "only calls labelled harmful are " + newly + "denied"
 	}
@@ -52,6 +57,9 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 	}
 	if tools := c.Protection.BrokenTools; len(tools) > 0 {
 		text += "; most benign calls of " + human.List(tools, 3) + " are denied"
+	}
+	if projected {
+		text += "; that is as ENFORCE would decide"
 	}
 	return text + "."
 }

@@ -79,7 +79,7 @@ func (c *Candidate) reason(r *Result) string {
 	}
 	for _, check := range c.Checks {
 		if check.Status == thresholds.Fail {
-			return fmt.Sprintf("%s fails: %s.", check.Check, check.Reason)
+			return fmt.Sprintf("%s (%s fails): %s.", CheckTitle(check), check.Check, check.Reason)
 		}
 	}
 	for _, e := range r.Evidence {
@@ -108,11 +108,11 @@ func (c *Candidate) reason(r *Result) string {
 	}
 	if open != nil {
 		check := slices.MaxFunc(open, func(a, b thresholds.Result) int { return cmp.Compare(effort(a), effort(b)) })
-		text := fmt.Sprintf("%s is not settled: %s.", check.Check, check.Reason)
+		others := ""
 		if len(open) > 1 {
-			text += " Also open: " + human.Count(len(open)-1, "other check") + "."
+			others = "; also open: " + human.Count(len(open)-1, "other check")
 		}
-		return text
+		return fmt.Sprintf("%s (%s is not settled): %s%s.", CheckTitle(check), check.Check, check.Reason, others)
 	}
 	return fmt.Sprintf("Every check passes on %s%s.", r.Traffic.size(), c.caveatOfGo())
 }

@@ -12,6 +12,9 @@ import (
 
 // The phrases that every format shares.
 
+// CheckTitle is a check's plain name. Its String is the id to put beside that.
+func CheckTitle(check thresholds.Result) string { return metricname.Words(check.Metric).Title }
+
 // Figures is a check as table cells.
 type Figures struct{ Value, Count, Bounds, Limit string }
 
