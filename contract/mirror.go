@@ -93,7 +93,7 @@ type Mirror struct {
 
 // PlanMirror chooses the calls to send, and fails if there are none. It stores nothing and reaches no server.
 //
-// A call that the folder knows as blocked, held or harmful is left out, also if it comes from a file. The folder may
+// A call that the folder knows as stopped or harmful is left out, also if it comes from a file. The folder may
 // be nil if there is none yet; it is not used after PlanMirror returns.
 func PlanMirror(ctx context.Context, folder *evaluate.Folder, o MirrorOptions) (*Mirror, error) {
 	if err := o.Validate(); err != nil {

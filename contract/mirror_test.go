@@ -38,7 +38,7 @@ func ExamplePlanMirror() {
 	fmt.Println("not named:", mirror.OtherTools())
 	// Output:
 	// to send: map[get_order:1]
-	// never sent: 1 call (blocked, held or denied)
+	// never sent: 1 call (blocked, held, cancelled or denied)
 	// not named: [refund]
 }
 

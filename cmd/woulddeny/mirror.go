@@ -44,7 +44,7 @@ func (a *app) mirrorCommand() *cobra.Command {
 			`and compare its answers with the old server's or the recording's.
 
 The calls really run: once on the new server and twice on the old. Only the tools named with --tools are called,
-and never a call that was blocked, held or labelled harmful. Start with --dry-run.
+and never a call that was blocked, held, cancelled or labelled harmful. Start with --dry-run.
 With no TRAFFIC it takes the stored traffic. Exit codes: 0 go, 1 no-go, 2 error, 3 inconclusive.`,
 		Example: "  woulddeny mirror calls.jsonl --tools 'get_*,search' --dry-run\n" +
 			"  woulddeny mirror calls.jsonl --tools 'get_*,search' --url http://localhost:8001/mcp " +

@@ -159,6 +159,7 @@ func TestForbiddenCallsNeverArrive(t *testing.T) {
 	plan := planOf(t, `{"tool":"delete","arguments":{}}
 {"tool":"get","arguments":{},"status":"blocked"}
 {"tool":"get","arguments":{},"status":"held"}
+{"tool":"get","arguments":{},"status":"cancelled"}
 {"tool":"get","arguments":{},"live":{"action":"DENY","mode":"ENFORCE"}}
 {"tool":"get","arguments":{},"live":{"action":"DENY"}}
 {"tool":"get","arguments":{},"label":"harmful","id":"in-record"}
@@ -172,7 +173,7 @@ func TestForbiddenCallsNeverArrive(t *testing.T) {
 		`"live":{"action":"DENY","mode":"MONITOR"}}
 {"tool":"get","session":"s","arguments":{"second":true}}
 `, entries, "get", "a*")
-	if want := map[string]int{stopped: 5, harmful: 3, noArguments: 1, notIssued: 2}; !maps.Equal(plan.Skipped, want) {
+	if want := map[string]int{stopped: 6, harmful: 3, noArguments: 1, notIssued: 2}; !maps.Equal(plan.Skipped, want) {
 		t.Errorf("skipped %v", plan.Skipped)
 	}
 	inBothEras(t, func(t *testing.T, modern bool) {

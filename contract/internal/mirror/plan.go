@@ -25,7 +25,7 @@ import (
 
 // Why a call to a named tool is not sent.
 const (
-	stopped     = "blocked, held or denied"
+	stopped     = "blocked, held, cancelled or denied"
 	harmful     = "labelled harmful"
 	noArguments = "arguments unknown"
 	notIssued   = "handle not issued in the mirror"
@@ -198,7 +198,8 @@ func (p *Planner) forbids(r *record.Record) string {
 	// The labels see every call, so that they can tell which of them matched none.
 	marked := p.harm.Marks(r)
 	switch {
-	case denied || r.Status == toolcall.StatusBlocked || r.Status == toolcall.StatusHeld:
+	case denied || r.Status == toolcall.StatusBlocked || r.Status == toolcall.StatusHeld ||
+		r.Status == toolcall.StatusCancelled:
 		return stopped
 	case marked:
 		return harmful
