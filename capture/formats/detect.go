@@ -106,6 +106,8 @@ func describe(head reader.Head) string {
 		return "a tar archive; unpack it"
 	case strings.ContainsRune(text, 0) || !utf8.ValidString(wholeLines):
 		return "binary data, or text that is not UTF-8; decompress it, or save it as UTF-8"
+	case head.IsJSON() && len(firstKeys(text)) == 0:
+		return "JSON that does not start with an object"
 	case head.IsJSON():
 		return "JSON with the keys " + mask.Default().Text(human.List(firstKeys(text), mostKeys))
 	}
@@ -120,6 +122,9 @@ func firstKeys(text string) (keys []string) {
 	first := gjson.Parse(text[strings.IndexAny(text, "{["):])
 	if first.IsArray() {
 		first = first.Get("0")
+	}
+	if !first.IsObject() {
+		return nil
 	}
 	first.ForEach(func(key, _ gjson.Result) bool {
 		keys = append(keys, key.Str)

@@ -36,6 +36,10 @@ var all = []reader.Format{
 	described.AgentDojo,
 	described.Opencode,
 	described.Cline,
+	described.Antigravity,
+	described.QwenCode,
+	described.Cursor,
+	described.Pi,
 	described.OPA,
 
 	// Known by keys of their own.

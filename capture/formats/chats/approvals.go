@@ -13,7 +13,7 @@ func approvalKey(id string) string { return "approval/" + id }
 func (c *conversations) decide(e message.Event) {
 	call := c.queue.Find(approvalKey(e.Approval))
 	if e.ID != "" {
-		call = c.unanswered(e.ID)
+		call = c.unanswered(e)
 	}
 	if call == nil || call.Answered {
 		return

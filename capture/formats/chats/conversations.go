@@ -1,11 +1,9 @@
 package chats
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -58,6 +56,8 @@ type conversations struct {
 	at     time.Time
 	stream stream
 	turns  turns
+	// round takes the next call. It is nil once anything else has happened.
+	round *round
 	// request is what the person has written since the current conversation's last call.
 	// afterResponse has the same for the end of each response, by its id.
 	request       string
@@ -115,7 +115,7 @@ func (c *conversations) startAlone() {
 	c.now.established = false
 }
 
-// aloneKey names the last call of a conversation that is not established. The state of each is the one before it.
+// aloneKey names the last call of a conversation that is not established. Each knows the one before it.
 func (c *conversations) aloneKey() string { return fmt.Sprint("sessionless/", c.now.number) }
 
 // establish gives the current conversation's calls their session, once something shows that they belong together.
@@ -124,7 +124,7 @@ func (c *conversations) establish() {
 		return
 	}
 	c.now.established = true
-	for call := c.queue.Find(c.aloneKey()); call != nil; call, _ = call.State.(*reader.Entry) {
+	for call := c.queue.Find(c.aloneKey()); call != nil; call = stateOf(call).before {
 		call.Session = c.names.of(c.now)
 	}
 }
@@ -172,6 +172,8 @@ func (c *conversations) apply(events []message.Event, from origin) {
 		}
 		if e.Kind == message.Called {
 			c.closeOpening()
+		} else if e.Kind != message.Decided {
+			c.round = nil
 		}
 		c.now.hash = extend(c.now.hash, e)
 		switch e.Kind {
@@ -200,14 +202,7 @@ var errUnknownShape = errors.New("it holds a tool call without a name, or in a s
 	"say where its fields are with --map")
 
 func (c *conversations) answer(e message.Event) {
-	var call *reader.Entry
-	if e.ID != "" || e.Pair == "" {
-		call = c.unanswered(e.ID)
-	}
-	if call == nil && e.Pair != "" {
-		call = c.unanswered(e.Pair)
-	}
-	if call != nil {
+	if call := c.unanswered(e); call != nil {
 		release(call)
 		c.queue.Answer(call, e.Value, e.Status)
 	}
@@ -240,13 +235,14 @@ func (c *conversations) addCall(e message.Event, from origin) *reader.Entry {
 	if from != fromHistory {
 		call.Time = c.at
 	}
-	entry := c.queue.Add(c.line, c.freeKey(cmp.Or(e.ID, e.Pair)), call)
+	entry := c.queue.Add(c.line, c.callKey(e.ID), call)
+	c.joinRound(entry)
 	if from != fromHistory {
 		entry.AskedBy(c.turns.now)
 	}
 	if !c.now.established {
 		entry.Session = ""
-		entry.State = c.queue.Find(c.aloneKey())
+		stateOf(entry).before = c.queue.Find(c.aloneKey())
 		c.queue.Alias(entry, c.aloneKey())
 	}
 	if e.Status == toolcall.StatusHeld {
@@ -269,36 +265,5 @@ func (c *conversations) complete(call *reader.Entry, e message.Event) {
 	c.queue.Keep(call)
 	if e.Result.Type != gjson.Null {
 		c.queue.Answer(call, e.Result, e.Status)
-	}
-}
-
-// Calls of one message may share an id; their results then come in the same order. Each further call has one more
-// sameIDMark in its key. maxKeyPadding bounds the search, which would otherwise take quadratic time.
-const (
-	sameIDMark    = "+"
-	maxKeyPadding = 99
-)
-
-func (c *conversations) callKey(id string) string { return strconv.Itoa(int(c.now.number)) + "/" + id }
-
-// freeKey is the first key for an id that no unanswered call of this document has.
-func (c *conversations) freeKey(id string) string {
-	key := c.callKey(id)
-	for len(key)-len(id) < maxKeyPadding {
-		other := c.queue.Find(key)
-		if other == nil || other.Answered || other.Line != c.line {
-			break
-		}
-		key += sameIDMark
-	}
-	return key
-}
-
-// unanswered is the first call with an id that has no result yet, or nil.
-func (c *conversations) unanswered(id string) *reader.Entry {
-	for key := c.callKey(id); ; key += sameIDMark {
-		if call := c.queue.Find(key); call == nil || !call.Answered {
-			return call
-		}
 	}
 }

@@ -27,7 +27,7 @@ func passRequests(events []message.Event, words string) string {
 // their conversation first.
 func (c *conversations) applyHistory(events []message.Event, session string, followsOn, isRequest bool) {
 	if !followsOn {
-		c.request = ""
+		c.request, c.round = "", nil
 	}
 	request := passRequests(events, c.request)
 	if !followsOn {

@@ -27,24 +27,28 @@ func adkEvents(at path) shape {
 		at:      at,
 		when:    not(is("partial", "true")), // the whole event follows
 		session: "session_id sessionId", agent: "author", time: "timestamp",
-		inside: []shape{{at: "content.parts", inside: []shape{
-			{at: "function_call functionCall", when: not(isOwn), call: &call{
-				id: "id", tool: "name", arguments: "args",
+		inside: []shape{
+			{when: is("author", "user"), request: &request{id: "id", content: "content.parts"}},
+			{when: has("content.parts.#(function_call.name) content.parts.#(functionCall.name)"), answers: true},
+			{at: "content.parts", inside: []shape{
+				{at: "function_call functionCall", when: not(isOwn), call: &call{
+					id: "id", tool: "name", arguments: "args",
+				}},
+				{at: "function_response functionResponse", when: not(isOwn), result: &result{
+					id: "id", tool: "name", value: "response", statuses: []status{
+						{toolcall.StatusBlocked, starts("response.error", "This tool call is rejected")},
+						{toolcall.StatusHeld, starts("response.error", "This tool call requires confirmation")},
+						{toolcall.StatusToolError, not(is("response.error", "", "false"))},
+						{toolcall.StatusToolError, is("response.isError", "true")},
+					},
+				}},
+				{at: "executable_code executableCode", call: &call{named: "code_execution", arguments: "@this"}},
+				{at: "code_execution_result codeExecutionResult", result: &result{
+					named: "code_execution", value: "output", optional: true,
+					statuses: []status{{toolcall.StatusToolError, not(is("outcome", "OUTCOME_OK"))}},
+				}},
+				{at: "tool_call toolCall", unreadable: "it is a call of one of the model's own tools; read it with --map"},
 			}},
-			{at: "function_response functionResponse", when: not(isOwn), result: &result{
-				id: "id", value: "response", statuses: []status{
-					{toolcall.StatusBlocked, starts("response.error", "This tool call is rejected")},
-					{toolcall.StatusHeld, starts("response.error", "This tool call requires confirmation")},
-					{toolcall.StatusToolError, not(is("response.error", "", "false"))},
-					{toolcall.StatusToolError, is("response.isError", "true")},
-				},
-			}},
-			{at: "executable_code executableCode", call: &call{named: "code_execution", arguments: "@this"}},
-			{at: "code_execution_result codeExecutionResult", result: &result{
-				value: "output", optional: true,
-				statuses: []status{{toolcall.StatusToolError, not(is("outcome", "OUTCOME_OK"))}},
-			}},
-			{at: "tool_call toolCall", unreadable: "it is a call of one of the model's own tools; read it with --map"},
-		}}},
+		},
 	}
 }

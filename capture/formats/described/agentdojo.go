@@ -17,9 +17,12 @@ var AgentDojo = description{
 		sessionBy: agentDojoSession,
 		agent:     "pipeline_name",
 		inside: []shape{{at: "messages", inside: []shape{
+			{when: is("role", "user"), request: &request{content: "content"}},
+			{when: is("role", "assistant"), answers: true},
 			{at: "tool_calls", call: &call{id: "id", tool: "function", arguments: "args", view: "messages"}},
 			{when: is("role", "tool"), result: &result{
 				id:       "tool_call_id tool_call.id",
+				tool:     "tool_call.function",
 				value:    "error content.0.content content",
 				cut:      has("content.1"), // the path takes one block of text
 				statuses: []status{{toolcall.StatusToolError, has("error")}},

@@ -18,12 +18,16 @@ var ATIF = description{
 	shapes: []shape{{
 		session: "session_id trajectory_id", agent: "agent.name", cwd: "agent.extra.cwd agent.extra.cwds.0",
 		opens: true,
-		again: "subagent_trajectories",
+		again: "subagent_trajectories", againLed: true,
 		inside: []shape{{
 			at:   "steps",
 			when: not(is("is_copied_context", "true")), // an earlier trajectory has the step
 			time: "timestamp", cwd: "extra.cwd",
 			inside: []shape{
+				{
+					when:    allOf(is("source", "user"), not(is("extra.is_sidechain", "true"))),
+					request: &request{content: "message"},
+				},
 				{at: "tool_calls", call: &call{id: "tool_call_id", tool: "function_name", arguments: "arguments"}},
 				{at: "observation.results", when: has("source_call_id"), result: &result{
 					id: "source_call_id", value: "content",

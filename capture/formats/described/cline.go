@@ -18,34 +18,44 @@ var Cline = description{
 	recognise: allOf(is("role", "user"), mentions("content", "<task>"), mentions("content", "<environment_details>")),
 	owns:      allOf(has("role", "content"), not(has("tool_calls"))),
 	remedies:  reader.Remedies{Time: "Cline keeps none in this file"},
+	cutMarks:  []string{"[[NOTE] This file read has been removed"},
 	shapes: []shape{
-		{when: is("role", "assistant"), time: "ts", inside: []shape{
+		{when: is("role", "assistant"), time: "ts", answers: true, inside: []shape{
 			{at: "content", inside: []shape{
-				{when: is("type", "tool_use"), call: &call{id: "id", tool: "name", arguments: "input"}},
+				{when: is("type", "tool_use"), call: &call{
+					id: "id", tool: "name", arguments: "input", byOrder: true,
+				}},
 				{unpack: clineXMLCalls, call: &call{tool: "name", server: "input.server_name", arguments: "input"}},
 			}},
 		}},
-		{when: is("role", "user"), time: "ts", inside: []shape{
-			{at: "content", when: is("type", "tool_result"), result: &result{
-				id: "tool_use_id", value: "content", statuses: clineStatuses, optional: true,
-			}},
-			{unpack: clineXMLResults, result: &result{
-				latest: true, value: "content", statuses: clineStatuses, optional: true,
-			}},
-		}},
+		{when: is("role", "user"), time: "ts", inside: []shape{{
+			unpack: clineParts, request: &request{content: "words"},
+			inside: []shape{{when: anyOf(has("tool"), not(is("id", ""))), result: &result{
+				id: "id", tool: "tool", subject: "subject", value: "content", statuses: clineStatuses, optional: true,
+			}}},
+		}}},
 	},
 }.format()
 
+const clineDenial, clineFailure = "The user denied this operation", "The tool execution failed"
+
+// clineStatuses go by how a result starts, since a file that was read may say anything further on.
 var clineStatuses = []status{
-	{toolcall.StatusBlocked, mentions("content", "The user denied this operation", "blocked by the .clineignore file")},
-	{toolcall.StatusToolError, anyOf(is("is_error", "true"), mentions("content", "The tool execution failed"))},
+	{toolcall.StatusBlocked, starts("content", clineDenial, "Command execution blocked by")},
+	{toolcall.StatusBlocked, allOf(starts("content", clineFailure, "Access to "), mentions("content",
+		"blocked by the .clineignore file", "blocked by CLINE_COMMAND_PERMISSIONS", "is not available in PLAN MODE"))},
+	{toolcall.StatusCancelled, anyOf(is("skipped", "true"), starts("content",
+		"Command cancelled", "Command was cancelled", "Task was interrupted before this tool call",
+		"Skipping tool ", "Tool was interrupted and not executed"))},
+	{toolcall.StatusToolError, anyOf(is("is_error", "true"), starts("content",
+		clineFailure, "Command failed with exit code", "Command terminated by signal", "Command execution timed out"))},
+	{toolcall.StatusToolError, allOf(is("tool", "use_mcp_tool"), starts("content", "Error:\n"))},
 }
 
 var (
 	// A tool is known by its form, so that new ones are read too: a tag that holds only other tags.
 	clineCallStart = regexp.MustCompile(`<([a-z]+(?:_[a-z]+)+)>\s*<[a-z_]+>`)
 	clineParameter = regexp.MustCompile(`<([a-z_]+)>`)
-	clineResult    = regexp.MustCompile(`(?s)^\[[a-z_]+.*?\] Result:\s*`)
 )
 
 // clineXMLCalls turns each <tool><parameter>text</parameter></tool> into {"name": …, "input": {…}}.
@@ -93,21 +103,4 @@ func clineParameters(body string) string {
 		members = append(members, `"`+name+`":`+raw)
 		body = body[end+len(closing):]
 	}
-}
-
-// clineXMLResults finds the text after "[tool for 'x'] Result:", which is in the same block or the next.
-func clineXMLResults(message gjson.Result) []gjson.Result {
-	blocks := message.Get("content.#.text").Array()
-	for i, block := range blocks {
-		heading := clineResult.FindString(block.Str)
-		if heading == "" {
-			continue
-		}
-		text := block.Str[len(heading):]
-		if text == "" && i+1 < len(blocks) {
-			text = blocks[i+1].Str
-		}
-		return []gjson.Result{gjson.Parse(`{"content":` + string(toolcall.Text(text)) + `}`)}
-	}
-	return nil
 }

@@ -21,6 +21,11 @@ var CopilotCLI = description{
 			session: "data.sessionId", cwd: "data.context.cwd data.cwd", header: true,
 		},
 		{time: "timestamp", inside: []shape{
+			{
+				when: allOf(is("type", "user.message"), is("data.source", "", "user"),
+					not(has("agentId data.parentToolCallId"))),
+				request: &request{id: "id", content: "data.content"},
+			},
 			{at: "data.toolRequests", call: &call{
 				id: "toolCallId", tool: "name", server: "mcpServerName", arguments: "arguments", echo: true,
 			}},

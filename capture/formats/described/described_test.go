@@ -8,16 +8,20 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
 )
 
-func FuzzGeminiCLI(f *testing.F)  { readertest.Fuzz(f, GeminiCLI) }
-func FuzzCopilotCLI(f *testing.F) { readertest.Fuzz(f, CopilotCLI) }
-func FuzzOpenHands(f *testing.F)  { readertest.Fuzz(f, OpenHands) }
-func FuzzADK(f *testing.F)        { readertest.Fuzz(f, ADK) }
-func FuzzInspect(f *testing.F)    { readertest.Fuzz(f, Inspect) }
-func FuzzATIF(f *testing.F)       { readertest.Fuzz(f, ATIF) }
-func FuzzAgentDojo(f *testing.F)  { readertest.Fuzz(f, AgentDojo) }
-func FuzzOpencode(f *testing.F)   { readertest.Fuzz(f, Opencode) }
-func FuzzCline(f *testing.F)      { readertest.Fuzz(f, Cline) }
-func FuzzOPA(f *testing.F)        { readertest.Fuzz(f, OPA) }
+func FuzzGeminiCLI(f *testing.F)   { readertest.Fuzz(f, GeminiCLI) }
+func FuzzCopilotCLI(f *testing.F)  { readertest.Fuzz(f, CopilotCLI) }
+func FuzzOpenHands(f *testing.F)   { readertest.Fuzz(f, OpenHands) }
+func FuzzADK(f *testing.F)         { readertest.Fuzz(f, ADK) }
+func FuzzInspect(f *testing.F)     { readertest.Fuzz(f, Inspect) }
+func FuzzATIF(f *testing.F)        { readertest.Fuzz(f, ATIF) }
+func FuzzAgentDojo(f *testing.F)   { readertest.Fuzz(f, AgentDojo) }
+func FuzzOpencode(f *testing.F)    { readertest.Fuzz(f, Opencode) }
+func FuzzCline(f *testing.F)       { readertest.Fuzz(f, Cline) }
+func FuzzAntigravity(f *testing.F) { readertest.Fuzz(f, Antigravity) }
+func FuzzQwenCode(f *testing.F)    { readertest.Fuzz(f, QwenCode) }
+func FuzzCursor(f *testing.F)      { readertest.Fuzz(f, Cursor) }
+func FuzzPi(f *testing.F)          { readertest.Fuzz(f, Pi) }
+func FuzzOPA(f *testing.F)         { readertest.Fuzz(f, OPA) }
 
 const copilotStart = `{"type":"session.start","data":{"sessionId":"s","context":{"cwd":"/repo"}}}` + "\n"
 

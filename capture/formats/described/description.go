@@ -5,6 +5,7 @@
 package described
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -12,6 +13,8 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
+
+const uuid = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 
 // A description says how one producer's logs are laid out.
 type description struct {
@@ -30,6 +33,8 @@ type description struct {
 	// manySessions says that a file may mix sessions, so that calls which name none must stay without one.
 	// Otherwise they share a session, which is named after how it starts.
 	manySessions bool
+	// sessionFile finds the session in a file's path, and subagentFile matches the path of a sub-agent's log.
+	sessionFile, subagentFile *regexp.Regexp
 	// restates says that a call is written again, under the same id, as it proceeds.
 	restates bool
 	// cutMarks are what the producer writes into a result that it has shortened or moved elsewhere.
@@ -53,14 +58,20 @@ type shape struct {
 	sessionBy func(object gjson.Result, enclosing string) string
 	// attachments is an object of long texts, to which arguments and results refer by attachment://KEY.
 	attachments path
-	// header makes session and cwd hold for the later documents too.
+	// ledByAgent holds where the user is another agent. With againLed, so it is in all that again leads to.
+	ledByAgent condition
+	againLed   bool
+	// header makes session, cwd and ledByAgent hold for the later documents too.
 	header bool
 	// opens says that a session without an id starts here.
 	opens bool
+	// answers says that the model answers here, so that its earlier calls will get no result without an id.
+	answers bool
 
-	turn   *turn
-	call   *call
-	result *result
+	request *request
+	turn    *turn
+	call    *call
+	result  *result
 	// unreadable is the reason to reject the object.
 	unreadable string
 
@@ -82,6 +93,8 @@ type call struct {
 	// view names one of several lists that each tell of the same calls. The nth call with some id in one view is
 	// the nth with that id in the others, since some models use an id more than once.
 	view string
+	// byOrder says that its result may lack its id.
+	byOrder bool
 	// echo says that what is already known of the call is more exact.
 	echo bool
 }
@@ -92,7 +105,10 @@ type result struct {
 	// or, with latest, the last call if that has no result.
 	id     path
 	latest bool
-	value  path
+	// These narrow that choice: the call's tool, by path or by name, and the text of one of its arguments.
+	tool, subject path
+	named         string
+	value         path
 	// end is when the call ended, if that is not the object's time.
 	end path
 	// statuses are tried in order. If none holds, the call succeeded.
@@ -101,6 +117,8 @@ type result struct {
 	cut condition
 	// optional says that the object may belong to something other than a call.
 	optional bool
+	// early says that it may be written just before its call.
+	early bool
 	// view and echo are as in a call.
 	view string
 	echo bool

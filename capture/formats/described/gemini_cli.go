@@ -23,12 +23,15 @@ var GeminiCLI = description{
 		allOf(is("type", "init"), has("session_id", "model", "timestamp")),
 		allOf(is("type", "tool_use"), has("tool_id", "tool_name")),
 	),
-	owns:     anyOf(has("$set $patch tool_id"), allOf(is("type", "user"), has("id", "content"))),
+	owns:     anyOf(has("$set $patch tool_id"), allOf(is("type", "user"), has("id", "content")), isGeminiPrompt),
 	restates: true,
 	cutMarks: []string{"<tool_output_masked>", "Output too large. Showing", "Tool output was too large"},
 	shapes: []shape{
-		{session: "sessionId $set.sessionId session_id", header: true},
+		{session: "sessionId $set.sessionId session_id", ledByAgent: is("kind", "subagent"), header: true},
 		{time: "timestamp", again: "messages $set.messages $patch $patch.updates", turn: &geminiTurn, inside: []shape{
+			{when: anyOf(is("type", "user"), isGeminiPrompt), request: &request{
+				id: "id", content: "displayContent content",
+			}},
 			{at: "toolCalls", time: "timestamp", inside: []shape{
 				{when: has("name args"), call: &call{id: "id", tool: "name", arguments: "args", statuses: []status{
 					{toolcall.StatusHeld, is("status", "awaiting_approval")},
@@ -56,6 +59,8 @@ var GeminiCLI = description{
 		{when: is("type", "tool_result"), time: "timestamp", result: &result{id: "tool_id", statuses: geminiStatuses}},
 	},
 }.format()
+
+var isGeminiPrompt = allOf(is("type", "message"), is("role", "user"), has("timestamp"))
 
 var geminiTurn = turn{
 	when: anyOf(is("type", "gemini"), has("tokens")), id: "id", model: "model", usage: "tokens",

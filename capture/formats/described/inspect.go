@@ -27,6 +27,9 @@ var Inspect = description{
 			sessionBy:   inspectSession,
 			attachments: "attachments transcript.content",
 			inside: []shape{
+				// Later messages in the user's role are the solver's.
+				{when: not(has("input.0.role")), request: &request{content: "input"}},
+				{at: "input", when: is("role", "user"), request: &request{content: "content"}},
 				{at: "events transcript.events", time: "timestamp", again: "events", inside: inspectEvents},
 				{at: "messages", when: not(is("source", "input")), inside: inspectMessages},
 			},
@@ -64,9 +67,10 @@ var inspectEvents = []shape{
 }
 
 var inspectMessages = []shape{
+	{when: is("role", "assistant"), answers: true},
 	{at: "tool_calls", call: &call{id: "id", tool: "function", arguments: "arguments", view: "messages", echo: true}},
 	{when: is("role", "tool"), result: &result{
-		id: "tool_call_id", value: "error.message content", statuses: inspectStatuses,
+		id: "tool_call_id", tool: "function", value: "error.message content", statuses: inspectStatuses,
 		view: "messages", echo: true, optional: true,
 	}},
 	{at: "content", when: is("type", "tool_use"), // a tool that the model's provider runs

@@ -17,6 +17,7 @@ import (
 func (r *reading) readCall(c *call, object gjson.Result, here scope) {
 	if here.session == "" {
 		here.session = r.unnamedSession(object)
+		r.queue.Requests.Hear(here.session, "", r.queue.Requests.Take(""))
 	}
 	arguments := c.arguments.in(object)
 	if c.argumentsBy != nil {
@@ -51,6 +52,10 @@ func (r *reading) readCall(c *call, object gjson.Result, here scope) {
 	}
 	r.add(key, found)
 	r.latest.AskedBy(here.turn)
+	if (found.ID == "" || c.byOrder) && !r.manySessions {
+		r.wait(r.latest)
+	}
+	r.takeEarly(r.latest)
 }
 
 // isRestated tells a call that is written again from another one that reuses its id.
@@ -66,11 +71,7 @@ func (r *reading) add(key string, found *toolcall.Call) {
 		r.waiting = nil
 	}
 	r.latest = r.queue.Add(r.line, key, found)
-	r.latest.State = key
 	r.seen[xxh3.HashString(key)] = struct{}{}
-	if found.ID == "" && !r.manySessions {
-		r.waiting = append(r.waiting, r.latest)
-	}
 }
 
 func (r *reading) complete(earlier *reader.Entry, found *toolcall.Call, echo bool) {
@@ -101,6 +102,10 @@ func (r *reading) readResult(res *result, object gjson.Result, here scope) {
 	if !known && !res.optional {
 		r.reject("it is the result of a call that the file lacks; give the whole log, from its start")
 	}
+	if res.early && (entry == nil || entry.Answered) {
+		r.keepEarly(earlyResult{result: res, object: object, scope: here})
+		return
+	}
 	if entry == nil || res.echo && entry.Answered {
 		return
 	}
@@ -130,13 +135,14 @@ func (r *reading) answered(res *result, object gjson.Result, session string) (en
 	switch {
 	case res.latest && r.latest != nil && !r.latest.Answered:
 		entry, r.waiting = r.latest, nil
-	case !res.latest && len(r.waiting) > 0:
-		entry, r.waiting = r.waiting[0], r.waiting[1:]
-	default:
+	case !res.latest:
+		entry = r.takeWaiting(res, object)
+	}
+	if entry == nil {
 		return nil, false
 	}
 	// An entry that has left the queue must not be counted into its size again.
-	if r.queue.Find(entryKey(entry)) != entry {
+	if entry.HasLeft() {
 		return nil, true
 	}
 	return entry, true
@@ -157,11 +163,6 @@ func (r *reading) key(session, id, view, role string) string {
 	counter := view + "\x00" + role + "\x00" + id
 	r.turns[counter]++
 	return key + "\x00" + strconv.Itoa(r.turns[counter])
-}
-
-func entryKey(entry *reader.Entry) string {
-	key, _ := entry.State.(string)
-	return key
 }
 
 func (r *reading) wasSeen(key string) bool {

@@ -16,10 +16,16 @@ var Opencode = description{
 	restates: true,
 	cutMarks: []string{"[Old tool result content cleared]"},
 	shapes: []shape{
-		{when: has("info.directory"), session: "info.id", cwd: "info.directory", header: true},
+		{
+			when: has("info.directory"), session: "info.id", cwd: "info.directory", ledByAgent: has("info.parentID"),
+			header: true,
+		},
 		{
 			session: "info.sessionID sessionID", cwd: "info.path.cwd", again: "messages",
-			inside: []shape{{at: "parts part @this", when: is("type", "tool"), time: "state.time.start",
+			inside: []shape{{
+				when: is("info.role", "user"), request: &request{id: "info.id", content: "parts"},
+			}, {
+				at: "parts part @this", when: is("type", "tool"), time: "state.time.start",
 				call: &call{id: "callID", tool: "tool", arguments: "state.input"},
 				inside: []shape{{when: is("state.status", "completed", "error"), result: &result{
 					id:    "callID",

@@ -28,6 +28,11 @@ var OpenHands = description{
 	shapes: []shape{
 		{when: anyOf(has("instance_id"), is("id", "0"), is("kind", "SystemPromptEvent")), opens: true},
 		{time: "timestamp", again: "history trajectory events items", inside: []shape{
+			{
+				when: allOf(is("source", "user"), anyOf(is("action", "message"), is("kind", "MessageEvent")),
+					not(has("sender"))),
+				request: &request{content: "args.content llm_message.content"},
+			},
 			{when: has("action", "args"), inside: openHandsActions},
 			{when: allOf(has("observation"), not(has("kind"))), inside: openHandsObservations},
 			{when: is("kind", "ActionEvent"), call: &call{

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
@@ -31,9 +34,11 @@ type reading struct {
 	// turns counts how often each view has told of each id in turnsSession.
 	turns        map[string]int
 	turnsSession string
-	// waiting are the calls of the latest call's session that have neither an id nor a result.
+	// waiting are the calls of the latest call's session whose results may not name them.
 	waiting []*reader.Entry
 	latest  *reader.Entry
+	// early are the results that found no call, by its id.
+	early map[string]earlyResult
 
 	// modelTurns are by session and id. lastTime is the latest that the log has named, which a new turn answers.
 	modelTurns map[[2]string]*reader.Turn
@@ -46,6 +51,7 @@ type scope struct {
 	time                time.Time
 	turn                *reader.Turn
 	attachments         map[string]gjson.Result
+	ledByAgent          bool
 }
 
 // callMark finds a call of any producer. JSON inside a string has its quotes escaped, and is not found.
@@ -58,9 +64,10 @@ func (d description) read(in *reader.Input, out *reader.Sink) error {
 		description: d,
 		out:         out,
 		queue:       reader.NewQueue(out),
-		header:      scope{agent: d.agent},
+		header:      d.scopeOf(filepath.ToSlash(out.File())),
 		seen:        map[uint64]struct{}{},
 		turns:       map[string]int{},
+		early:       map[string]earlyResult{},
 		modelTurns:  map[[2]string]*reader.Turn{},
 	}
 	r.queue.IsStray = func(reader.Document) bool { return false } // readDocument rejects those
@@ -74,6 +81,17 @@ func (d description) read(in *reader.Input, out *reader.Sink) error {
 		}
 	}
 	return err
+}
+
+// scopeOf is what a file's path says of its calls.
+func (d description) scopeOf(file string) scope {
+	s := scope{agent: d.agent, ledByAgent: d.subagentFile != nil && d.subagentFile.MatchString(file)}
+	if d.sessionFile != nil {
+		if match := d.sessionFile.FindStringSubmatch(file); match != nil {
+			s.session = match[1]
+		}
+	}
+	return s
 }
 
 func (r *reading) readDocument(document gjson.Result, continued bool) {
@@ -112,10 +130,17 @@ func (r *reading) readObject(s *shape, object gjson.Result, outer scope) {
 	}
 	here := s.scopeOf(object, outer)
 	if s.header {
-		r.header.session, r.header.cwd = here.session, here.cwd
+		r.header.session, r.header.cwd, r.header.ledByAgent = here.session, here.cwd, here.ledByAgent
 	}
 	if s.opens {
 		r.opening, r.unnamed = xxh3.HashString(object.Raw), ""
+		r.queue.Requests.Take("") // it was the previous session's
+	}
+	if s.answers {
+		r.giveUp(here.agent)
+	}
+	if s.request != nil {
+		r.readRequest(s.request, object, here)
 	}
 	if s.unreadable != "" {
 		r.reject(s.unreadable)
@@ -133,6 +158,7 @@ func (r *reading) readObject(s *shape, object gjson.Result, outer scope) {
 	for i := range s.inside {
 		r.find(&s.inside[i], object, here)
 	}
+	here.ledByAgent = here.ledByAgent || s.againLed
 	s.again.each(object, func(inner gjson.Result) { r.readObject(s, inner, here) })
 }
 
@@ -147,6 +173,10 @@ func (s *shape) scopeOf(object gjson.Result, outer scope) scope {
 	if at := reader.Time(s.time.in(object)); !at.IsZero() {
 		here.time = at
 	}
+	if here.session != outer.session && s.header {
+		here.ledByAgent = false
+	}
+	here.ledByAgent = here.ledByAgent || s.ledByAgent != nil && s.ledByAgent(object)
 	if s.attachments != "" {
 		here.attachments = s.attachments.in(object).Map()
 	}
@@ -165,6 +195,12 @@ func (r *reading) unnamedSession(firstCall gjson.Result) string {
 // fingerprint tells apart runs that have no id.
 func fingerprint(object gjson.Result) string {
 	return fmt.Sprintf("%016x", xxh3.HashString(object.Get("@ugly").Raw))
+}
+
+// objectOf is a value as JSON, for a shape whose objects must first be made.
+func objectOf(value any) gjson.Result {
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // it is valid
+	return gjson.ParseBytes(text)
 }
 
 func (r *reading) reject(reason string) { r.out.Reject(r.line, errors.New(reason)) }

@@ -12,9 +12,9 @@ import (
 
 // A turn says where an object has an answer of the model. The calls inside the object are the turn's.
 type turn struct {
-	when             condition
-	id, model, usage path
-	// late holds if the object was written only after its calls had run, so that its time is not the answer's.
+	when                   condition
+	id, model, usage, cost path
+	// late, if set, holds if the object was written after its calls had run, so that its time is not the answer's.
 	late condition
 }
 
@@ -29,11 +29,12 @@ func (r *reading) readTurn(t *turn, object gjson.Result, here scope) *reader.Tur
 	if found == nil {
 		found = r.queue.NewTurn(cmp.Or(here.session, r.unnamed), here.agent, id)
 		r.modelTurns[key] = found
-		if !t.late(object) {
+		if t.late == nil || !t.late(object) {
 			found.Lasted(r.lastTime, here.time)
 		}
 	}
 	found.Model = cmp.Or(t.model.text(object), found.Model)
+	found.CostUSD = cmp.Or(message.Dollars(t.cost.in(object)), found.CostUSD)
 	message.UsageOf(t.usage.in(object)).Raise(&found.Turn)
 	return found
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/internal/jsonsplit"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // toolMessage reads a result in Chat Completions or LangChain.
@@ -18,7 +19,14 @@ func toolMessage(it *item) (Event, bool) {
 	if id == "" && (it.Get("parts").IsArray() || it.Get(`content.#(type%"tool-*")`).Exists()) {
 		return Event{}, false // each part is a result with an id of its own
 	}
-	return Event{Kind: Answered, ID: id, Value: it.Undecoded("content")}, true
+	e := Event{Kind: Answered, ID: id, Value: it.Undecoded("content")}
+	if id == "" {
+		e.Pair = it.First("tool_name", "name").Str
+	}
+	if it.Get("status").Str == "error" || it.Get("is_error").Bool() {
+		e.Status = toolcall.StatusToolError
+	}
+	return e, true
 }
 
 // appendChatCalls reads the calls that a message of Chat Completions or LangChain has beside its content.

@@ -10,7 +10,7 @@ import (
 // geminiCall reads the functionCall of a part. Its id is optional, and so are the arguments of a tool that has none.
 func geminiCall(v gjson.Result) Event {
 	name := v.Get("name").Str
-	e := Event{Kind: Called, ID: v.Get("id").Str, Pair: name, Tool: name, Value: reader.First(v, "args", "arguments")}
+	e := Event{Kind: Called, ID: v.Get("id").Str, Tool: name, Value: reader.First(v, "args", "arguments")}
 	if !e.Value.Exists() && !reader.First(v, "willContinue", "will_continue", "partialArgs", "partial_args").Exists() {
 		e.Value = noArguments
 	}
@@ -28,7 +28,7 @@ func geminiResult(v gjson.Result) Event {
 
 // geminiCode reads code that the model ran with the API's own tool.
 func geminiCode(v gjson.Result) Event {
-	return Event{Kind: Called, Pair: codeTool, Tool: codeTool, Value: v}
+	return Event{Kind: Called, Tool: codeTool, Value: v}
 }
 
 func geminiCodeResult(v gjson.Result) Event {

@@ -31,7 +31,7 @@ type Event struct {
 	ID, Tool, Agent, Server string
 	// Namespace is the group of tools that a call of the Responses API names beside its tool.
 	Namespace string
-	// Pair joins a call and its result where they have no id.
+	// Pair is the tool that a result names, which finds its call where there are no ids.
 	Pair string
 	// Approval is the id of the request for a person's approval that the event belongs to.
 	Approval string

@@ -78,6 +78,11 @@ func UsageOf(usage gjson.Result) Usage {
 			Input: count("inputTokens"), Output: count("outputTokens"),
 			CacheRead: count("cacheReadInputTokens"), CacheWrite: count("cacheWriteInputTokens"),
 		}
+	case v.Get("cacheRead").Exists(): // pi
+		return Usage{
+			Input: count("input"), Output: count("output"),
+			CacheRead: count("cacheRead"), CacheWrite: count("cacheWrite"),
+		}
 	case v.First("promptTokenCount", "prompt_token_count", "cached").Exists(): // Gemini's API, its SDK and its CLI
 		return Inclusive(
 			count("promptTokenCount", "prompt_token_count", "input")+

@@ -49,12 +49,16 @@ type Entry struct {
 
 	keys []string
 	size int
+	left bool
 
 	speaker *speakerTurns
 	turn    *Turn
 	// nearby are the turns that go with this call if they make none.
 	nearby []*Turn
 }
+
+// HasLeft reports whether the call has left the queue, after which it must not be changed.
+func (e *Entry) HasLeft() bool { return e.left }
 
 // NewQueue makes a queue that empties into out.
 func NewQueue(out *Sink) *Queue {
@@ -182,6 +186,7 @@ func (q *Queue) drain(size int) error {
 		q.entries[0] = nil // or the slice's array would keep it in memory
 		q.entries = q.entries[1:]
 		q.size -= e.size
+		e.left = true
 		for _, key := range e.keys {
 			if q.index[key] == e {
 				delete(q.index, key)
