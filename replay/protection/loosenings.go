@@ -2,6 +2,7 @@ package protection
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -111,8 +112,12 @@ func (s *search) run(maker *trialMaker) {
 	stateful := slices.DeleteFunc(changed, func(rule engine.Rule) bool {
 		return !s.baseline.Needs().Session || !rule.Session && s.baseline.Terms().Language == ""
 	})
+	tried := map[string]bool{} // an edited rule comes twice, mostly with the same tools
 	for _, rule := range stateful[:min(mostStateful, len(stateful))] {
-		s.try(maker.sessionsFor(rule), sessionsPerRule)
+		if tools := fmt.Sprintf("%q %q", rule.Tools, maker.toolsFor(rule)); !tried[tools] {
+			tried[tools] = true
+			s.try(maker.sessionsFor(rule), sessionsPerRule)
+		}
 	}
 }
 

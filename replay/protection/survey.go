@@ -37,7 +37,8 @@ type survey struct {
 	// rules are the candidates' that name arguments.
 	rules []engine.Rule
 	// awaited are the candidates' patterns that no tool has matched yet.
-	awaited []string
+	awaited  []string
+	patterns map[string]*toolPattern
 	// mentions are the commands and paths in the candidates' deny and ask rules.
 	mentions mentions
 	claims   claimSurvey
@@ -71,7 +72,9 @@ type specimen struct {
 }
 
 func newSurvey(r *run.Run, forDrills bool) *survey {
-	s := &survey{tools: map[string]*toolSurvey{}, counts: r.Counts(), forDrills: forDrills}
+	s := &survey{
+		tools: map[string]*toolSurvey{}, patterns: map[string]*toolPattern{}, counts: r.Counts(), forDrills: forDrills,
+	}
 	for _, subject := range r.Subjects {
 		if subject.Role != run.Candidate {
 			continue
@@ -90,7 +93,8 @@ func newSurvey(r *run.Run, forDrills bool) *survey {
 
 // concerns reports whether a rule's arguments are those of a tool.
 func concerns(rule engine.Rule, tool string) bool {
-	return glob.NewSet(rule.Tools).Admits(tool) && rule.AppliesTo(tool)
+	isNamed := func(pattern string) bool { return glob.Matches(pattern, tool) }
+	return (len(rule.Tools) == 0 || slices.ContainsFunc(rule.Tools, isNamed)) && rule.AppliesTo(tool)
 }
 
 func (s *survey) add(r *record.Record) {
@@ -136,7 +140,7 @@ func (s *survey) addTool(name string) *toolSurvey {
 			}
 		}
 	}
-	s.awaited = slices.DeleteFunc(s.awaited, func(pattern string) bool { return glob.New(pattern).Match(name) })
+	s.awaited = slices.DeleteFunc(s.awaited, func(pattern string) bool { return glob.Matches(pattern, name) })
 	s.tools[name] = t
 	s.names++
 	s.models++
@@ -180,8 +184,13 @@ func (t *toolSurvey) hasRoomFor(path string) bool {
 
 // hasRoomFor does the same for tools.
 func (s *survey) hasRoomFor(tool string) bool {
-	resembles := func(pattern string) bool { return glob.New(pattern).Match(tool) || nearlyMatches(pattern, tool) }
-	return len(s.tools) < mostTools || len(s.tools) < 2*mostTools && slices.ContainsFunc(s.awaited, resembles)
+	if len(s.tools) < mostTools || len(s.tools) >= 2*mostTools {
+		return len(s.tools) < mostTools
+	}
+	name := nameOf(tool)
+	return slices.ContainsFunc(s.awaited, func(pattern string) bool {
+		return glob.Matches(pattern, tool) || s.patternOf(pattern).nearlyMatches(name)
+	})
 }
 
 func (s *survey) admit(t *toolSurvey, r *record.Record) {

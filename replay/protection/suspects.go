@@ -4,12 +4,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
+	"sync"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
-	"github.com/woulddeny/woulddeny/internal/text/naming"
 	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
@@ -21,6 +19,12 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 		return nil, "an external engine's rules cannot be read"
 	}
 	rules, tools := candidate.Policy.Rules(), s.toolNames()
+	names := sync.OnceValue(func() (all []*toolName) {
+		for _, tool := range tools {
+			all = append(all, nameOf(tool))
+		}
+		return all
+	})
 	for _, rule := range rules {
 		add := func(kind, written, meant string) {
 			id := run.FindingID("s", rule.Text, string(rule.Action), kind, written)
@@ -33,7 +37,7 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 		}
 		for _, pattern := range rule.Tools {
 			if !slices.ContainsFunc(tools, glob.New(pattern).Match) {
-				add("tool", pattern, meantTool(rules, rule, pattern, tools))
+				add("tool", pattern, meantTool(rules, rule, s.patternOf(pattern), names()))
 			}
 		}
 		if len(rule.Arguments) == 0 {
@@ -49,14 +53,15 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 }
 
 // meantTool is the tool that a pattern nearly matches, unless the policy shows that it knows the two apart.
-func meantTool(rules []engine.Rule, rule engine.Rule, pattern string, tools []string) string {
+func meantTool(rules []engine.Rule, rule engine.Rule, pattern *toolPattern, names []*toolName) string {
 	selective := !rule.AppliesTo("no tool has this name")
-	for _, tool := range tools {
-		if !nearlyMatches(pattern, tool) {
+	for _, name := range names {
+		if !pattern.nearlyMatches(name) {
 			continue
 		}
+		tool := name.text
 		namesBoth := func(r engine.Rule) bool {
-			return slices.Contains(r.Tools, pattern) && glob.NewSet(r.Tools).Match(tool)
+			return slices.Contains(r.Tools, pattern.text) && glob.NewSet(r.Tools).Match(tool)
 		}
 		if selective && rule.AppliesTo(tool) || slices.ContainsFunc(rules, namesBoth) {
 			continue // an engine may know a tool by several names
@@ -64,72 +69,6 @@ func meantTool(rules []engine.Rule, rule engine.Rule, pattern string, tools []st
 		return tool
 	}
 	return ""
-}
-
-func nearlyMatches(pattern, tool string) bool {
-	barePattern, bareTool := naming.Bare(pattern), naming.Bare(tool)
-	if alike(pattern, tool) || alike(pattern, bareTool) || barePattern != "*" && alike(barePattern, tool) {
-		return true
-	}
-	// A server's name may also be joined by one underscore or dash, as in github_delete_branch.
-	words := naming.Words(tool)
-	for i := 1; i < min(len(words), 3) && len(naming.Words(pattern))+strings.Count(pattern, "*") > 1; i++ {
-		if glob.New(squeezed(pattern)).Match(strings.Join(words[i:], "")) && isPrefix(words[:i]) {
-			return true
-		}
-	}
-	return false
-}
-
-// isPrefix reports whether words may be a server's name, and not the start of the tool's own as in get_delete_log.
-func isPrefix(words []string) bool { return !naming.OnlyReads(strings.Join(words, "_")) }
-
-var separators = strings.NewReplacer("_", "", "-", "", " ", "", ".", "")
-
-func squeezed(name string) string { return separators.Replace(strings.ToLower(name)) }
-
-// alike allows for letter case, separators, and an edit or two, by the length of the name.
-func alike(pattern, name string) bool {
-	before, after, wild := strings.Cut(pattern, "*")
-	if !wild {
-		return fewEditsApart(squeezed(pattern), squeezed(name))
-	}
-	if glob.New(strings.ToLower(pattern)).Match(strings.ToLower(name)) {
-		return true
-	}
-	if strings.Trim(after, "*") != "" && strings.Trim(before, "*") != "" {
-		return glob.New(squeezed(pattern)).Match(squeezed(name))
-	}
-	// Compare the pattern's one literal part with as many whole words at that end of the name, or anywhere.
-	literal, words := naming.Words(before+after), naming.Words(name)
-	for at := 0; len(literal) > 0 && at+len(literal) <= len(words); at++ {
-		placed := (before == "" || at == 0) && (strings.HasSuffix(pattern, "*") || at+len(literal) == len(words))
-		if placed && fewEditsApart(strings.Join(literal, ""), strings.Join(words[at:at+len(literal)], "")) {
-			return true
-		}
-	}
-	return false
-}
-
-func fewEditsApart(written, recorded string) bool {
-	const shortestForOneEdit, shortestForTwo, longest = 4, 7, 200
-	edits := 0
-	switch size := max(len(written), len(recorded)); {
-	case size > longest:
-	case size >= shortestForTwo:
-		edits = 2
-	case size >= shortestForOneEdit:
-		edits = 1
-	}
-	if written == recorded || edits == 0 || max(len(written)-len(recorded), len(recorded)-len(written)) > edits {
-		return written == recorded
-	}
-	distance := levenshtein.ComputeDistance(written, recorded)
-	return distance <= edits || distance == 2 && sameLetters(written, recorded) // two that have changed places
-}
-
-func sameLetters(a, b string) bool {
-	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
 // pathsUnder lists the arguments of the tools that a rule is about.

@@ -95,9 +95,13 @@ func (p *policyCount) ruleWarnings(rules []engine.Rule) (all []string) {
 	if p.candidate.Language() != "" {
 		return p.unmatchedRules(rules)
 	}
+	positions := map[string]int{}
+	for position, rule := range slices.Backward(rules) {
+		positions[rule.ID] = position
+	}
 	for position, rule := range rules {
 		idle := p.tally.idlePatterns(rule.ID, rule.Tools, nil)
-		reached, decides, hiddenBy := p.reach(rules, position)
+		reached, decides, hiddenBy := p.reach(rules, positions, position)
 		switch {
 		case len(idle) > 0:
 			all = append(all, idle...)
@@ -117,17 +121,19 @@ func (p *policyCount) ruleWarnings(rules []engine.Rule) (all []string) {
 
 // reach says whether any call got as far as a rule, whether the rule decided any, and which rules decided the calls
 // that it matched.
-func (p *policyCount) reach(rules []engine.Rule, position int) (reached, decides bool, hiddenBy []string) {
+func (p *policyCount) reach(
+	rules []engine.Rule, positions map[string]int, position int,
+) (reached, decides bool, hiddenBy []string) {
 	rule, tools := rules[position], p.tally.tools.list
 	for tool, calls := range p.quiet {
 		reached = reached || calls > 0 && rule.AppliesTo(tools[tool])
 	}
 	for k := range p.kinds {
 		o := k.outcome
-		denier := slices.IndexFunc(rules, func(r engine.Rule) bool { return r.ID == o.Rule })
-		deniedEarlier := o.Denied() && denier >= 0 && denier < position && !rules[denier].Late
+		denier, isRule := positions[o.Rule]
+		deniedEarlier := o.Denied() && isRule && denier < position && !rules[denier].Late
 		reached = reached || rule.AppliesTo(tools[k.tool]) && !deniedEarlier
-		decides = decides || denier == position
+		decides = decides || isRule && denier == position
 		for _, match := range o.MatchedRules {
 			if match.Rule == rule.ID && !slices.Contains(hiddenBy, o.Rule) {
 				hiddenBy = append(hiddenBy, o.Rule)

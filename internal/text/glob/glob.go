@@ -4,6 +4,7 @@ package glob
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/woulddeny/woulddeny/internal/python/pytext"
 )
@@ -11,7 +12,9 @@ import (
 // Pattern is a pattern of Python's fnmatch.fnmatchcase. Every string is a valid one.
 type Pattern struct {
 	source string
-	parts  []globPart
+	// The pattern is a plain start, and then the parts.
+	start string
+	parts []globPart
 }
 
 // A globPart is a star, or one character that is (or is not) in the ranges.
@@ -22,8 +25,12 @@ type globPart struct {
 
 // New compiles a pattern.
 func New(pattern string) Pattern {
-	g := Pattern{source: pattern}
-	for rest := pytext.Runes(pattern); len(rest) > 0; {
+	plain := strings.IndexFunc(pattern, isSpecial)
+	if plain < 0 {
+		return Pattern{source: pattern, start: pattern}
+	}
+	g := Pattern{source: pattern, start: pattern[:plain]}
+	for rest := pytext.Runes(pattern[plain:]); len(rest) > 0; {
 		c := rest[0]
 		rest = rest[1:]
 		part := globPart{ranges: [][2]rune{{c, c}}}
@@ -41,6 +48,18 @@ func New(pattern string) Pattern {
 	}
 	return g
 }
+
+// Matches is Match for a pattern that is used once. Most are ruled out by their start, before they are compiled.
+func Matches(pattern, name string) bool {
+	for i := 0; i < len(pattern) && !isSpecial(rune(pattern[i])); i++ {
+		if i == len(name) || name[i] != pattern[i] {
+			return false
+		}
+	}
+	return New(pattern).Match(name)
+}
+
+func isSpecial(c rune) bool { return c == '*' || c == '?' || c == '[' || c > unicode.MaxASCII }
 
 // bracketEnd finds the closing bracket. One that comes first is an ordinary member.
 func bracketEnd(rest []rune) int {
@@ -93,7 +112,10 @@ func (p *globPart) accepts(r rune) bool {
 
 // Match reports whether the whole name fits the pattern.
 func (g Pattern) Match(name string) bool {
-	part, at := 0, 0
+	if !strings.HasPrefix(name, g.start) {
+		return false
+	}
+	part, at := 0, len(g.start)
 	// After a mismatch, the latest star takes one more character and matching resumes behind it.
 	starPart, starAt := -1, 0
 	for at < len(name) {
