@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
@@ -49,6 +50,8 @@ func WithSettings(settings engine.Settings) Option {
 // Load reads a policy in any of the languages: a file, a folder, or several of them with commas between.
 // A mistake is reported with file, line and fix.
 func Load(path string, options ...Option) (*Policy, error) {
+	loading.Add(1)
+	defer loading.Add(-1)
 	var settings engine.Settings
 	for _, option := range options {
 		option(&settings)
@@ -78,6 +81,11 @@ func Load(path string, options ...Option) (*Policy, error) {
 	}
 	return Restore(settings, sources...)
 }
+
+var loading atomic.Int32
+
+// IsLoading reports whether [Load] is at work, which nothing can interrupt.
+func IsLoading() bool { return loading.Load() > 0 }
 
 // Parse reads the text of a policy. The name appears in errors.
 func Parse(name, text string) (*Policy, error) {

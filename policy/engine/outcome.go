@@ -37,6 +37,8 @@ type Outcome struct {
 	// Fitted is set, in a replay, on some of the calls that the policy was made from. It is what the policy would
 	// answer had it been made without the call's session, or UNKNOWN if that cannot be told.
 	Fitted toolcall.Action `json:"fitted,omitzero"`
+	// Overran tells Stateless that a rule passed a limit on its work. It is no part of the answer.
+	Overran bool `json:"-"`
 }
 
 // The outcomes of a call that nothing objects to.

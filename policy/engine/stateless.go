@@ -16,6 +16,7 @@ type stateless struct {
 	workspace *Workspace
 	decide    func(call *toolcall.Call) Outcome
 	outcomes  Outcomes
+	overruns  Overruns
 }
 
 func (d *stateless) Before(mode toolcall.Mode, _ State) (Decision, time.Duration) {
@@ -23,7 +24,7 @@ func (d *stateless) Before(mode toolcall.Mode, _ State) (Decision, time.Duration
 		return Decision{Outcome: Observed}, 0
 	}
 	start := time.Now()
-	outcome := d.decide(d.workspace.Call())
+	outcome := d.overruns.Decide(d.workspace, d.decide)
 	took := time.Since(start)
 	return Decision{Outcome: d.outcomes.Intern(&outcome)}, took
 }

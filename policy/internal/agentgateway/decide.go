@@ -21,6 +21,8 @@ var (
 	defaultAllow = toolcall.Match{Rule: "default: there is no allow rule", ReasonCodes: []string{"DEFAULT_ALLOW"}}
 )
 
+const pastLimit = "it passed its cost limit"
+
 // A request is a call as one backend sees it. An empty field is not known.
 type request struct {
 	tool, target, principal string
@@ -30,14 +32,18 @@ type request struct {
 // decide asks each backend that the call may have gone to, and answers if they agree.
 func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
 	var outcome engine.Outcome
+	overran := false
 	for i, b := range p.backendsOf(call) {
 		own := b.decide(b.request(call))
+		overran = overran || own.Overran
 		if i == 0 {
 			outcome = own
 		} else if own.Action != outcome.Action {
-			return engine.Undecided("the routes decide differently, and the call's server does not tell which it took")
+			outcome = engine.Undecided("the routes decide differently, and the call's server does not tell which it took")
+			break
 		}
 	}
+	outcome.Overran = overran
 	return outcome
 }
 
@@ -84,11 +90,15 @@ func (b *backend) hasAllowRules() bool {
 }
 
 // decide gives the gateway's answer if it is the same however the rules in doubt turn out.
-func (b *backend) decide(asked request) engine.Outcome {
+func (b *backend) decide(asked request) (outcome engine.Outcome) {
 	var denials, allowances []toolcall.Match
 	var mayDeny, mayAllow string
+	overran := false
+	defer func() { outcome.Overran = overran }()
 	for _, r := range b.rules {
-		switch holds, doubt := r.holds(asked); {
+		holds, doubt := r.holds(asked)
+		overran = overran || doubt == pastLimit
+		switch {
 		case doubt != "" && r.kind == allow:
 			mayAllow = cmp.Or(mayAllow, r.ID+": "+doubt)
 		case doubt != "":
@@ -123,6 +133,8 @@ func (r *rule) holds(asked request) (holds bool, doubt string) {
 	switch {
 	case err == nil && isBool:
 		return bool(truth), ""
+	case celvalue.PassedLimit(err):
+		return false, pastLimit
 	case r.foreign != "":
 		return false, "it reads " + r.foreign + ", which was not recorded"
 	case errors.Is(err, errNoClaims):

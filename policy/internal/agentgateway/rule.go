@@ -81,7 +81,7 @@ func (r *rule) compile(text string) error {
 		return doubt != "" || holds != (r.kind == require)
 	}
 	r.noteReads(tree.Expr())
-	r.program, err = env.Program(parsed, cel.CostLimit(celvalue.CostLimit))
+	r.program, err = celvalue.Program(env, parsed)
 	return err
 }
 

@@ -114,11 +114,15 @@ type callList struct {
 // reset prepares for the next evaluation.
 func (l *callList) reset() { l.calls, l.parsed, l.missing = nil, nil, "" }
 
-func (l *callList) show(calls []history.Call) ref.Val {
+func (l *callList) follow(calls []history.Call) {
 	l.calls = calls
 	for len(l.items) < len(calls) {
 		l.items = append(l.items, &earlierCall{list: l, position: len(l.items)})
 	}
+}
+
+func (l *callList) show(calls []history.Call) ref.Val {
+	l.follow(calls)
 	return types.NewRefValList(types.DefaultTypeAdapter, slices.Clip(l.items[:len(calls)]))
 }
 

@@ -19,7 +19,9 @@ type decider struct {
 	workspace *engine.Workspace
 	reader    *reader
 
-	steps        []step
+	// all has a step for each check, and steps those that may object to the current call.
+	all, steps   []*step
+	byTool       engine.Memo[[]*step]
 	limits       rateLimits
 	output       outputScanner
 	keepsHistory bool
@@ -33,6 +35,18 @@ type step struct {
 	check    check
 	stateful bool
 	found    finding
+	overruns engine.Overruns
+}
+
+func (s *step) run(w *engine.Workspace, state engine.State) {
+	if s.overruns.Spares(w.Call()) {
+		s.found = finding{unknown: engine.Spared}
+		return
+	}
+	s.found = s.check(state)
+	if s.found.overran {
+		s.overruns.Note(w.Call(), w.RealTime)
+	}
 }
 
 // Start binds the rules to the workspace's reader, and warms them up.
@@ -52,7 +66,7 @@ func (p *Policy) start(w *engine.Workspace) *decider {
 	for _, rule := range p.rules {
 		if c, ok := rule.Options.(checker); ok {
 			check := rule.forItsAgents(r, c.bind(r))
-			d.steps = append(d.steps, step{rule: rule, check: check, stateful: rule.Options.needs().Session})
+			d.all = append(d.all, &step{rule: rule, check: check, stateful: rule.Options.needs().Session})
 		}
 	}
 	if slices.ContainsFunc(optionsOf[*expression](p), func(c *expression) bool { return c.syntax.needs.History }) {
@@ -88,7 +102,9 @@ var sample = toolcall.Call{
 func (d *decider) warmUp() {
 	scratch := new(engine.Memory)
 	d.reader.read(&sample)
-	d.runChecks(engine.State{Own: scratch, Shared: scratch})
+	for _, s := range d.all {
+		s.check(engine.State{Own: scratch, Shared: scratch})
+	}
 }
 
 func (d *decider) Before(mode toolcall.Mode, state engine.State) (engine.Decision, time.Duration) {
@@ -124,9 +140,9 @@ func (d *decider) Replay(inMonitor, inEnforce engine.State) engine.Answer {
 	d.reader.follow(d.workspace)
 	a := engine.Answer{Took: d.runChecks(inMonitor)}
 	a.Monitor = d.conclude(toolcall.Monitor, inMonitor)
-	for i := range d.steps {
-		if s := &d.steps[i]; s.stateful {
-			s.found = s.check(inEnforce)
+	for _, s := range d.steps {
+		if s.stateful {
+			s.run(d.workspace, inEnforce)
 		}
 	}
 	a.Enforce = d.conclude(toolcall.Enforce, inEnforce)
@@ -150,11 +166,13 @@ func (d *decider) runChecks(state engine.State) time.Duration {
 	if len(d.policy.rules) == 0 {
 		return 0
 	}
+	d.steps = d.byTool.Of(r.call.Tool, func() []*step {
+		return engine.Only(d.all, func(s *step) bool { return s.rule.mayObject(r.call.Tool) })
+	})
 	var untilDenial time.Duration
 	denied, start := false, clock()
-	for i := range d.steps {
-		s := &d.steps[i]
-		s.found = s.check(state)
+	for _, s := range d.steps {
+		s.run(d.workspace, state)
 		if !denied && s.found.codes != nil && !s.rule.Asks {
 			denied, untilDenial = true, clock()-start+r.borrowed
 		}
@@ -173,8 +191,8 @@ func (d *decider) conclude(mode toolcall.Mode, state engine.State) engine.Decisi
 		return engine.Decision{Outcome: engine.Allowed, Cost: state.Shared.Cost}
 	}
 	found := noFindings()
-	for i := range d.steps {
-		if s := &d.steps[i]; s.found.codes != nil || s.found.unknown != "" {
+	for _, s := range d.steps {
+		if s.found.codes != nil || s.found.unknown != "" {
 			found.add(s.found, s.rule)
 		}
 	}
@@ -205,12 +223,12 @@ func (d *decider) conclude(mode toolcall.Mode, state engine.State) engine.Decisi
 
 // hasNothingToWeigh is true of most calls: no check found anything, and no rate limit may.
 func (d *decider) hasNothingToWeigh() bool {
-	for i := range d.steps {
-		if s := &d.steps[i]; s.found.codes != nil || s.found.unknown != "" {
+	for _, s := range d.steps {
+		if s.found.codes != nil || s.found.unknown != "" {
 			return false
 		}
 	}
-	return len(d.limits.rules) == 0
+	return len(d.limits.covering(d.reader.call)) == 0
 }
 
 // book notes that the current call runs, after a wait.

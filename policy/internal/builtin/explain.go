@@ -43,7 +43,7 @@ func (p *Policy) ExplainAfter(
 	d.reader.read(call)
 	var lines []string
 	denied := false
-	for _, s := range d.steps {
+	for _, s := range d.all {
 		var sightings []sighting
 		d.reader.sightings = &sightings
 		found := s.check(state)

@@ -16,7 +16,7 @@ import (
 // A recollection is what rate limits and CEL remember of a session.
 type recollection struct {
 	// windows has, for each rate limit, the latest times that took a slot, in Unix nanoseconds.
-	windows [][]int64
+	windows map[int][]int64
 	// latest is the latest recorded time of a call that a rate limit covered.
 	latest int64
 	// delay is how much longer the session has been kept waiting than when it was recorded.
@@ -75,6 +75,13 @@ func (h *recollection) add(call *toolcall.Call, price float64) {
 	}
 }
 
+func (h *recollection) setWindow(limit int, window []int64) {
+	if h.windows == nil {
+		h.windows = map[int][]int64{}
+	}
+	h.windows[limit] = window
+}
+
 // These stand where the number of windows would, which they cannot be.
 const spendingFollows, ledgerFollows = -1, -2
 
@@ -88,8 +95,13 @@ func (h *recollection) Save() []byte {
 	if h.spending != nil {
 		out = h.spending.appendTo(record.AppendInts(out, spendingFollows))
 	}
-	out = record.AppendInts(out, int64(len(h.windows)))
-	for _, window := range h.windows {
+	windows := 0
+	for i := range h.windows {
+		windows = max(windows, i+1)
+	}
+	out = record.AppendInts(out, int64(windows))
+	for i := range windows {
+		window := h.windows[i]
 		out = record.AppendInts(out, int64(len(window)))
 		out = record.AppendInts(out, window...)
 	}
@@ -120,12 +132,14 @@ func (*Policy) Restore(saved []byte) (engine.History, error) {
 		h.spending.read(in)
 		windows = in.Int()
 	}
-	for ; windows > 0 && in.Err() == nil; windows-- {
+	for i := 0; int64(i) < windows && in.Err() == nil; i++ {
 		var window []int64
 		for times := in.Int(); times > 0 && in.Err() == nil; times-- {
 			window = append(window, in.Int())
 		}
-		h.windows = append(h.windows, window)
+		if window != nil {
+			h.setWindow(i, window)
+		}
 	}
 	h.latest = in.Int()
 	h.delay = time.Duration(in.Int())

@@ -35,6 +35,7 @@ type Policy struct {
 	rules []*rule
 	// needs is what the rules need together.
 	needs     engine.Needs
+	terms     engine.Terms
 	detectors detect.Tables
 	// ownDetectors lists the tables (pii, secrets, injection) that the file replaces.
 	ownDetectors []string
@@ -101,6 +102,7 @@ func parse(source engine.Source) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.terms = p.readTerms()
 	p.digest = fmt.Sprintf("%.16x", sha256.Sum256(meaning))
 	return p, nil
 }
@@ -158,7 +160,9 @@ func (p *Policy) Digest() string { return p.digest }
 func (p *Policy) Needs() engine.Needs { return p.needs }
 
 // Terms always have a price, since there is a default.
-func (p *Policy) Terms() engine.Terms {
+func (p *Policy) Terms() engine.Terms { return p.terms }
+
+func (p *Policy) readTerms() engine.Terms {
 	terms := engine.Terms{CostPerCall: new(p.costPerCall)}
 	terms.Asks = slices.ContainsFunc(p.rules, func(r *rule) bool { return r.Asks })
 	terms.Waits = slices.ContainsFunc(optionsOf[*rateLimit](p), func(l *rateLimit) bool { return l.Waits })

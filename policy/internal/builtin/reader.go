@@ -21,12 +21,15 @@ type reader struct {
 	// realTime is the workspace's.
 	realTime bool
 
-	doc       jsontree.Doc
-	args      jsontree.Value
-	parsing   work
-	repr      []byte
-	arguments scan
-	result    scan
+	doc     jsontree.Doc
+	args    jsontree.Value
+	parsing work
+	// converted is the arguments as CEL takes them.
+	converted  any
+	converting work
+	repr       []byte
+	arguments  scan
+	result     scan
 
 	// found has the destinations in the arguments.
 	found   []origin.Value
@@ -81,6 +84,7 @@ func (r *reader) follow(w *engine.Workspace) {
 func (r *reader) read(call *toolcall.Call) {
 	r.call, r.serial = call, 0
 	r.parsing.done, r.arguments.done, r.result.done, r.finding.done = false, false, false, false
+	r.converting.done = false
 }
 
 func (r *reader) once(w *work, do func()) {
@@ -102,6 +106,13 @@ func (r *reader) once(w *work, do func()) {
 func (r *reader) parsed() jsontree.Value {
 	r.once(&r.parsing, func() { r.args = r.doc.Parse(string(r.call.Arguments)) })
 	return r.args
+}
+
+// native returns the arguments for CEL. They must be known.
+func (r *reader) native() any {
+	args := r.parsed()
+	r.once(&r.converting, func() { r.converted = native(args) })
+	return r.converted
 }
 
 // register adds a pattern to the sieve and returns its index.

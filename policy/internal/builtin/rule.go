@@ -100,6 +100,8 @@ type finding struct {
 	originCall int
 	// unknown says why the rule could not be evaluated.
 	unknown string
+	// overran says that the rule passed a limit on its work.
+	overran bool
 }
 
 // What a rule can find missing from a record.

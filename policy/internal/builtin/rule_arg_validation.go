@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -117,7 +118,7 @@ func (a *argValidation) bind(r *reader) check {
 		for i := range bound {
 			name, failed, err := bound[i].check(args)
 			if err != nil {
-				f.unknown = err.Error()
+				f.unknown, f.overran = err.Error(), errors.Is(err, pyre.ErrGaveUp)
 			}
 			if failed != "" && f.codes == nil {
 				f.codes = []string{"ARG_VALIDATION:" + name + ":" + failed}

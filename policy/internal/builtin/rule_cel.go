@@ -3,7 +3,6 @@ package builtin
 import (
 	"cmp"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -12,7 +11,6 @@ import (
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/parser"
 
-	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/yamlfile"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -33,14 +31,14 @@ var celType = &ruleType{
 type expression struct {
 	DenyIf, Reason string
 	program        cel.Program
-	syntax         celSyntax
+	// indexed is the program that finds earlier calls by an index. It is nil if there is nothing to look up.
+	indexed cel.Program
+	syntax  celSyntax
 	// oneLine is the expression without its layout and comments.
 	oneLine string
 	formula logic.Formula
+	gate    gate
 }
-
-// celCostLimit allows some hundred thousand steps, or a search of a few MB of text.
-const celCostLimit = 1_000_000
 
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	registry, err := types.NewRegistry()
@@ -80,23 +78,26 @@ func parseCEL(_ *Policy, fields yamlfile.Map) options {
 		source.Fail("%v", err)
 		return c
 	}
-	checked, issues := env.Compile(c.DenyIf)
-	if issues.Err() != nil {
+	checked, err := celvalue.Compile(env, c.DenyIf)
+	if err != nil {
 		const variables = "tool, args, agent, server, principal, claims, time, session.count, session.cost, " +
 			"session.tools, session.origins and session.calls, whose items have tool, args, status, time and result"
-		source.Fail("deny_if: %s; it can use %s", issues.Errors()[0].Message, variables)
+		source.Fail("deny_if: %v; it can use %s", err, variables)
 		return c
 	}
 	if kind := checked.OutputType(); kind != cel.BoolType && kind != cel.DynType {
 		source.Fail("deny_if must be true or false, but gives %s", kind)
 	}
 	tree := checked.NativeRep()
-	c.syntax = readSyntax(tree)
+	c.syntax, c.gate = readSyntax(tree), gateOf(tree.Expr())
 	c.formula = celvalue.Syntax{AST: tree, Source: c.DenyIf, ToolName: "tool"}.Formula(tree.Expr())
 	if c.oneLine, err = parser.Unparse(tree.Expr(), tree.SourceInfo(), parser.WrapOnOperators()); err != nil {
 		c.oneLine = strings.Join(strings.Fields(c.DenyIf), " ")
 	}
-	c.program, err = env.Program(checked, cel.CostLimit(celCostLimit), cel.EvalOptions(cel.OptOptimize))
+	c.program, err = celvalue.Program(env, checked, cel.EvalOptions(cel.OptOptimize))
+	if err == nil && c.syntax.needs.History {
+		c.indexed, err = indexedProgram(env, checked)
+	}
 	if err != nil {
 		source.Fail("deny_if: %v", err)
 	}
@@ -111,126 +112,38 @@ func (c *expression) phrases() []string { return []string{c.DenyIf} }
 
 func (c *expression) reads(*toolcall.Call, *mask.Masker) string { return c.DenyIf }
 
-// celInput gives variables only when they are asked for, and notes one that the record lacks.
-type celInput struct {
-	reader  *reader
-	state   engine.State
-	earlier *callList
-	args    any
-	missing string
-}
-
-func (*celInput) Parent() cel.Activation { return nil }
-
-func (in *celInput) lacks(why string) (any, bool) {
-	in.missing = why
-	return nil, false
-}
-
-func (in *celInput) ResolveName(name string) (any, bool) {
-	call := in.reader.call
-	switch {
-	case name == "tool":
-		return call.Tool, true
-	case name == "agent" && call.Agent == "":
-		return in.lacks(noAgent)
-	case name == "agent":
-		return call.Agent, true
-	case name == "server" && call.Server == "":
-		return in.lacks(noServer)
-	case name == "server":
-		return call.Server, true
-	case name == "principal" && call.Principal == "":
-		return in.lacks(noPrincipal)
-	case name == "principal":
-		return call.Principal, true
-	case name == "claims" && call.Claims() == "":
-		return in.lacks(noClaims)
-	case name == "claims":
-		return native(jsontree.Parse(string(call.Claims()))), true
-	case name == "time" && call.Time.IsZero():
-		return in.lacks(noTime)
-	case name == "time":
-		return call.Time.UTC(), true
-	case name == "args" && call.Arguments == "":
-		return in.lacks(noArguments)
-	case name == "args":
-		if in.args == nil {
-			in.args = native(in.reader.parsed())
-		}
-		return in.args, true
-	case call.Session == "":
-		return in.lacks(noSession)
-	case call.Sampled:
-		return in.lacks(sampled)
-	case name == "session.calls":
-		log := logOf(in.state.Own)
-		if why := log.Unusable(call); why != "" {
-			return in.lacks(why)
-		}
-		return in.earlier.show(log.Calls()), true
-	case name == "session.origins":
-		list, why := ledgerOf(in.state.Own).List(call, in.reader.realTime)
-		if why != "" {
-			return in.lacks(why)
-		}
-		return native(jsontree.Parse(string(list))), true
-	case name == "session.count":
-		return recollectionOf(in.state.Own).calls, true
-	case name == "session.cost":
-		return recollectionOf(in.state.Own).spent, true
-	}
-	return recollectionOf(in.state.Own).tools, name == "session.tools"
-}
-
-func native(v jsontree.Value) any {
-	switch v.Kind() {
-	case jsontree.Bool:
-		return v.Raw() == "true"
-	case jsontree.Int, jsontree.Float:
-		if n, err := strconv.ParseInt(v.Raw(), 10, 64); err == nil {
-			return n
-		}
-		return v.Float()
-	case jsontree.String:
-		return v.Text()
-	case jsontree.Array:
-		items := []any{}
-		for item := range v.Items() {
-			items = append(items, native(item))
-		}
-		return items
-	case jsontree.Object:
-		members := map[string]any{}
-		for item := range v.Items() {
-			members[item.Key()] = native(item)
-		}
-		return members
-	}
-	return nil
-}
-
 func (c *expression) bind(r *reader) check {
-	denied := finding{codes: []string{c.Reason}}
 	earlier := new(callList)
 	return func(state engine.State) finding {
 		if c.syntax.needs.History && !r.realTime && logOf(state.Own).Precedes(r.call) {
 			return finding{unknown: outOfOrder}
 		}
-		defer earlier.reset()
-		in := &celInput{reader: r, state: state, earlier: earlier}
-		result, _, err := c.program.Eval(in)
-		if err != nil {
-			return finding{unknown: cmp.Or(in.missing, earlier.missing, "the expression failed: "+c.problem(err))}
-		}
-		switch result.Value() {
-		case true:
-			return denied
-		case false:
+		if c.syntax.needs.History && !c.gate.admits(r.call.Tool) || c.gate.lacksKey(r) {
 			return finding{}
 		}
-		return finding{unknown: "the expression gave neither true nor false"}
+		if c.indexed != nil {
+			if found, ok := c.lookUp(r, state); ok {
+				return found
+			}
+		}
+		defer earlier.reset()
+		return c.evaluate(c.program, &celInput{reader: r, state: state, earlier: earlier})
 	}
+}
+
+func (c *expression) evaluate(program cel.Program, in *celInput) finding {
+	result, _, err := program.Eval(in)
+	if err != nil {
+		why := cmp.Or(in.missing, in.earlier.missing, "the expression failed: "+c.problem(err))
+		return finding{unknown: why, overran: celvalue.PassedLimit(err)}
+	}
+	switch result.Value() {
+	case true:
+		return finding{codes: []string{c.Reason}}
+	case false:
+		return finding{}
+	}
+	return finding{unknown: "the expression gave neither true nor false"}
 }
 
 // problem keeps only the first words of the library's message, since the rest can quote a value.
@@ -242,7 +155,7 @@ func (c *expression) problem(err error) string {
 		return "a key that it reads is absent; guard it with has(args.NAME) or has(c.result.NAME)"
 	case strings.HasPrefix(problem, "no such key"):
 		return "an argument that it reads is absent; guard it with has(args.NAME)"
-	case strings.Contains(err.Error(), "cost limit"):
+	case celvalue.PassedLimit(err):
 		return "it passed its cost limit"
 	case len(words) > safeWords:
 		return strings.Join(words[:safeWords], " ")

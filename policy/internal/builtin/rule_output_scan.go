@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -97,8 +98,9 @@ func (s *outputScan) beyondAG2(p *Policy) []string { return p.categoriesBeyondAG
 
 // outputScanner is the stage after the call has run. All output_scan rules act as one.
 type outputScanner struct {
-	reader *reader
-	rules  []*rule
+	overruns engine.Overruns
+	reader   *reader
+	rules    []*rule
 	// probes has every rule's PII categories, then every rule's secrets.
 	probes []outputProbe
 }
@@ -165,6 +167,10 @@ func (s *outputScanner) scan(mode toolcall.Mode, before *engine.Outcome) (*engin
 		finding{unknown: noResult}.addTo(&o, s.rules[0])
 		return s.reader.outcomes.Intern(&o), nil
 	}
+	if s.overruns.Spares(call) {
+		finding{unknown: engine.Spared}.addTo(&o, s.rules[0])
+		return s.reader.outcomes.Intern(&o), nil
+	}
 	hits := s.find(&o)
 	if len(hits) == 0 && o.Action == before.Action {
 		return before, nil
@@ -179,6 +185,9 @@ func (s *outputScanner) find(o *engine.Outcome) []outputProbe {
 	var hits []outputProbe
 	for _, p := range s.probes {
 		spans, err := r.find(&r.result, p.index)
+		if errors.Is(err, pyre.ErrGaveUp) {
+			s.overruns.Note(r.call, r.realTime)
+		}
 		if err != nil {
 			finding{unknown: err.Error()}.addTo(o, p.rule)
 		} else if len(spans) > 0 {

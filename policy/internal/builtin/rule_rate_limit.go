@@ -118,10 +118,11 @@ func (recent recentCalls) add(p *Policy, call *toolcall.Call) {
 type rateLimits struct {
 	rules  []*rule
 	global bool
+	byTool *engine.Memo[[]int]
 }
 
 func newRateLimits(p *Policy) rateLimits {
-	stage := rateLimits{global: p.global}
+	stage := rateLimits{global: p.global, byTool: new(engine.Memo[[]int])}
 	for _, r := range p.rules {
 		if r.kind == rateLimitType {
 			stage.rules = append(stage.rules, r)
@@ -130,13 +131,19 @@ func newRateLimits(p *Policy) rateLimits {
 	return stage
 }
 
-// shared is the recollection that holds the windows.
-func (s rateLimits) shared(state engine.State) *recollection {
-	h := recollectionOf(state.Shared)
-	for len(h.windows) < len(s.rules) {
-		h.windows = append(h.windows, nil)
+// covering has the positions of the limits that count a call.
+func (s rateLimits) covering(call *toolcall.Call) []int {
+	if len(s.rules) == 0 {
+		return nil
 	}
-	return h
+	return s.byTool.Of(call.Tool, func() (positions []int) {
+		for i, r := range s.rules {
+			if r.Options.(*rateLimit).covers(call) {
+				positions = append(positions, i)
+			}
+		}
+		return positions
+	})
 }
 
 // trustTimes is for live calls, whose times include their waits and whose order is the true one.
@@ -155,12 +162,12 @@ func delayedTime(call *toolcall.Call, state engine.State) int64 {
 func (s rateLimits) apply(
 	found *findings, call *toolcall.Call, mode toolcall.Mode, state engine.State,
 ) time.Duration {
-	h, now := s.shared(state), delayedTime(call, state)
+	h, now := recollectionOf(state.Shared), delayedTime(call, state)
 	wait, exceeded := s.longestWait(call, now, mode, h), false
-	for i, r := range s.rules {
+	for _, i := range s.covering(call) {
+		r := s.rules[i]
 		limit, window := r.Options.(*rateLimit), h.windows[i]
 		switch {
-		case !limit.covers(call):
 		case call.Time.IsZero():
 			found.add(finding{unknown: noTime}, r)
 		case call.Session == "" && !s.global:
@@ -182,7 +189,7 @@ func (s rateLimits) apply(
 			}
 		}
 		// More calls could only fill the window sooner, so a denial stands.
-		if call.Sampled && limit.covers(call) {
+		if call.Sampled {
 			found.add(finding{unknown: sampled}, r)
 		}
 	}
@@ -198,8 +205,8 @@ func (s rateLimits) longestWait(call *toolcall.Call, now int64, mode toolcall.Mo
 		return 0
 	}
 	var wait time.Duration
-	for i, r := range s.rules {
-		if limit := r.Options.(*rateLimit); limit.Waits && limit.covers(call) {
+	for _, i := range s.covering(call) {
+		if limit := s.rules[i].Options.(*rateLimit); limit.Waits {
 			wait = max(wait, limit.untilRoom(h.windows[i], now))
 		}
 	}
@@ -220,13 +227,11 @@ func (s rateLimits) book(call *toolcall.Call, wait time.Duration, mode toolcall.
 		return
 	}
 	late := recollectionOf(state.Own).waited(call, wait, mode)
-	now, h := call.Time.UnixNano()+int64(late), s.shared(state)
-	for i, r := range s.rules {
-		if limit := r.Options.(*rateLimit); limit.covers(call) {
-			h.latest = max(h.latest, call.Time.UnixNano())
-			at, _ := slices.BinarySearch(h.windows[i], now+1)
-			window := slices.Insert(h.windows[i], at, now)
-			h.windows[i] = window[max(0, len(window)-limit.MaxCalls):]
-		}
+	now, h := call.Time.UnixNano()+int64(late), recollectionOf(state.Shared)
+	for _, i := range s.covering(call) {
+		h.latest = max(h.latest, call.Time.UnixNano())
+		at, _ := slices.BinarySearch(h.windows[i], now+1)
+		window := slices.Insert(h.windows[i], at, now)
+		h.setWindow(i, window[max(0, len(window)-s.rules[i].Options.(*rateLimit).MaxCalls):])
 	}
 }

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"errors"
 	"slices"
 	"sort"
 	"strings"
@@ -121,7 +122,7 @@ func (s *scanner) search(f *finding, text *scan, places func() []pytext.Place) {
 			spans, err = p.validSpans(text.text, spans)
 		}
 		if err != nil {
-			f.unknown = err.Error()
+			f.unknown, f.overran = err.Error(), errors.Is(err, pyre.ErrGaveUp)
 		}
 		for _, span := range spans {
 			s.matched[i] = true

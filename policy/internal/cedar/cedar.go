@@ -20,6 +20,7 @@ type Policy struct {
 	engine.NoHistory
 	name, digest string
 	rules        []*rule
+	inScope      engine.Memo[[]*rule]
 	entities     types.EntityMap
 	// named is what the rules mention, all together.
 	named   mentions
@@ -137,6 +138,7 @@ func (p *Policy) describeRules() error {
 			return fmt.Errorf("%s:%d: no tool call has the action %s; %s", r.File, r.Line, action, fix)
 		}
 		r.condition = compiler{exactNumbers: onlyDecimals}.compile(r.whole)
+		r.scope = compiler{}.compile(toolScope(r.tree))
 		r.Claims = p.gateway.claimsRead(r.named)
 		r.Tools, r.Arguments = p.gateway.tools(r.named), p.gateway.arguments(r.named)
 		r.AppliesTo = func(tool string) bool { return p.mayMatch(r, tool) }

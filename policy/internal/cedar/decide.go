@@ -31,6 +31,12 @@ type tally struct {
 // forbid certain, since Cedar skips such a rule and ToolHive refuses the call.
 func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
 	request := p.newRequest(call)
+	outcome := p.answer(request)
+	outcome.Overran = request.overran
+	return outcome
+}
+
+func (p *Policy) answer(request *request) engine.Outcome {
 	server := request.server()
 	switch {
 	case slices.Contains(p.openServers, server):
@@ -40,7 +46,7 @@ func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
 	}
 	var forbids, permits tally
 	failure := ""
-	for _, r := range p.rules {
+	for _, r := range p.rulesFor(request) {
 		if r.server != "" && r.server != server {
 			continue
 		}

@@ -45,16 +45,16 @@ func compileFormula(n yamlfile.Node, variables map[string]bool) *formula {
 		n.Fail("%v", err)
 		return f
 	}
-	checked, issues := env.Compile(f.text)
-	if issues.Err() != nil {
+	checked, err := celvalue.Compile(env, f.text)
+	if err != nil {
 		n.Fail(`%s: %s; it can use tool, args, agent, server, principal, claims and time, or a text as in '"shop"'`,
-			n.Name(), issues.Errors()[0].Message)
+			n.Name(), err)
 		return f
 	}
 	for _, reference := range checked.NativeRep().ReferenceMap() {
 		variables[reference.Name] = true
 	}
-	if f.program, err = env.Program(checked, cel.CostLimit(celvalue.CostLimit)); err != nil {
+	if f.program, err = celvalue.Program(env, checked); err != nil {
 		n.Fail("%s: %v", n.Name(), err)
 	}
 	return f
@@ -64,6 +64,7 @@ func compileFormula(n yamlfile.Node, variables map[string]bool) *formula {
 func (f *formula) value(r *request) types.Value {
 	result, _, err := f.program.Eval(callVariables{r})
 	if err != nil {
+		r.overran = r.overran || celvalue.PassedLimit(err)
 		return f.failure
 	}
 	return f.toCedar(result)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
+
 	cedargo "github.com/cedar-policy/cedar-go"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -71,11 +73,27 @@ func (p *Policy) readRules(t passage) error {
 		return syntaxError(t, err)
 	}
 	for _, parsed := range list {
+		if isTooLarge(parsed, len(t.text)) {
+			return t.errorAt(parsed.Position().Offset, "the rule nests `has` with a path too deeply; split it")
+		}
 		r := newRule(parsed, len(p.rules))
 		r.File, r.Line = t.file, t.line+parsed.Position().Line-1
 		p.rules = append(p.rules, r)
 	}
 	return nil
+}
+
+// isTooLarge finds a rule that is far larger than its file. The parser repeats x for each name in `x has a.b.c`.
+func isTooLarge(parsed *cedargo.Policy, fileSize int) bool {
+	const spareNodes = 20_000
+	left := spareNodes + fileSize
+	for _, condition := range parsed.AST().Conditions {
+		ast.Inspect(ast.NewNode(condition.Body), func(ast.IsNode) bool {
+			left--
+			return left > 0
+		})
+	}
+	return left <= 0
 }
 
 func checkLimits(t passage) error {

@@ -17,6 +17,8 @@ type request struct {
 	principal, action, resource party
 	// builtContext is nil until a rule reads the context, which most calls' rules never get to.
 	builtContext *types.Record
+	// overran says that an expression of the mapping passed its limit.
+	overran bool
 }
 
 // A party is the principal, action or resource of a request.

@@ -26,6 +26,8 @@ type rule struct {
 	whole     ast.IsNode
 	condition expression
 	formula   logic.Formula
+	// scope is the part of the condition that is about the action and the resource alone.
+	scope expression
 	// server is the only one that the rule is for, if the policy has several.
 	server string
 }

@@ -1,4 +1,4 @@
-// Package celvalue has what the languages that use CEL share: its values, and its expressions as formulas.
+// Package celvalue has what the languages that use CEL share: its values, its limits, and its expressions as formulas.
 package celvalue
 
 import (
@@ -6,9 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 )
-
-// CostLimit allows an expression some hundred thousand steps, or a search of a few MB of text.
-const CostLimit = 1_000_000
 
 // Of gives JSON the types that CEL takes. A whole number keeps every digit.
 func Of(value gjson.Result) any {

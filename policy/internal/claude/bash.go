@@ -24,13 +24,14 @@ const sometimesAsked = shell.Loop | shell.Conditional | shell.Block | shell.Test
 // script is the ruling on a Bash command line: the strictest of its simple commands, their files and its structure.
 func (q *request) script(text string) ruling {
 	text = strings.TrimSpace(text)
-	v := q.restrictions(func(r *rule) fit {
+	rules := q.forCommand(text)
+	v := q.restrictions(rules, func(r *rule) fit {
 		if !r.isForCommands() {
 			return no
 		}
 		return max(surely(r.command.is(text)), possibly(r.command.fit(text) != no)) // a * can span commands
 	})
-	spelledOut := q.find(q.allow, func(r *rule) fit { return surely(r.isForCommands() && r.command.is(text)) })
+	spelledOut := q.find(rules.allow, func(r *rule) fit { return surely(r.isForCommands() && r.command.is(text)) })
 
 	script, err := shell.Parse(text)
 	if errors.Is(err, shell.ErrSyntax) {
@@ -56,7 +57,7 @@ func (r *rule) isForCommands() bool { return r.tool == bash && r.command != nil 
 
 // unparsed applies deny and ask rules to a text whose commands cannot be told apart.
 func (q *request) unparsed(text string) ruling {
-	return q.restrictions(func(r *rule) fit {
+	return q.restrictions(q.ruleLists, func(r *rule) fit {
 		if !r.isForCommands() {
 			return no
 		}
@@ -131,7 +132,7 @@ func (w *scriptWalk) command(c shell.Command, spelledOut found) ruling {
 	}
 	forms := formsOf(c)
 	w.expansionsMayBear(forms.innermost)
-	v := w.restrictions(forms.restrictedBy)
+	v := w.restrictions(w.forForms(forms), forms.restrictedBy)
 	v = v.and(w.permission(c, forms).unless(spelledOut)).and(w.operands(forms.innermost))
 	for _, redirect := range c.Redirects {
 		v = v.and(w.redirect(redirect))
@@ -183,7 +184,7 @@ func (w *scriptWalk) permission(c shell.Command, forms commandForms) ruling {
 	}
 	program := programOf(forms.plain)
 	needsExactRule := slices.Contains(execWrappers, program) || program == "find" && findActs(forms.plain)
-	allowed := w.find(w.allow, func(r *rule) fit {
+	allowed := w.find(w.forForms(forms).allow, func(r *rule) fit {
 		if !r.isForCommands() || needsExactRule && !r.command.whole.exact() {
 			return no
 		}

@@ -47,6 +47,7 @@ func (p *Policy) answer(call *toolcall.Call) engine.Outcome { return p.newReques
 // changed is the policy without one rule, which may be nil, and with others.
 func (p *Policy) changed(without *rule, added []string, action toolcall.Action) *Policy {
 	other := *p
+	other.shortlists = new(shortlists)
 	lists := map[toolcall.Action]*[]*rule{
 		toolcall.Deny: &other.deny, toolcall.Ask: &other.ask, toolcall.Allow: &other.allow,
 	}

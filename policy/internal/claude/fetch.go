@@ -37,13 +37,16 @@ func (q *request) fetch(address string) ruling {
 	if mayBePreapproved(host, parsed.Path) {
 		own = perhaps(prompts, "the site may be one that Claude Code fetches without asking; add a rule for its domain")
 	}
-	return q.restrictions(fits).and(own.unless(q.find(q.allow, fits)))
+	return q.restrictions(q.ruleLists, fits).and(own.unless(q.find(q.allow, fits)))
 }
 
 func normalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
 
 // domainMatches lets a leading "*." stand for one or more labels. Any other star stays within its label.
 func domainMatches(pattern, host string) bool {
+	if !strings.Contains(pattern, "*") {
+		return pattern == host
+	}
 	pattern, anyDepth := strings.CutPrefix(pattern, "*.")
 	wanted, labels := strings.Split(pattern, "."), strings.Split(host, ".")
 	if anyDepth {

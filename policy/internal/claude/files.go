@@ -24,9 +24,14 @@ var (
 
 // findPath looks for a Read or Edit rule on a file.
 func (q *request) findPath(rules []*rule, tool, file string) found {
+	lower, placed := strings.ToLower(file), isPlaced(file)
 	fits := func(negated bool) func(*rule) fit {
 		return func(r *rule) fit {
-			if r.tool != tool || r.path == nil || r.path.negated != negated {
+			if r.path == nil || r.path.negated != negated || r.tool != tool {
+				return no
+			}
+			mayBeElsewhere := !placed || r.path.anchor == atRoot && q.homeAssumed
+			if !mayBeElsewhere && !strings.Contains(lower, r.path.literal) {
 				return no
 			}
 			return r.path.fit(q.place, file)

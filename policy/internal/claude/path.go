@@ -130,6 +130,8 @@ type pathPattern struct {
 	anchor anchor
 	// glob matches what the rule names. contents also matches all below that, and folded does so in lower case.
 	glob, contents, folded string
+	// literal is in every path that the pattern matches, once that is in lower case.
+	literal string
 	// onlyContents says that the rule was written for what is in a folder. negated says that it starts with !.
 	onlyContents, negated bool
 }
@@ -161,6 +163,7 @@ func parsePathPattern(specifier string, action toolcall.Action, s scope) *pathPa
 		p.contents = p.glob
 	}
 	p.folded = strings.ToLower(p.contents)
+	p.literal = longestLiteral(p.folded)
 	return p
 }
 

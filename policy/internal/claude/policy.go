@@ -26,8 +26,9 @@ type Policy struct {
 	name     string
 	settings engine.Settings
 	// rules are all that were written: deny, then ask, then allow. The three lists hold those that have an effect.
-	rules            []*rule
-	deny, ask, allow []*rule
+	rules []*rule
+	ruleLists
+	shortlists *shortlists
 	// mode is the default one, and has no file if none sets it. writtenMode is what the files say, even in vain.
 	writtenMode string
 	mode        entry
@@ -54,7 +55,7 @@ func Parse(sources []engine.Source, settings engine.Settings) (engine.Engine, er
 	}
 	slices.SortStableFunc(files, func(a, b *settingsFile) int { return cmp.Compare(a.scope, b.scope) })
 
-	p := &Policy{name: engine.NameOf(sources), settings: settings, sources: sources}
+	p := &Policy{name: engine.NameOf(sources), settings: settings, sources: sources, shortlists: new(shortlists)}
 	if err := p.mergeRules(files); err != nil {
 		return nil, err
 	}

@@ -62,8 +62,8 @@ func mcpName(name string) string {
 func (q *request) argument(name string) gjson.Result { return gjson.Get(q.arguments, name) }
 
 // restrictions is the ruling of the deny and ask rules that fit.
-func (q *request) restrictions(fits func(*rule) fit) ruling {
-	return q.find(q.deny, fits).at(denies).and(q.find(q.ask, fits).at(insists))
+func (q *request) restrictions(among ruleLists, fits func(*rule) fit) ruling {
+	return q.find(among.deny, fits).at(denies).and(q.find(among.ask, fits).at(insists))
 }
 
 // ruling is that of the hooks and the permissions, and then of the sandbox.
@@ -74,11 +74,12 @@ func (q *request) permitted() ruling {
 	if q.tool == "EndConversation" { // no rule applies to it
 		return byDefault(runs, needsNone)
 	}
-	whole := q.restrictions(q.fitsWholeCall)
+	rules := q.forWholeCall()
+	whole := q.restrictions(rules, q.fitsWholeCall)
 	if whole.least == denies {
 		return whole
 	}
-	allowed := q.find(q.allow, func(r *rule) fit {
+	allowed := q.find(rules.allow, func(r *rule) fit {
 		if !r.bare() {
 			return no
 		}
@@ -176,7 +177,7 @@ func (q *request) withoutArgument(known tool) ruling {
 
 // unreadable is the ruling on a call that any of its tool's specifiers may match.
 func (q *request) unreadable(doubt string) ruling {
-	v := q.restrictions(func(r *rule) fit { return possibly(!r.bare() && r.appliesTo(q.tool)) })
+	v := q.restrictions(q.ruleLists, func(r *rule) fit { return possibly(!r.bare() && r.appliesTo(q.tool)) })
 	q.mayBear(func(r *rule) bool { return r.appliesTo(q.tool) })
 	if kind := tools[q.tool].kind; kind == readTool || kind == editTool || kind == shellTool {
 		q.anyFileMayBear()
@@ -190,7 +191,7 @@ func (q *request) unreadable(doubt string) ruling {
 
 func (q *request) agent() ruling {
 	name := cmp.Or(q.argument("subagent_type").Str, "general-purpose")
-	return byDefault(runs, needsNone).and(q.restrictions(func(r *rule) fit {
+	return byDefault(runs, needsNone).and(q.restrictions(q.ruleLists, func(r *rule) fit {
 		if r.tool != q.tool || r.bare() {
 			return no
 		}
@@ -218,7 +219,7 @@ func (q *request) skill(name string) ruling {
 	case toolcall.GrantsTools:
 		own = byDefault(prompts, "the skill asks for permissions")
 	}
-	return q.restrictions(fits).and(own.unless(q.find(q.allow, fits)))
+	return q.restrictions(q.ruleLists, fits).and(own.unless(q.find(q.allow, fits)))
 }
 
 // outcome lets the mode turn the ruling into an action.

@@ -29,13 +29,16 @@ type condition struct {
 	// needle is set for a prefix, and pattern for the others.
 	needle  string
 	pattern *regexp2.Regexp
+	// literal is in every text that the pattern matches. commandStart starts every command that the condition holds for.
+	literal, commandStart string
 	// plainEscape is an escape, such as \A, that means something in other languages and only its letter in JavaScript.
 	plainEscape string
 }
 
 func prefixCondition(prefix string) *condition {
 	quoted := toolcall.Text(prefix)
-	return &condition{key: "commandPrefix", written: prefix, needle: commandKey + string(quoted[1:len(quoted)-1])}
+	start := string(quoted[1 : len(quoted)-1])
+	return &condition{key: "commandPrefix", written: prefix, needle: commandKey + start, commandStart: start}
 }
 
 // repeatedGroup is as coarse as the loader's own test: the two marks need not belong to one group.
@@ -61,7 +64,48 @@ func patternCondition(key, written string) (*condition, error) {
 		return nil, errors.New("has *, +, ? or { both inside and after parentheses; write (a|) in place of (a)?")
 	}
 	c.pattern.MatchTimeout = matchTimeLimit
+	c.literal = literalStart(source)
+	if start, ok := strings.CutPrefix(c.literal, commandKey); ok {
+		c.commandStart = start
+	}
 	return c, nil
+}
+
+var plainStart = regexp.MustCompile(`^[\w "':/,=@-]*`)
+
+// literalStart is the plain text that every match of a pattern starts with.
+func literalStart(source string) string {
+	start := plainStart.FindString(source)
+	switch rest := source[len(start):]; {
+	case start == "" || hasAlternatives(rest):
+		return ""
+	case strings.IndexAny(rest, "*?{") == 0:
+		return start[:len(start)-1]
+	}
+	return start
+}
+
+// hasAlternatives reports whether a pattern may have a | outside all parentheses.
+func hasAlternatives(source string) bool {
+	if strings.Contains(source, "[") { // a class may hold a parenthesis
+		return strings.Contains(source, "|")
+	}
+	depth := 0
+	for i := 0; i < len(source); i++ {
+		switch source[i] {
+		case '\\':
+			i++
+		case '(':
+			depth++
+		case ')':
+			depth--
+		case '|':
+			if depth == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // asJavaScript removes what regexp2 understands and JavaScript does not.
@@ -92,9 +136,16 @@ func (c *condition) asJavaScript(source string) (string, error) {
 	return out.String(), nil
 }
 
-// holds looks in the text that patternText gives. It fails if a pattern takes too long.
-func (c *condition) holds(text string) (bool, error) {
-	if c.pattern != nil {
+// holds looks in the text that patternText gives. It fails if a pattern takes too long, or if it would have to run
+// one after another has.
+func (c *condition) holds(text string, overran bool) (bool, error) {
+	switch {
+	case c.pattern == nil:
+	case !strings.Contains(text, c.literal):
+		return false, nil
+	case overran:
+		return false, errors.New("an earlier pattern took too long")
+	default:
 		return c.pattern.MatchString(text)
 	}
 	for {

@@ -3,6 +3,7 @@ package gemini
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -25,6 +26,9 @@ type decision struct {
 	policy *Policy
 	agent  string
 	target target
+	// rules are the ranked ones that may be about the target.
+	rules   []*rule
+	overran bool
 	// arguments is missing if noArguments says why.
 	arguments   gjson.Result
 	noArguments string
@@ -47,6 +51,15 @@ func (p *Policy) decide(call *toolcall.Call, trace func(string, ruling)) engine.
 			d.target.names = append(d.target.names, name.Str) // a rule may name a subagent as if it were a tool
 		}
 	}
+	d.rules = p.byTool.Of(strings.Join(d.target.names, "\x00")+"\x00"+call.Server, func() []*rule {
+		return engine.Only(p.ranked, func(r *rule) bool { return r.covers(d.target) || r.mightCover(d.target) })
+	})
+	outcome := d.outcome()
+	outcome.Overran = d.overran
+	return outcome
+}
+
+func (d *decision) outcome() engine.Outcome {
 	v := d.whole()
 	if d.workspace.assumed {
 		d.workspace.assumeInside, d.trace = true, nil
@@ -104,7 +117,12 @@ func (d *decision) firstMatch(text string) (*rule, ruling) {
 		v      = noRule
 		doubts []ruling
 	)
-	for _, r := range d.policy.ranked {
+	_, command, _ := strings.Cut(text, commandKey)
+	isOnlyCommand := !strings.Contains(command, commandKey) && d.noArguments == ""
+	for _, r := range d.rules {
+		if isOnlyCommand && r.condition != nil && !strings.HasPrefix(command, r.condition.commandStart) {
+			continue
+		}
 		matches, doubt := d.matches(r, text)
 		if matches {
 			found, v = r, r.answer()
@@ -147,9 +165,10 @@ func (d *decision) matches(r *rule, text string) (matches bool, doubt string) {
 	if d.noArguments != "" {
 		return false, d.noArguments
 	}
-	holds, err := r.condition.holds(text)
+	holds, err := r.condition.holds(text, d.overran)
 	switch {
 	case err != nil:
+		d.overran = true
 		d.bytesRead = mostBytesRead // so that the command's other parts do not each take as long
 		return false, "the pattern takes too long"
 	case !holds:

@@ -25,6 +25,7 @@ type Policy struct {
 	// written are the files' rules in the order written. ranked are those that can apply and then the built-in ones,
 	// in the order in which they are tried.
 	written, ranked []*rule
+	byTool          engine.Memo[[]*rule]
 	// checkers name the calls that a safety checker also decides.
 	checkers []*rule
 	// ignored is what the files say and Gemini CLI does not act on.

@@ -12,7 +12,7 @@ func (d *decision) undecided(why string) engine.Outcome {
 	outcome := engine.Undecided(why)
 	outcome.Mildest, outcome.Strictest = toolcall.Allow, toolcall.Ask // the engine's own checks only ever ask
 	basis := []string{d.policy.settings.Home}
-	for _, r := range slices.Concat(d.policy.ranked, d.policy.checkers) {
+	for _, r := range slices.Concat(d.rules, d.policy.checkers) {
 		if r.dormant || !r.covers(d.target) && !r.mightCover(d.target) {
 			continue
 		}

@@ -57,6 +57,7 @@ type Log struct {
 	latest time.Time
 	// overflowed says that a call could not be listed, so none is kept.
 	overflowed bool
+	index      any
 }
 
 // Of finds or starts the log of an engine that remembers nothing else.

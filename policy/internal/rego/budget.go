@@ -2,9 +2,7 @@ package rego
 
 import (
 	"errors"
-	"math"
-	"net/netip"
-	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -15,6 +13,10 @@ import (
 // What one evaluation may spend. The limits count work and not time, so that a replay gives the same decisions.
 const (
 	mostSteps = 1_000_000
+	// Partial evaluation may take mostPartialSteps, and one more for each byte of the policy. Each is slower than the last.
+	mostPartialSteps = 10_000
+	// deepestStack is in Go's frames. OPA goes deeper with each expression that holds, and returns only on one that fails.
+	deepestStack = 100_000
 	// Functions may return this many bytes, and this many more for each byte of input and data.
 	mostMade, madePerByte = 16 << 20, 16
 	// They may be given this many times as much as they may return.
@@ -34,9 +36,9 @@ type budget struct {
 	unrecorded string
 }
 
-func newBudget(in *input, dataSize int) *budget {
+func newBudget(in *input, steps, dataSize int) *budget {
 	made := mostMade + madePerByte*(in.size+dataSize)
-	return &budget{steps: mostSteps, made: made, read: readPerMade * made, input: in}
+	return &budget{steps: steps, made: made, read: readPerMade * made, input: in}
 }
 
 func (b *budget) isSpent() bool { return b.steps < 0 || b.made < 0 || b.read < 0 }
@@ -47,12 +49,16 @@ func (b *budget) Cancel() { b.steps = -1 }
 // Cancelled counts a step.
 func (b *budget) Cancelled() bool {
 	b.steps--
+	const stepsBetweenLooks = 4096
+	if b.steps%stepsBetweenLooks == 0 && runtime.Callers(deepestStack, make([]uintptr, 1)) > 0 {
+		b.Cancel()
+	}
 	return b.isSpent()
 }
 
 // lookups neither go through their operands nor make a new value.
 var lookups = map[string]bool{
-	"count": true, "object.get": true, "internal.member_2": true, "internal.member_3": true, "type_name": true,
+	"count": true, "object.get": true, "internal.member_3": true, "type_name": true,
 	"is_array": true, "is_boolean": true, "is_null": true, "is_number": true, "is_object": true, "is_set": true,
 	"is_string": true, "startswith": true, "endswith": true, "array.slice": true,
 }
@@ -78,9 +84,14 @@ func metered(function *ast.Builtin, original topdown.BuiltinFunc) topdown.Builti
 		if !ok {
 			return original(ctx, operands, yield)
 		}
+		if function.Name == ast.Member.Name { // it goes through no more than the top of a list or an object
+			b.read -= valueSize * membersToSearch(operands[1])
+			return original(ctx, operands, yield)
+		}
 		for _, operand := range operands {
 			charge(&b.read, operand)
 		}
+		b.read -= matchingWork(function.Name, operands)
 		if b.isSpent() || foreseen(function.Name, operands) > float64(b.made) {
 			b.Cancel()
 			return topdown.Halt{Err: errSpent}
@@ -97,6 +108,16 @@ func metered(function *ast.Builtin, original topdown.BuiltinFunc) topdown.Builti
 			return yield(value)
 		})
 	}
+}
+
+func membersToSearch(collection *ast.Term) int {
+	switch v := collection.Value.(type) {
+	case *ast.Array:
+		return v.Len()
+	case ast.Object:
+		return v.Len()
+	}
+	return 0
 }
 
 // charge takes a value's size from an account, and stops when that is empty.
@@ -131,51 +152,4 @@ func exponentOf(n ast.Number) int {
 	}
 	exponent, _ := strconv.ParseInt(string(n[at+1:]), 10, 32) // one that is too large gives the largest
 	return int(max(exponent, -exponent))
-}
-
-// wideVerb finds a format that pads widely, or that can print one operand many times.
-var wideVerb = regexp.MustCompile(`%[-+# 0-9.]*(\d{4}|[*\[])`)
-
-// foreseen bounds the size of a result that can be far larger than the operands, before the memory is taken.
-func foreseen(function string, operands []*ast.Term) float64 {
-	size := func(i int) float64 {
-		left := math.MaxInt
-		charge(&left, operands[i])
-		return float64(math.MaxInt - left)
-	}
-	number := func(i int) float64 {
-		n, _ := operands[i].Value.(ast.Number)
-		f, _ := strconv.ParseFloat(string(n), 64) // the function itself reports a wrong type
-		return f
-	}
-	text := func(i int) string {
-		s, _ := operands[i].Value.(ast.String)
-		return string(s)
-	}
-	switch function {
-	case "numbers.range":
-		return math.Abs(number(1)-number(0)) * valueSize
-	case "numbers.range_step":
-		return math.Abs(number(1)-number(0)) / max(1, number(2)) * valueSize
-	case "net.cidr_expand":
-		if network, err := netip.ParsePrefix(text(0)); err == nil {
-			return math.Exp2(float64(network.Addr().BitLen()-network.Bits())) * valueSize
-		}
-	case "bits.lsh":
-		return number(1)
-	case "concat":
-		return float64(len(text(0))) * size(1) / valueSize
-	case "replace":
-		return float64(strings.Count(text(0), text(1))) * float64(len(text(2)))
-	case "regex.replace":
-		return float64(len(text(0))) * float64(len(text(2))) / valueSize
-	case "strings.replace_n":
-		return float64(len(text(1))) * size(0) / valueSize / valueSize
-	case "sprintf":
-		const widest = 1e6 // what Go's fmt accepts
-		if wide := len(wideVerb.FindAllStringIndex(text(0), -1)); wide > 0 {
-			return float64(wide) * (widest + size(1))
-		}
-	}
-	return 0
 }

@@ -41,10 +41,19 @@ func (p *Policy) Start(w *engine.Workspace) engine.Decider {
 }
 
 func (d *decider) decide(call *toolcall.Call, earlier *history.Log) engine.Outcome {
-	findings, why := d.findings(d.input(call, earlier))
+	in := d.input(call, earlier)
+	findings, why := d.findings(in)
 	if why != "" {
-		return engine.Undecided(why)
+		outcome := engine.Undecided(why)
+		outcome.Overran = d.runaway != nil
+		return outcome
 	}
+	outcome := outcomeOf(findings)
+	outcome.Overran = *in.overran
+	return outcome
+}
+
+func outcomeOf(findings []finding) engine.Outcome {
 	var denying, asking, allowing []toolcall.Match
 	unknown := ""
 	for _, f := range findings {
@@ -153,7 +162,7 @@ func (p *Policy) ask(in *input) []finding {
 
 func (p *Policy) find(d *document, in *input) finding {
 	unknown := func(why string) finding { return finding{document: d, action: toolcall.Unknown, doubt: why} }
-	result := p.evaluate(d.query, in, nil)
+	result := p.valueOf(d, in, nil)
 	if result.stopped != "" {
 		return unknown(result.stopped)
 	}

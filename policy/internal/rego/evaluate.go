@@ -23,7 +23,7 @@ type result struct {
 }
 
 // run prepares a query with a budget of its own, and hands it to use.
-func (p *Policy) run(body ast.Body, in *input, use func(context.Context, *topdown.Query) error) error {
+func (p *Policy) run(body ast.Body, in *input, steps int, use func(context.Context, *topdown.Query) error) error {
 	ctx := context.Background()
 	txn, err := p.store.NewTransaction(ctx, storage.TransactionParams{})
 	if err != nil {
@@ -31,7 +31,7 @@ func (p *Policy) run(body ast.Body, in *input, use func(context.Context, *topdow
 	}
 	defer p.store.Abort(ctx, txn)
 
-	spending := newBudget(in, p.dataSize)
+	spending := newBudget(in, steps, p.dataSize)
 	query := topdown.NewQuery(body).
 		WithCompiler(p.compiler).
 		WithStore(p.store).
@@ -46,6 +46,7 @@ func (p *Policy) run(body ast.Body, in *input, use func(context.Context, *topdow
 		return unrecorded{why: spending.unrecorded}
 	}
 	if spending.isSpent() {
+		*in.overran = true
 		return errSpent
 	}
 	return err
@@ -57,7 +58,7 @@ func (p *Policy) evaluate(body ast.Body, in *input, prepare func(*topdown.Query)
 		r        result
 		failures []topdown.Error
 	)
-	err := p.run(body, in, func(ctx context.Context, query *topdown.Query) error {
+	err := p.run(body, in, mostSteps, func(ctx context.Context, query *topdown.Query) error {
 		if prepare != nil {
 			prepare(query)
 		}
@@ -101,7 +102,7 @@ func (p *Policy) rulesBehind(d *document, in *input) []*rule {
 		return d.rules
 	}
 	held := exits{}
-	p.evaluate(d.query, in, func(query *topdown.Query) { query.WithQueryTracer(held) })
+	p.valueOf(d, in, held)
 	var rules, fallback []*rule
 	for _, r := range d.rules {
 		for branch := r.source; branch != nil; branch = branch.Else {

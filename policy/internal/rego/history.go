@@ -18,6 +18,7 @@ type remembering struct {
 	workspace *engine.Workspace
 	keeper    *history.Keeper
 	outcomes  engine.Outcomes
+	overruns  engine.Overruns
 }
 
 // kept is what the policy may read of earlier calls. Results are large, so they are kept only on some sign of use.
@@ -39,7 +40,7 @@ func (d *remembering) Before(mode toolcall.Mode, state engine.State) (engine.Dec
 	if !d.workspace.RealTime && log.Precedes(call) {
 		outcome = engine.Undecided(history.OutOfOrder)
 	} else {
-		outcome = d.decide(call, log)
+		outcome = d.overruns.Decide(d.workspace, func(call *toolcall.Call) engine.Outcome { return d.decide(call, log) })
 	}
 	if mode != toolcall.Enforce || outcome.Action != toolcall.Deny {
 		d.keeper.Add(log)
@@ -65,6 +66,9 @@ func (d *decider) addHistory(in *input, log *history.Log, call *toolcall.Call) {
 	in.size += list.size
 	in.gaps = list.gaps
 	in.gaps.read.Store(nil)
+	if d.policy.indexed != nil {
+		in.indexes, in.earlier = history.Index[indexes](log), list.array
+	}
 }
 
 // A list is a session's calls up to one of them. Each is built on the one before, so that a call is converted once.

@@ -59,7 +59,8 @@ func (p *Policy) isSettled(d *document, in *input, holes []hole) bool {
 	}
 	var conditions []ast.Body
 	var support []*ast.Module
-	err := p.run(holds, in, func(ctx context.Context, query *topdown.Query) (err error) {
+	steps := min(mostSteps, mostPartialSteps+p.textSize+p.dataSize)
+	err := p.run(holds, in, steps, func(ctx context.Context, query *topdown.Query) (err error) {
 		conditions, support, err = query.WithUnknowns(unknowns).WithStrictBuiltinErrors(true).PartialRun(ctx)
 		return err
 	})

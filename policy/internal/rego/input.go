@@ -62,6 +62,11 @@ type input struct {
 	size int
 	// gaps is nil unless the object has a history.
 	gaps *gaps
+	// indexes is nil unless the history, which is earlier, is searched by an index.
+	indexes *indexes
+	earlier *ast.Array
+	// overran is set once an evaluation has passed its limit.
+	overran *bool
 }
 
 // A hole is a part of input whose value is not known.
@@ -100,7 +105,7 @@ func (d *decider) input(call *toolcall.Call, earlier *history.Log) *input {
 
 // logged has a hole wherever the log has erased or masked something.
 func (c *converter) logged(query toolcall.Query) *input {
-	in := &input{object: ast.NewObject(), query: query, isLogged: true}
+	in := &input{overran: new(bool), object: ast.NewObject(), query: query, isLogged: true}
 	in.size = len(query.Input) + len(query.BuiltinCache)
 	if !strings.HasPrefix(strings.TrimSpace(string(query.Input)), "{") {
 		in.holes = []hole{{path: path{}, why: "the log has no object as the call's input"}}
@@ -141,7 +146,7 @@ type converter struct{ doc jsontree.Doc }
 
 // record converts the fields that are read, all but the history.
 func (c *converter) record(call *toolcall.Call, read reads) *input {
-	in := &input{object: ast.NewObject()}
+	in := &input{overran: new(bool), object: ast.NewObject()}
 	add := func(field string) {
 		switch text, isText := textFields[field]; {
 		case isText && text(call) != "":

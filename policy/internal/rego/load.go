@@ -46,6 +46,7 @@ func load(first engine.Source, sources []engine.Source, settings engine.Settings
 		switch extension(source) {
 		case ".rego":
 			if isModule(source) {
+				p.textSize += len(source.Text)
 				modules[source.File], err = parseModule(source, ast.RegoV1, ast.RegoV0)
 			}
 		case ".json", ".yaml", ".yml":
@@ -58,12 +59,12 @@ func load(first engine.Source, sources []engine.Source, settings engine.Settings
 		}
 	}
 	p.store = inmem.NewFromASTObject(p.data)
-	if err := p.compile(first.File, modules); err != nil {
+	if p.compiler, err = p.compile(first.File, modules); err != nil {
 		// A file from before OPA 1.0 may read as v1 and still call what v1 has dropped, such as re_match.
 		for _, source := range only(sources, isModule) {
 			modules[source.File], _ = parseModule(source, ast.RegoV0, ast.RegoV1) // one of them has read it
 		}
-		if p.compile(first.File, modules) != nil {
+		if p.compiler, _ = p.compile(first.File, modules); p.compiler == nil {
 			return nil, err
 		}
 	}
@@ -72,6 +73,13 @@ func load(first engine.Source, sources []engine.Source, settings engine.Settings
 	}
 	if p.adapter, err = p.findAdapter(); err != nil {
 		return nil, err
+	}
+	if p.adapter == nil && p.usual.reads.field(historyField) {
+		second, err := p.compile(first.File, modules)
+		if err != nil {
+			return nil, err
+		}
+		p.indexed = p.newIndexed(second)
 	}
 	p.digest = engine.Digest("rego", p.meaning(settings)...)
 	return p, nil
@@ -177,19 +185,24 @@ func (p *Policy) addData(source engine.Source) error {
 	return nil
 }
 
-func (p *Policy) compile(file string, modules map[string]*ast.Module) error {
+func (p *Policy) compile(file string, modules map[string]*ast.Module) (*ast.Compiler, error) {
 	ctx := context.Background()
-	return storage.Txn(ctx, p.store, storage.TransactionParams{}, func(txn storage.Transaction) error {
-		p.compiler = ast.NewCompiler().
-			WithCapabilities(capabilities()).
-			WithPathConflictsCheck(storage.NonEmpty(ctx, p.store, txn))
-		p.compiler.Compile(modules)
-		if !p.compiler.Failed() {
+	check := func(compiler *ast.Compiler) *ast.Error { return checkGrowth(compiler, p.textSize) }
+	compiler := ast.NewCompiler().
+		WithCapabilities(capabilities()).
+		WithStageAfterID(ast.StageCheckRecursion, ast.CompilerStageDefinition{Name: "CheckGrowth", Stage: check})
+	err := storage.Txn(ctx, p.store, storage.TransactionParams{}, func(txn storage.Transaction) error {
+		compiler.WithPathConflictsCheck(storage.NonEmpty(ctx, p.store, txn)).Compile(modules)
+		if !compiler.Failed() {
 			return nil
 		}
 		if err := findRefused(modules); err != nil { // the compiler calls these undefined
 			return err
 		}
-		return explained(file, p.compiler.Errors[0])
+		return explained(file, compiler.Errors[0])
 	})
+	if err != nil {
+		return nil, err
+	}
+	return compiler, nil
 }

@@ -20,10 +20,12 @@ import (
 type Policy struct {
 	name, digest string
 	compiler     *ast.Compiler
-	store        storage.Store
-	data         ast.Object
-	// dataSize is the length of the data files.
-	dataSize int
+	// indexed is nil unless the policy searches the history in a way that an index can help with.
+	indexed *indexed
+	store   storage.Store
+	data    ast.Object
+	// textSize is the length of the modules, and dataSize that of the data files.
+	textSize, dataSize int
 	// rules are all that the modules have, by file and line. The documents group those that can be asked.
 	rules     []*rule
 	byPlace   map[place]*rule
