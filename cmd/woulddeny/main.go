@@ -9,13 +9,16 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/progress"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -34,7 +37,26 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
+	context.AfterFunc(ctx, exitIfStuck)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+const interrupted = "interrupted; what was stored before is whole"
+
+// draining are the commands that finish the calls in flight when they are told to stop, in their own time.
+var draining = []string{"proxy", "serve", "worker", "mirror"}
+
+// exitIfStuck ends a command that has not stopped by itself soon after a signal, since a library that is compiling or
+// evaluating a policy cannot be interrupted. Every write to the data folder is whole or absent, as after a crash.
+func exitIfStuck() {
+	const grace = 2 * time.Second
+	time.Sleep(grace)
+	command, _, _ := new(app).rootCommand().Find(os.Args[1:])
+	if slices.Contains(draining, command.Name()) && !policy.IsLoading() {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "woulddeny:", interrupted)
+	os.Exit(exitError)
 }
 
 // collectLessOften trades memory for time, in the commands that stream whole files. The user's settings come first.
@@ -117,7 +139,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return int(code)
 	}
 	if ctx.Err() != nil {
-		err = errors.New("interrupted; what was stored before is whole")
+		err = errors.New(interrupted)
 	}
 	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
 	for i := range lines {
