@@ -44,6 +44,13 @@ func (s *Spool) Send(ctx context.Context, to Destination) error {
 	}
 }
 
+// Empty reports whether nothing waits to be sent. A folder that cannot be read holds nothing.
+func (s *Spool) Empty() bool {
+	sealed, used, _ := s.list()
+	_, noCount := os.Stat(s.path(droppedName))
+	return len(sealed) == 0 && used == 0 && noCount != nil
+}
+
 // oldest is the segment to send next, if any. The tail is sealed only when nothing
 // else waits, so a long outage makes few large files.
 func (s *Spool) oldest() (path string, err error) {

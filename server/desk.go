@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -23,11 +25,21 @@ const (
 // openDesk follows the rollout until ctx ends.
 func (s *server) openDesk(ctx context.Context) error {
 	warn := func(format string, args ...any) { s.Log.Warn(fmt.Sprintf(format, args...)) }
-	follower, err := s.rollouts.Follow(ctx, func(format string, args ...any) { s.Log.Debug(fmt.Sprintf(format, args...)) })
+	note := func(format string, args ...any) { s.Log.Debug(fmt.Sprintf(format, args...)) }
+	follower, err := s.rollouts.Follow(ctx, note)
 	if err != nil {
 		return err
 	}
-	s.desk = desk.New(desk.Options{Rollout: follower, Sink: liveSink{s.live}, Warn: warn})
+	pending, wasPending, err := openPendingMark(s.folder.Dir)
+	if err != nil {
+		return err
+	}
+	s.desk = desk.New(desk.Options{
+		Rollout: follower, Sink: liveSink{s.live, pending}, Pending: pending.set, Stored: s.live.Session, Warn: warn,
+	})
+	if wasPending {
+		s.desk.Lose(1, "serve stopped before it had recorded every call that it had answered")
+	}
 	return nil
 }
 
@@ -42,7 +54,10 @@ func (s *server) catchUp(ctx context.Context) error {
 }
 
 // liveSink hands the desk's records to the live run, as a sender would.
-type liveSink struct{ live *live.Service }
+type liveSink struct {
+	live    *live.Service
+	pending pendingMark
+}
 
 func (s liveSink) Write(lines []byte, lost int) (err error) {
 	if lost > 0 {
@@ -56,4 +71,28 @@ func (s liveSink) Write(lines []byte, lost int) (err error) {
 	})
 }
 
-func (liveSink) Close() error { return nil }
+func (s liveSink) Close() error { return s.pending.Close() }
+
+// A pendingMark is a file that is "1" while answered calls are in memory only, so that a serve which is killed then is
+// found out by the next. It is never synced, since no answer may wait for the disk.
+type pendingMark struct{ *os.File }
+
+func openPendingMark(dataDir string) (mark pendingMark, wasSet bool, err error) {
+	file, err := os.OpenFile(filepath.Join(dataDir, "unrecorded"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return mark, false, err
+	}
+	state := []byte{'0'}
+	if n, _ := file.Read(state); n == 0 {
+		_, _ = file.WriteAt(state, 0) // on a full disk, serve must still start
+	}
+	return pendingMark{file}, state[0] == '1', nil
+}
+
+func (m pendingMark) set(pending bool) {
+	state := "0"
+	if pending {
+		state = "1"
+	}
+	_, _ = m.WriteAt([]byte(state), 0)
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture/formats/traces"
 	"github.com/woulddeny/woulddeny/capture/receiver"
 	"github.com/woulddeny/woulddeny/enforce/authzen"
+	"github.com/woulddeny/woulddeny/enforce/hooks"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/compression"
 	"github.com/woulddeny/woulddeny/replay/live"
@@ -35,6 +36,9 @@ func (s *server) routes() http.Handler {
 	mux.Handle("POST "+evaluationPath, s.Guard.Asker(s.evaluating(gateways.Evaluation)))
 	mux.Handle("POST "+evaluationsPath, s.Guard.Asker(s.evaluating(gateways.Evaluations)))
 	mux.Handle("GET /.well-known/authzen-configuration", s.Guard.Anyone(http.HandlerFunc(getAuthZENConfiguration)))
+	for _, agent := range hooks.Agents {
+		mux.Handle("POST /v1/hooks/"+agent.Name, s.Guard.Asker(answering(s.postHook(agent))))
+	}
 
 	mux.Handle("GET /metrics", s.Guard.Scraper(s.prometheus()))
 	forReaders("GET /v1/verdict", s.getVerdict)

@@ -141,6 +141,8 @@ type Live struct {
 	Cohort string `json:"cohort,omitzero"`
 	// Forced says who had the policy enforced without a go, and why.
 	Forced string `json:"forced,omitzero"`
+	// Unrepeatable says why the enforcer knew the session otherwise than a replay will. Parity leaves the call out.
+	Unrepeatable string `json:"unrepeatable,omitzero"`
 	// Extra is an object with the other fields.
 	Extra JSON `json:"-"`
 }

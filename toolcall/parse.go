@@ -126,6 +126,7 @@ var liveFields = []field[Live]{
 	{"receipt_id", func(l *Live, raw string) error { return setText(&l.ReceiptID, raw) }},
 	{"cohort", func(l *Live, raw string) error { return setWord(&l.Cohort, raw, Canary, Control) }},
 	{"forced", func(l *Live, raw string) error { return setText(&l.Forced, raw) }},
+	{"unrepeatable", func(l *Live, raw string) error { return setText(&l.Unrepeatable, raw) }},
 }
 
 // scalar is the text of a string or number, without space around it.

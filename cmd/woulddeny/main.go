@@ -112,7 +112,7 @@ Settings come from flags, then WOULDDENY_* variables, then woulddeny.yaml.`,
 		a.reportCommand(), a.decisionsCommand(), a.runsCommand(), a.queryCommand(), a.pruneCommand(),
 		a.initCommand(), a.learnCommand(), a.policyCommand(),
 		a.reviewCommand(), a.labelCommand(), a.suggestCommand(),
-		a.proxyCommand(), a.serveCommand(), a.workerCommand(), a.rolloutCommand(),
+		a.proxyCommand(), a.hookCommand(), a.serveCommand(), a.workerCommand(), a.rolloutCommand(),
 		a.contractCommand(), a.mirrorCommand(), a.versionCommand(),
 	)
 	guardFlags(root)

@@ -115,6 +115,9 @@ func (c *Case) Report(record func(*toolcall.Call)) {
 	report := func(copied *Case, outcome *engine.Outcome, took time.Duration) {
 		copied.decided(outcome.Live(a.mode), a.policy().Digest())
 		copied.call.Live.EvaluationTimeMS, copied.call.Live.ReceiptID = Milliseconds(took), ""
+		if a.policy().Needs().Result {
+			copied.call.Live.Unrepeatable = "the call had no result yet"
+		}
 		record(copied.call)
 	}
 	switch {

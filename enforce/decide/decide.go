@@ -99,9 +99,24 @@ func (d *Decider) ForgetIdle() {
 func (d *Decider) Forget(session string) {
 	for _, p := range d.all() {
 		if p.enforcer.Policy().Needs().Session {
-			p.lane.add(chore{do: func(bool) { p.enforcer.ForgetSession(session) }, due: time.Now().Add(ForgetAfter)})
+			p.lane.add(chore{do: func(bool) { p.enforcer.ForgetSession(session) }})
 		}
 	}
+}
+
+// Recall makes a policy's memory of a session what a replay of the earlier calls in that mode leaves.
+// The session's later decisions come after it.
+func (d *Decider) Recall(of *policy.Policy, mode toolcall.Mode, session string, earlier []toolcall.Call) {
+	a := d.applied(of, mode)
+	a.lane.add(chore{do: func(bool) {
+		a.enforcer.ForgetSession(session)
+		for i := range earlier {
+			decision, _ := a.inMode().Before(&earlier[i])
+			if of.Needs().History {
+				a.inMode().After(&earlier[i], decision.Outcome)
+			}
+		}
+	}})
 }
 
 // Finish gives the decisions that still wait a last moment.

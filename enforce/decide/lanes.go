@@ -22,7 +22,7 @@ type lane struct {
 	idle chan struct{}
 }
 
-// A chore is told whether it is overdue, and must then be quick.
+// A chore is told whether it is overdue, and must then be quick. One without a time is never overdue.
 type chore struct {
 	do  func(overdue bool)
 	due time.Time
@@ -40,7 +40,7 @@ func (l *lane) add(c chore) {
 
 func (l *lane) work() {
 	for c, ok := l.next(); ok; c, ok = l.next() {
-		overdue := time.Now().After(c.due)
+		overdue := !c.due.IsZero() && time.Now().After(c.due)
 		if overdue {
 			l.warn()
 		}
@@ -121,7 +121,7 @@ func (l *lane) catchUp() {
 		return
 	}
 	done := make(chan struct{})
-	l.chores = append(l.chores, chore{do: func(bool) { close(done) }, due: time.Now().Add(ForgetAfter)})
+	l.chores = append(l.chores, chore{do: func(bool) { close(done) }})
 	l.mu.Unlock()
 	<-done
 }

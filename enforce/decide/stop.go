@@ -114,3 +114,8 @@ func (c *Case) StoppedAfterDelay(refused error) (Stop, bool) {
 	}
 	return Stop{}, false
 }
+
+// Guards reports whether a call may be stopped under these orders.
+func Guards(o rollout.Orders) bool {
+	return o.Frozen || o.Hold || o.Suspended != nil || o.Mode == toolcall.Enforce
+}

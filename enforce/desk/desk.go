@@ -7,6 +7,9 @@ package desk
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/decide"
@@ -20,7 +23,11 @@ type Options struct {
 	Rollout *rollout.Follower
 	// Sink is closed with the desk.
 	Sink recorder.Sink
-	Warn func(format string, args ...any)
+	// Pending, if set, is told when answered calls come to be in memory only, and when none is. It must be quick.
+	Pending func(bool)
+	// Stored, if set, reads a session's recorded calls, in order. If fresh, they include all that Sink has taken.
+	Stored func(ctx context.Context, session string, fresh bool) ([]toolcall.Call, error)
+	Warn   func(format string, args ...any)
 }
 
 // A Desk is safe for concurrent use.
@@ -38,6 +45,7 @@ func New(o Options) *Desk {
 		decider: decide.New(decide.Options{Rollout: o.Rollout, Warn: o.Warn}),
 		records: recorder.New([]recorder.Sink{o.Sink}, o.Warn),
 	}
+	d.records.Pending = o.Pending
 	d.sessions = sessions{byName: map[string]*session{}, room: sessionsRoom, forget: d.decider.Forget}
 	return d
 }
@@ -59,7 +67,7 @@ type Question struct {
 	// Call gets the present time, and an id if it has none.
 	Call   toolcall.Call
 	Asking Asking
-	// WillEnd says that the caller means to call End. Until then, history rules see the call as running.
+	// WillEnd says that the caller means to call Conclude. Until then, history rules see the call as running.
 	WillEnd bool
 }
 
@@ -84,8 +92,17 @@ func (d *Desk) Decide(ctx context.Context, q Question) Answer {
 	if again := s.repeated(&call); again != nil {
 		return again.answer
 	}
-	e := s.add(call, d.decider)
-	e.decision.Decide()
+	e := s.add(call)
+	e.mayEnd = q.WillEnd
+	orders := d.decider.Orders(&e.call)
+	known := d.recall(ctx, s, orders)
+	e.unrepeatable = s.whyUnrepeatable(e, orders)
+	e.decision = d.decider.Open(&e.call)
+	if !known && decide.Guards(orders) && !orders.Frozen {
+		return d.stop(s, e, e.decision.Overrule("UNEVALUATED", " (the session's earlier calls cannot be read; try again)"))
+	}
+	e.decision.DecideUnder(orders)
+	s.noteDecided(e, orders)
 	stop, stopped := e.decision.Stopped()
 	if !stopped && e.decision.Held() && q.Asking == Nobody {
 		stop, stopped = decide.NobodyToAsk(e.decision.TakeDelay().WhyHeld), true
@@ -94,7 +111,7 @@ func (d *Desk) Decide(ctx context.Context, q Question) Answer {
 		return d.stop(s, e, stop)
 	}
 	e.decision.Proceed()
-	e.decision.Report(d.recordIn(s))
+	e.decision.Report(d.recordIn(s, e))
 	e.answer = Answer{Action: toolcall.Allow, CallID: e.call.ID}
 	if e.decision.Delayed() {
 		d.delay(ctx, s, e, q.Asking)
@@ -113,6 +130,12 @@ func (d *Desk) delay(ctx context.Context, s *session, e *entry, asking Asking) {
 		e.prompted = true
 		e.answer.Action, e.answer.Reason = toolcall.Ask, decide.Refusal("Held", delay.WhyHeld, e.call.ID)
 		delay.WhyHeld = ""
+	}
+	if deadline, set := ctx.Deadline(); set && delay.Wait > time.Until(deadline) {
+		why := fmt.Sprintf("a rate limit; try again in %.0f s", math.Ceil(delay.Wait.Seconds()))
+		stop, _ := e.decision.StoppedAfterDelay(errors.New(why))
+		d.stop(s, e, stop)
+		return
 	}
 	delay.Call.ID = decide.NewID() // it names a NATS subject, which a caller's id cannot
 	e.waiting = true
@@ -139,8 +162,7 @@ func (d *Desk) stop(s *session, e *entry, stop decide.Stop) Answer {
 // The call has what could be read of it.
 func (d *Desk) Unreadable(call toolcall.Call, why error) Answer {
 	d.records.Lose("a call cannot be read: " + why.Error())
-	o := d.decider.Orders(&call)
-	if o.Frozen || o.Hold || o.Suspended != nil || o.Mode == toolcall.Enforce {
+	if d.Enforcement(call.Agent) == All || decide.Guards(d.decider.Orders(&call)) {
 		return Answer{Action: toolcall.Deny, Reason: "Blocked by policy: UNREADABLE (" + why.Error() + ")"}
 	}
 	return Answer{Action: toolcall.Allow}
@@ -152,6 +174,27 @@ func (d *Desk) Lose(calls int, why string) { d.records.LoseMany(calls, why) }
 // Enforcing reports whether any call of an agent may be stopped now.
 func (d *Desk) Enforcing(agent string) bool { return d.Rollout.Plan().Guards(agent) }
 
+// Enforcement says how many of an agent's calls a policy or a freeze may stop.
+type Enforcement string
+
+// Some is for a canary, and for a rollback that holds calls.
+const (
+	None Enforcement = "none"
+	Some Enforcement = "some"
+	All  Enforcement = "all"
+)
+
+// Enforcement is an agent's, now.
+func (d *Desk) Enforcement(agent string) Enforcement {
+	switch plan := d.Rollout.Plan().Of(agent); {
+	case plan.Stage == rollout.Enforce || plan.Approved != nil || slices.Contains(plan.Frozen, agent):
+		return All
+	case d.Enforcing(agent):
+		return Some
+	}
+	return None
+}
+
 // valid gives the call as a reader of its record will see it, so that the replay decides the same call.
 func valid(call toolcall.Call) (toolcall.Call, error) {
 	line, err := call.MarshalJSON()
@@ -162,9 +205,16 @@ func valid(call toolcall.Call) (toolcall.Call, error) {
 }
 
 // recordIn reserves the session's next place among the records, and gives the way to fill it.
-func (d *Desk) recordIn(s *session) func(*toolcall.Call) {
-	place := d.records.Reserve(s.name)
-	return func(record *toolcall.Call) { d.records.Fill(place, record) }
+func (d *Desk) recordIn(s *session, e *entry) func(*toolcall.Call) {
+	place, unrepeatable := d.records.Reserve(s.name), e.unrepeatable
+	s.latest = place
+	return func(record *toolcall.Call) {
+		if record.Live != nil && unrepeatable != "" {
+			record.Live = new(*record.Live)
+			record.Live.Unrepeatable = unrepeatable
+		}
+		d.records.Fill(place, record)
+	}
 }
 
 // Flush waits until every call that has been answered is recorded, or counted as lost.

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"container/list"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/woulddeny/woulddeny/enforce/decide"
+	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -29,17 +31,32 @@ type session struct {
 	// mu guards the rest, and keeps the session's decisions and records in one order.
 	mu      sync.Mutex
 	entries []*entry
+	// request is what the person has written since the last call.
+	request string
+	// latest is the place of the last record.
+	latest *recorder.Place
+	// memories are by digest, for the policies that know the session's calls so far.
+	memories map[string]*memory
+	// told is about how many bytes those policies keep.
+	told int
 }
 
 // An entry is one of a session's calls.
 type entry struct {
-	call     toolcall.Call
-	content  uint64
+	call    toolcall.Call
+	content uint64
+	// decision is nil if the call was not decided here.
 	decision *decide.Case
-	answer   Answer
-	state    state
+	// unrepeatable is for the record's live decision.
+	unrepeatable string
+	answer       Answer
+	state        state
 	// prompted says that the call was put to the agent's user, and waiting that its answer is not settled.
 	prompted, waiting bool
+	// recalled says that a policy has been told of the call without its end.
+	recalled bool
+	// mayEnd says that word of its end is expected, and overdue that its turn is over without that.
+	mayEnd, overdue bool
 }
 
 type state int
@@ -56,8 +73,14 @@ func contentOf(call *toolcall.Call) uint64 {
 	return xxh3.HashString(call.Tool + "\x00" + gjson.Get(string(call.Arguments), "@ugly").Raw)
 }
 
-// add opens a call's case. It makes room by dropping the oldest call that is over, or else the oldest.
-func (s *session) add(call toolcall.Call, decider *decide.Decider) *entry {
+// add takes a new call, which gets the person's request.
+func (s *session) add(call toolcall.Call) *entry {
+	call.UserRequest, s.request = cmp.Or(call.UserRequest, s.request), ""
+	return s.remember(call)
+}
+
+// remember makes room by dropping the oldest call that is over, or else the oldest.
+func (s *session) remember(call toolcall.Call) *entry {
 	if len(s.entries) >= mostEntries {
 		oldest := max(0, slices.IndexFunc(s.entries, func(e *entry) bool { return e.state != running }))
 		s.entries[oldest].abandon()
@@ -68,7 +91,6 @@ func (s *session) add(call toolcall.Call, decider *decide.Decider) *entry {
 	if call.ID == "" {
 		e.call.ID = decide.NewID()
 	}
-	e.decision = decider.Open(&e.call)
 	s.entries = append(s.entries, e)
 	return e
 }
@@ -85,22 +107,26 @@ func (s *session) repeated(call *toolcall.Call) *entry {
 	return e
 }
 
-// find is the latest call with that id or, without one, the latest like it that has not ended.
-func (s *session) find(call *toolcall.Call) *entry {
+// find is the latest call with that id. Without one, it is the latest like it, and by preference one that has not ended.
+func (s *session) find(call *toolcall.Call) (found *entry) {
 	var content uint64
 	if call.ID == "" {
 		content = contentOf(call)
 	}
 	for _, e := range slices.Backward(s.entries) {
-		if e.call.ID == call.ID || call.ID == "" && e.content == content && e.state != ended {
+		alike := call.ID == "" && e.content == content
+		if e.call.ID == call.ID || alike && e.state != ended {
 			return e
 		}
+		if alike && found == nil {
+			found = e
+		}
 	}
-	return nil
+	return found
 }
 
 func (s *session) measure() int {
-	size := overhead + len(s.name)
+	size := overhead + len(s.name) + len(s.request) + s.told
 	for _, e := range s.entries {
 		c := &e.call
 		size += overhead + len(c.ID) + len(c.Tool) + len(c.Agent) + len(c.Server) + len(c.Extra)
@@ -115,11 +141,13 @@ func (e *entry) abandon() {
 	}
 }
 
-// shed lets go of what is recorded already. The texts are cloned, since they are parts of the whole record.
+// shed lets go of what is recorded already, but for Extra, which a later record replaces whole.
+// The texts are cloned, since they are parts of the whole record.
 func (e *entry) shed() {
 	c := &e.call
 	*c = toolcall.Call{
 		ID: c.ID, Time: c.Time, Session: strings.Clone(c.Session), Tool: strings.Clone(c.Tool),
 		Agent: strings.Clone(c.Agent), Server: strings.Clone(c.Server), Live: c.Live,
+		Extra: toolcall.JSON(strings.Clone(string(c.Extra))),
 	}
 }

@@ -2,16 +2,12 @@ package proxy
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"os"
 	"path/filepath"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/internal/sender"
 	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/mcp/mcpwire"
 	"github.com/woulddeny/woulddeny/internal/stream"
@@ -72,15 +68,15 @@ func (d Destinations) Open(warn func(string, ...any)) (sinks []recorder.Sink, er
 // receiver prefers serve, which only the proxy is told of, to NATS, which may be set for every command.
 func (d Destinations) receiver() (name string, send capture.Destination, err error) {
 	if d.ServeURL != "" {
-		base, err := parseURL("serve", d.ServeURL)
+		base, err := sender.ParseURL("serve", d.ServeURL)
 		if err != nil {
 			return "", nil, err
 		}
-		transport, err := trusting(d.ServeCA, base)
+		client, err := sender.Client(d.ServeURL, d.ServeCA)
 		if err != nil {
 			return "", nil, err
 		}
-		return base.Host + base.JoinPath("v1").Path, postTo(base, d.Token, transport), nil
+		return base.Host + base.JoinPath("v1").Path, postTo(base, d.Token, client), nil
 	}
 	bus, err := connectPatiently(d.NATS)
 	if err != nil {
@@ -95,38 +91,8 @@ func (d Destinations) receiver() (name string, send capture.Destination, err err
 	}, nil
 }
 
-// trusting is the way to serve. Without a file of authorities it trusts the system's.
-func trusting(authorities string, serve *url.URL) (http.RoundTripper, error) {
-	if authorities == "" {
-		return http.DefaultTransport, nil
-	}
-	if serve.Scheme != "https" {
-		return nil, errors.New("--serve-ca needs a --serve URL that starts with https://")
-	}
-	text, err := os.ReadFile(authorities)
-	if err != nil {
-		return nil, fmt.Errorf("--serve-ca: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("--serve-ca: %s holds no PEM certificate", authorities)
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return transport, nil
-}
-
 // connectPatiently gives a connection that outlasts the server's absence, for the life of the process.
 func connectPatiently(config stream.Config) (*stream.Bus, error) {
 	config.Patient = true
 	return stream.Connect(config)
-}
-
-// parseURL reads the value of a flag. Its error does not quote the value, which may hold a credential.
-func parseURL(flag, value string) (*url.URL, error) {
-	u, err := url.Parse(value)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("--%s must be a URL that starts with http:// or https://", flag)
-	}
-	return u, nil
 }

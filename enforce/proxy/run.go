@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/woulddeny/woulddeny/enforce/internal/sender"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -39,7 +40,7 @@ func Run(ctx context.Context, o Options, route Route, to Destinations) (code int
 		return 0, err
 	}
 	if overHTTP {
-		upstream, err = parseURL("upstream", route.Upstream)
+		upstream, err = sender.ParseURL("upstream", route.Upstream)
 		if err != nil {
 			return 0, err
 		}

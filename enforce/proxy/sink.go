@@ -133,13 +133,8 @@ func (s *spoolSink) Close() error {
 }
 
 // postTo sends records to `woulddeny serve` at base.
-func postTo(base *url.URL, token string, transport http.RoundTripper) capture.Destination {
+func postTo(base *url.URL, token string, client *http.Client) capture.Destination {
 	endpoint := base.JoinPath("v1", "calls").String()
-	client := &http.Client{
-		Transport: transport,
-		// A followed redirect turns the POST into a GET, whose success would say nothing of the records.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
 	return func(ctx context.Context, lines []byte) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(lines))
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture"
+	"github.com/woulddeny/woulddeny/enforce/internal/sender"
 	"github.com/woulddeny/woulddeny/enforce/recorder"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 )
@@ -39,7 +40,9 @@ func TestSpoolCatchesUp(t *testing.T) {
 	start := func(tool string) *recording {
 		folder, err := capture.OpenSpool(dir, 1<<20)
 		testkit.OK(t, err)
-		r := record(t, Options{Sinks: []recorder.Sink{ToSpool(folder, postTo(base, "token", http.DefaultTransport), t.Logf)}})
+		client, err := sender.Client(base.String(), "")
+		testkit.OK(t, err)
+		r := record(t, Options{Sinks: []recorder.Sink{ToSpool(folder, postTo(base, "token", client), t.Logf)}})
 		r.answer(callLine(1, tool, ""), resultLine(1, "r", ""))
 		return r
 	}

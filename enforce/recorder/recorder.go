@@ -4,7 +4,6 @@ package recorder
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,6 +43,10 @@ type Place struct {
 
 // A Recorder is safe for concurrent use.
 type Recorder struct {
+	// Pending, if set before the first record, is told when something comes to be unwritten, and when nothing is.
+	// It is called under a lock.
+	Pending func(bool)
+
 	sinks []Sink
 	warn  func(string, ...any)
 	// owed has, for each sink, the losses that it could not yet be told of.
@@ -53,7 +56,7 @@ type Recorder struct {
 	places        []*Place
 	backlog, lost int
 	whyLost       string
-	// reserved counts the places. The sinks have the first written of them, or the count of those that are lost.
+	// reserved counts places and losses. The sinks have the first written of them, or the count of those that are lost.
 	reserved, written uint64
 
 	wake, stop, done chan struct{}
@@ -95,8 +98,7 @@ func (r *Recorder) keepFlushing() {
 func (r *Recorder) Reserve(session string) *Place {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at := &Place{serial: r.reserved, session: session}
-	r.reserved++
+	at := &Place{serial: r.nextSerial(), session: session}
 	r.places = append(r.places, at)
 	return at
 }
@@ -124,6 +126,7 @@ func (r *Recorder) Lose(why string) { r.LoseMany(1, why) }
 func (r *Recorder) LoseMany(calls int, why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.nextSerial() // so that Await covers the loss
 	r.lost += calls
 	r.whyLost = why
 	r.nudge()
@@ -156,6 +159,7 @@ func (r *Recorder) ready() (records []*toolcall.Call, next uint64) {
 		r.backlog -= at.size
 		if at.record != nil {
 			records = append(records, at.record)
+			at.record = nil // the place may be kept for AwaitPlace
 		}
 		return true
 	})
@@ -209,9 +213,7 @@ func (r *Recorder) flush() {
 		r.owed[i] += lost + bytes.Count(lines, []byte("\n"))
 	}
 	if r.mostOwed() == 0 {
-		r.mu.Lock()
-		r.written = next
-		r.mu.Unlock()
+		r.noteWritten(next)
 	}
 }
 
@@ -220,27 +222,6 @@ func (r *Recorder) mostOwed() (lost int) {
 		lost = max(lost, owed)
 	}
 	return lost
-}
-
-// Await waits until the sinks have every record whose place is reserved by now, or know that it is lost.
-func (r *Recorder) Await(ctx context.Context) error {
-	r.mu.Lock()
-	wanted := r.reserved
-	r.mu.Unlock()
-	for !r.hasWritten(wanted) {
-		select {
-		case <-ctx.Done():
-			return errors.New("answered calls are still waiting to be recorded")
-		case <-time.After(gatherTime / 4):
-		}
-	}
-	return nil
-}
-
-func (r *Recorder) hasWritten(places uint64) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.written >= places
 }
 
 // encode gives only lines that a reader will take.

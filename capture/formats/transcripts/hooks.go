@@ -88,14 +88,9 @@ func (h *hookReader) read(d reader.Document) {
 			entry = h.add(here, event)
 		}
 		h.queue.Alias(entry, promptKey(entry))
-	case "posttooluse", "aftertool":
-		result := reader.First(event, "tool_response", "tool_output", "tool_result")
-		failed := reader.First(result, "error").Exists() || reader.First(result, "isError", "is_error").Bool()
-		h.answer(here, event, result, reader.Status(failed || result.Get("success").Raw == "false"))
-	case "posttoolusefailure":
-		h.answer(here, event, reader.First(event, "error", "error_message"), hookFailure(event))
-	case "permissiondenied":
-		h.answer(here, event, gjson.Result{}, toolcall.StatusBlocked)
+	case "posttooluse", "aftertool", "posttoolusefailure", "permissiondenied":
+		result, status := hookOutcome(event)
+		h.answer(here, event, result, status)
 	case "posttoolbatch":
 		for _, call := range event.Get("tool_calls").Array() {
 			if entry := h.find(here, call); entry == nil || !entry.Answered {
@@ -107,6 +102,19 @@ func (h *hookReader) read(d reader.Document) {
 			h.out.Reject(d.Line, errUnknownShape)
 		}
 	}
+}
+
+// hookOutcome reads an event that comes after a call.
+func hookOutcome(event gjson.Result) (result gjson.Result, status string) {
+	switch strings.ToLower(event.Get("hook_event_name").Str) {
+	case "posttoolusefailure":
+		return reader.First(event, "error", "error_message"), hookFailure(event)
+	case "permissiondenied":
+		return gjson.Result{}, toolcall.StatusBlocked
+	}
+	result = reader.First(event, "tool_response", "tool_output", "tool_result")
+	failed := reader.First(result, "error").Exists() || reader.First(result, "isError", "is_error").Bool()
+	return result, reader.Status(failed || result.Get("success").Raw == "false")
 }
 
 func hookFailure(event gjson.Result) string {

@@ -70,7 +70,7 @@ func madeByPolicy(live *toolcall.Live) bool {
 // addParity compares a live decision with the replay of the deployed policy in that decision's mode.
 // It reports whether the replay gave no decision to compare.
 func (p *policyCount) addParity(c *decided.Call, own *engine.Outcome) (untested bool) {
-	if !madeByPolicy(c.Live) {
+	if !madeByPolicy(c.Live) || c.Live.Unrepeatable != "" {
 		return false
 	}
 	subject := p.tally.deployed(c.Live, p.subject)

@@ -1,0 +1,79 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/woulddeny/woulddeny/enforce/hooks"
+	"github.com/woulddeny/woulddeny/replay/live"
+)
+
+// smallEvent is the size up to which a hook event needs no share of the room for requests. Most are that small, and
+// are then answered even while senders have taken it all.
+const smallEvent = 64 << 10
+
+// postHook answers a coding agent's hook event, or takes those that `woulddeny hook` has spooled.
+func (s *server) postHook(agent *hooks.Agent) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		hook := hooks.Hook{Agent: agent, Desk: s.desk, Team: r.URL.Query().Get("agent")}
+		w.Header().Set(hooks.EnforcementHeader, string(s.desk.Enforcement(hook.RecordedAs())))
+		if clock := r.Header.Get(hooks.ClockHeader); clock != "" {
+			return s.postBacklog(w, r, hook, clock)
+		}
+		id := r.Header.Get(hooks.IDHeader)
+		err := s.withEvent(w, r, func(w http.ResponseWriter, r *http.Request, body []byte) error {
+			answer, err := hook.Answer(r.Context(), string(body), id)
+			if err != nil {
+				return fmt.Errorf("%w: %w", errBadRequest, err)
+			}
+			answerHook(w, answer)
+			return nil
+		})
+		willSpool := id != "" && errors.Is(err, live.ErrRetry)
+		if err == nil || willSpool {
+			return err
+		}
+		// An agent runs the call after any status but success.
+		if denial, denied := hook.Unreadable(err); denied {
+			answerHook(w, denial)
+			return nil
+		}
+		return err
+	}
+}
+
+func (s *server) withEvent(
+	w http.ResponseWriter, r *http.Request, handle func(http.ResponseWriter, *http.Request, []byte) error,
+) error {
+	if r.ContentLength < 0 || r.ContentLength > smallEvent || r.Header.Get("Content-Encoding") != "" {
+		return s.withBody(handle)(w, r)
+	}
+	body, err := readBody(w, r, nil)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return handle(w, r, body)
+}
+
+func (s *server) postBacklog(w http.ResponseWriter, r *http.Request, hook hooks.Hook, clock string) error {
+	theirs, err := time.Parse(time.RFC3339Nano, clock)
+	if err != nil {
+		return fmt.Errorf("%w: %s must be a time in RFC 3339", errBadRequest, hooks.ClockHeader)
+	}
+	behind := time.Since(theirs)
+	return s.withBody(func(w http.ResponseWriter, r *http.Request, body []byte) error {
+		if err := hook.Backlog(r.Context(), string(body), behind); err != nil {
+			return fmt.Errorf("%w: %w", live.ErrRetry, err)
+		}
+		answerHook(w, hooks.Nothing)
+		return nil
+	})(w, r)
+}
+
+func answerHook(w http.ResponseWriter, answer string) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, answer) // fails only if the hook has gone
+}
