@@ -51,6 +51,7 @@ var all = []reader.Format{
 	traces.Langfuse,
 	traces.MLflow,
 	traces.Phoenix,
+	traces.Spans,
 	records.TealTiger,
 
 	// Known by messages that the formats above may hold too.

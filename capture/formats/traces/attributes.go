@@ -67,6 +67,10 @@ var (
 		"langfuse.observation.output",
 		"mlflow.spanOutputs",
 	}
+	modelInputAttributes = []string{
+		"gen_ai.input.messages", "ai.prompt.messages", "gcp.vertex.agent.llm_request",
+	}
+	stepInputAttributes   = []string{"input.value", "mlflow.spanInputs", "langfuse.observation.input"}
 	modelOutputAttributes = []string{"gen_ai.output.messages", "ai.response.toolCalls"}
 	serverAttributes      = []string{"mcp.server.name", "fastmcp.server.name"}
 	principalAttributes   = []string{"enduser.id", "user.id", "traceloop.association.properties.user_id"}

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -21,17 +22,19 @@ func callRecord(call toolcall.Call) (string, error) {
 // packedMark starts a text that is no call record.
 const packedMark = 0
 
+var noDuration = -1.0
+
 // packCall is the encoding of calls that wait in a temporary file. An ordinary one needs no parsing when it comes back.
 // It has the fields that a span's call can have.
 func packCall(call toolcall.Call) (string, error) {
 	withoutSpan := call
 	withoutSpan.Extra = ""
 	c, ok := reader.AsParsed(withoutSpan)
-	if !ok || c.Time.IsZero() || c.DurationMS == nil {
+	if !ok || c.Time.IsZero() {
 		return callRecord(call)
 	}
 	out := append(make([]byte, 0, 512+len(c.Arguments)+len(c.Result)), packedMark)
-	out = record.AppendInts(out, c.Time.UnixNano(), int64(math.Float64bits(*c.DurationMS)))
+	out = record.AppendInts(out, c.Time.UnixNano(), int64(math.Float64bits(*cmp.Or(c.DurationMS, &noDuration))))
 	for _, text := range [...]string{
 		c.ID, c.Session, c.Server, c.Principal, c.Tool, c.Status,
 		string(c.Arguments), string(c.Result), string(call.Extra),
@@ -47,7 +50,9 @@ func decodeCall(text string) (c toolcall.Call, _ error) {
 	}
 	in := record.NewCursor([]byte(text[1:]))
 	c.Time = time.Unix(0, in.Int()).UTC()
-	c.DurationMS = new(math.Float64frombits(uint64(in.Int())))
+	if duration := math.Float64frombits(uint64(in.Int())); duration != noDuration {
+		c.DurationMS = &duration
+	}
 	c.ID, c.Session, c.Server = in.Text(), in.Text(), in.Text()
 	c.Principal, c.Tool, c.Status = in.Text(), in.Text(), in.Text()
 	c.Arguments, c.Result, c.Extra = toolcall.JSON(in.Text()), toolcall.JSON(in.Text()), toolcall.JSON(in.Text())

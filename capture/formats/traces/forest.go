@@ -23,7 +23,11 @@ type forest struct {
 	// sampled has the numbers of the sessions of which a trace was sampled.
 	sampled map[int32]bool
 	// turns are by the outermost sighting of their call.
-	turns  map[*node]*callTurns
+	turns map[*node]*callTurns
+	// words are by the same.
+	words map[*node][]*node
+	// isFile says that all spans are there, so that a tool without any will get none.
+	isFile bool
 	limit  lengthLimit
 	texts  textStore
 	encode encoding
@@ -32,7 +36,7 @@ type forest struct {
 func newForest(out *reader.Sink, texts textStore) *forest {
 	return &forest{
 		out: out, texts: texts, names: []string{""}, numbers: map[string]int32{"": 0}, sampled: map[int32]bool{},
-		encode: callRecord, turns: map[*node]*callTurns{},
+		encode: callRecord, turns: map[*node]*callTurns{}, words: map[*node][]*node{},
 	}
 }
 
@@ -54,6 +58,8 @@ type node struct {
 	joined bool
 	// sampled says that the session may lack calls.
 	sampled, lostAttributes bool
+	// onlyAsked marks a call that was a modelRequest, and hasUniqueID a request whose id no other call has.
+	onlyAsked, hasUniqueID bool
 	role
 }
 
@@ -67,7 +73,7 @@ func readForest(in *reader.Input, out *reader.Sink, fill func(*forest) error) er
 	_ = os.Remove(file.Name()) // nothing is left behind, however the process ends
 	texts := &fileTexts{file: file, writer: bufio.NewWriterSize(file, reader.BufferSize)}
 	f := newForest(out, texts)
-	f.encode = packCall
+	f.encode, f.isFile = packCall, true
 	readErr := fill(f)
 	if err := texts.writer.Flush(); err != nil {
 		return out.Stop(err)
@@ -107,7 +113,7 @@ func hashOrZero(text string) uint64 {
 }
 
 func (f *forest) add(s *span) {
-	read := parsedBatch{encode: f.encode}
+	read := parsedBatch{encode: f.encode, isFile: f.isFile}
 	read.add(s)
 	f.plant(&read)
 }
@@ -134,7 +140,6 @@ func (f *forest) plant(read *parsedBatch) {
 
 func (f *forest) send() error {
 	calls := f.calls()
-	f.rejectUntraced(calls)
 	meter := f.out.Meter()
 	for i, at := range calls {
 		meter.Step("putting the spans' calls in order", int64(i), int64(len(calls)))
@@ -157,6 +162,10 @@ func (f *forest) assemble(outermost *node) (call toolcall.Call, ok bool, _ error
 		if err != nil {
 			return call, false, f.out.Stop(err)
 		}
+		if n.layer == modelResult {
+			addResult(&call, text)
+			continue
+		}
 		seen, err := decodeCall(text)
 		switch {
 		case n == outermost && err != nil:
@@ -178,7 +187,9 @@ func (f *forest) assemble(outermost *node) (call toolcall.Call, ok bool, _ error
 	call.Sampled = outermost.sampled || f.sampled[outermost.session]
 	call.Session = strings.ToValidUTF8(cmp.Or(f.names[outermost.session], call.Session), "?")
 	call.Agent = strings.ToValidUTF8(f.names[outermost.agent], "?")
-	if err := f.addTurns(&call, outermost); err != nil {
+	var err error
+	call.UserRequest, err = f.request(outermost)
+	if err := cmp.Or(err, f.addTurns(&call, outermost)); err != nil {
 		return call, false, f.out.Stop(err)
 	}
 	return call, true, nil

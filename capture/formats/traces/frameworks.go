@@ -14,7 +14,7 @@ import (
 
 // dialects restate the spans of producers that differ in more than the names of their attributes.
 // Each leaves other spans alone. They serve every format, since any back end may store any producer's spans.
-var dialects = []func(*span){mlflowSpan, claudeCodeSpan, beeAISpan, llamaIndexSpan, langChainSpan}
+var dialects = []func(*span){mlflowSpan, strandsSpan, claudeCodeSpan, beeAISpan, llamaIndexSpan, langChainSpan}
 
 func stringValue(s string) gjson.Result { return gjson.Parse(string(toolcall.Text(s))) }
 

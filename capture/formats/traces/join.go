@@ -20,11 +20,18 @@ func (f *forest) calls() []int32 {
 			cmp.Compare(a.offset, b.offset),
 		)
 	})
+	var traces []trace
+	for from := 0; from < len(f.nodes); from = traces[len(traces)-1].to {
+		traces = append(traces, f.traceAt(from))
+		f.settle(traces[len(traces)-1])
+	}
+	if f.isFile {
+		f.promote(f.untraced())
+	}
 	var calls []int32
 	var otherTurns []*turnNode
-	for from := 0; from < len(f.nodes); {
-		t := f.traceAt(from)
-		f.settle(t)
+	var words []*node
+	for _, t := range traces {
 		f.joinOutcomes(t)
 		first := len(calls)
 		for i := t.from; i < t.to; i++ {
@@ -38,14 +45,25 @@ func (f *forest) calls() []int32 {
 		}
 		f.joinRequests(t, calls[first:])
 		otherTurns = append(otherTurns, f.joinTurns(t, calls[first:])...)
-		from = t.to
+		words = append(words, f.wordsIn(t)...)
 	}
-	slices.SortFunc(calls, func(a, b int32) int {
-		first, second := &f.nodes[a], &f.nodes[b]
-		return cmp.Or(cmp.Compare(first.start, second.start), cmp.Compare(first.offset, second.offset))
-	})
+	slices.SortFunc(calls, func(a, b int32) int { return inOrder(&f.nodes[a], &f.nodes[b]) })
 	f.placeTurns(otherTurns, calls)
+	f.giveWords(words, calls)
+	f.joinResults(calls)
 	return calls
+}
+
+func (n *node) sessionOrTrace() uint64 { return cmp.Or(uint64(n.session), n.trace) }
+
+// bySession sorts calls into their sessions, in the same order.
+func (f *forest) bySession(calls []int32) map[uint64][]*node {
+	sessions := map[uint64][]*node{}
+	for _, at := range calls {
+		call := &f.nodes[at]
+		sessions[call.sessionOrTrace()] = append(sessions[call.sessionOrTrace()], call)
+	}
+	return sessions
 }
 
 // detail ranks the copies of a span, so that the fullest is found. A Langfuse download has one without metadata.

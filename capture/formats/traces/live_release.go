@@ -186,6 +186,9 @@ func (r *releaser) sum(outermost *node) uint64 {
 	for _, turn := range r.turns[outermost].all() {
 		sightings = append(sightings, turn.id)
 	}
+	for _, words := range r.words[outermost] {
+		sightings = append(sightings, words.callID)
+	}
 	slices.Sort(sightings)
 	return xxh3.Hash(fmt.Appendf(nil, "%v %q %q %q %v", slices.Compact(sightings),
 		r.names[outermost.session], r.names[outermost.agent], r.names[outermost.tool],

@@ -45,7 +45,7 @@ func readOTLP(in *reader.Input, out *reader.Sink) error {
 	return readForest(in, out, func(f *forest) error {
 		encode := f.encode
 		return reader.PrepareDocuments(in, out, func(d reader.Document) *parsedBatch {
-			read := &parsedBatch{encode: encode}
+			read := &parsedBatch{encode: encode, isFile: true}
 			otlpSpans(d, read.add)
 			return read
 		}, func(_ reader.Document, read *parsedBatch) error {
@@ -136,6 +136,8 @@ func otlpSpan(v jsontree.Value) *span {
 			s.failed = value.Get("code").Raw == errorStatus || strings.HasSuffix(value.Get("code").Str, "ERROR")
 		case "attributes":
 			s.setTagged(field)
+		case "events":
+			s.addTaggedEvents(field)
 		case "tracestate":
 			s.traceState = value.Str
 		case "droppedattributescount":
@@ -143,6 +145,17 @@ func otlpSpan(v jsontree.Value) *span {
 		}
 	}
 	return s
+}
+
+func (s *span) addTaggedEvents(events jsontree.Value) {
+	for v := range listed(events) {
+		name, hasName := v.Get("name")
+		if attributes, ok := v.Get("attributes"); ok && hasName && strings.HasPrefix(name.Raw(), `"gen_ai.`) {
+			event := &span{attributes: map[string]gjson.Result{}}
+			event.setTagged(attributes)
+			s.addEvent(name.Text(), event)
+		}
+	}
 }
 
 // fieldName evens out camelCase and snake_case.

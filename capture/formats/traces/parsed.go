@@ -15,6 +15,7 @@ import (
 // A parsedBatch is what some spans say by themselves, ready for a forest. Several can be made at once.
 type parsedBatch struct {
 	encode      encoding
+	isFile      bool
 	spans       []parsedSpan
 	limit       lengthLimit
 	mayHideCall bool
@@ -73,6 +74,7 @@ func (c *parsedBatch) add(s *span) {
 			own.call = encodeTurn(turn)
 		}
 		c.addRequests(&own.node, s)
+		c.addHistory(&own.node, s)
 	}
 	c.spans = append(c.spans, own)
 }

@@ -50,7 +50,11 @@ func readPhoenix(in *reader.Input, out *reader.Sink) error {
 		} else if d.Continued && d.Get("data").Exists() {
 			out.Doubt("a page is too large to tell whether another follows it; export with a smaller limit")
 		}
-		addPlainSpans(d.Line, spans, out, add)
+		session := d.Get("session_id")
+		addPlainSpans(d.Line, spans, out, func(s *span) {
+			s.setDefault("gen_ai.session.id", session)
+			add(s)
+		})
 	})
 }
 
@@ -75,11 +79,11 @@ func plainSpan(v gjson.Result) *span {
 		case "context":
 			s.trace, s.id = plainID(value.Get("trace_id")), plainID(value.Get("span_id"))
 			s.traceState = value.Get("trace_state").Str
-		case "trace_id", "context.trace_id":
+		case "trace_id", "traceId", "context.trace_id":
 			s.trace = plainID(value)
-		case "span_id", "context.span_id":
+		case "span_id", "spanId", "context.span_id":
 			s.id = plainID(value)
-		case "parent_id", "parent_span_id":
+		case "parent_id", "parent_span_id", "parentSpanId":
 			s.parent = plainID(value)
 		case "trace_state":
 			s.traceState = value.Str
@@ -89,9 +93,9 @@ func plainSpan(v gjson.Result) *span {
 			s.isServer = strings.HasSuffix(value.Str, "SERVER")
 		case "span_kind":
 			s.setDefault("openinference.span.kind", value)
-		case "start_time", "start_time_unix_nano":
+		case "start_time", "start_time_unix_nano", "startTimeUnixNano":
 			s.start = reader.Time(value)
-		case "end_time", "end_time_unix_nano":
+		case "end_time", "end_time_unix_nano", "endTimeUnixNano":
 			s.end = reader.Time(value)
 		case "status_code":
 			s.failed = value.Str == "ERROR"
@@ -103,6 +107,12 @@ func plainSpan(v gjson.Result) *span {
 				s.setTagged(jsontree.Parse(value.Raw))
 			} else {
 				s.setNested("", reader.Unquoted(value))
+			}
+		case "events", "span_events":
+			for _, event := range value.Array() {
+				if name := reader.First(event, "name", "event_name").Str; strings.HasPrefix(name, "gen_ai.") {
+					s.addEvent(name, plainSpan(event))
+				}
 			}
 		default:
 			if name, ok := strings.CutPrefix(key.Str, "attributes."); ok {
@@ -125,7 +135,7 @@ func (s *span) setNested(name string, value gjson.Result) {
 	if value.Type != gjson.Null {
 		s.attributes[name] = value
 	}
-	isMessages := value.IsArray() && strings.HasPrefix(name, "llm.output_messages")
+	isMessages := value.IsArray() && hasAnyPrefix(name, []string{"llm.output_messages", "llm.input_messages"})
 	isContent := slices.Contains(argumentsAttributes, name) || slices.Contains(resultAttributes, name)
 	if !value.IsObject() && !isMessages || isContent || strings.Count(name, ".") >= maxNameParts {
 		return

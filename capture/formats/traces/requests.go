@@ -2,15 +2,16 @@ package traces
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 // A toolRequest is a call that a model asked for. It may be the only place that has the arguments.
@@ -30,13 +31,26 @@ func (s *span) requests() (found []toolRequest) {
 	if s.namesTool && s.get("tool.parameters").Str != "null" && !s.has("output.value") {
 		return []toolRequest{{tool: s.get("tool.name").Str, arguments: s.get("tool.parameters")}}
 	}
+	type flatRequest struct {
+		stem string
+		toolRequest
+	}
+	var flats []flatRequest
 	for name, value := range s.attributes {
 		for _, flat := range flatRequests {
 			stem, isName := strings.CutSuffix(name, flat.tool)
 			if isName && strings.HasPrefix(stem, flat.start) && strings.Contains(stem, ".tool_calls.") {
-				found = append(found, toolRequest{s.get(stem + flat.id).Str, value.Str, s.get(stem + flat.arguments)})
+				asked := toolRequest{s.get(stem + flat.id).Str, value.Str, s.get(stem + flat.arguments)}
+				flats = append(flats, flatRequest{stem, asked})
 			}
 		}
+	}
+	// The stems differ only in their numbers.
+	slices.SortFunc(flats, func(a, b flatRequest) int {
+		return cmp.Or(cmp.Compare(len(a.stem), len(b.stem)), cmp.Compare(a.stem, b.stem))
+	})
+	for _, flat := range flats {
+		found = append(found, flat.toolRequest)
 	}
 	if found != nil {
 		return found
@@ -52,7 +66,7 @@ func requestsIn(output gjson.Result) (found []toolRequest) {
 	}
 	add := func(v gjson.Result) {
 		found = append(found, toolRequest{
-			id:        reader.First(v, "call_id", "toolCallId", "id").Str,
+			id:        reader.First(v, "call_id", "toolCallId", "toolUseId", "id").Str,
 			tool:      reader.First(v, "name", "toolName", "function.name").Str,
 			arguments: reader.First(v, "arguments", "args", "input", "function.arguments"),
 		})
@@ -63,7 +77,7 @@ func requestsIn(output gjson.Result) (found []toolRequest) {
 			add(v)
 			return true
 		}
-		if v.Get("toolCallId").Exists() {
+		if v.Get("toolCallId").Exists() || v.Get("toolUseId").Exists() && v.Get("input").Exists() {
 			add(v)
 			return true
 		}
@@ -77,14 +91,24 @@ func requestsIn(output gjson.Result) (found []toolRequest) {
 }
 
 func (c *parsedBatch) addRequests(model *node, s *span) {
-	for _, r := range s.requests() {
+	for i, r := range s.requests() {
 		if r.tool == "" {
 			continue
 		}
 		asked := parsedSpan{node: node{
-			trace: model.trace, line: model.line, start: model.start, layer: modelRequest, callID: hashOrZero(r.id),
+			trace: model.trace, parent: model.id, line: model.line, start: model.start, layer: modelRequest,
+			callID: hashOrZero(r.id), hasUniqueID: record.IsUniqueID(r.id),
 		}}
-		if c.setCall(&asked, toolcall.Call{Tool: r.tool, Arguments: reader.Arguments(r.arguments)}) == nil {
+		// It says all that a call must, should the tool have no span.
+		name := s.id + "/" + strconv.Itoa(i)
+		call := toolcall.Call{
+			ID: cmp.Or(r.id, name), Time: cmp.Or(s.end, s.start), Session: s.trace,
+			Server: reader.MCPServer(r.tool), Tool: r.tool, Arguments: reader.Arguments(r.arguments),
+		}
+		if s.id != "" {
+			call.Extra = record.SpanField + toolcall.Text(s.trace+"/"+name) + "}"
+		}
+		if c.setCall(&asked, call) == nil {
 			c.spans = append(c.spans, asked)
 		}
 	}
@@ -145,40 +169,4 @@ func (f *forest) latestRequest(requests []int, start int64) (at int, ok bool) {
 	last := &f.nodes[requests[end-1]]
 	first := &f.nodes[requests[after(last.start-1)]]
 	return requests[end-1], first.arguments == last.arguments
-}
-
-// answerTools start the names of tools that frameworks offer a model only to take its answer or to change agents.
-var answerTools = []string{"final_result", "final_answer", "transfer_to_"}
-
-var errNoToolSpan = errors.New("the model asked for a tool that has no span in this file; " +
-	"trace the tools as well as the model, and export whole traces")
-
-// rejectUntraced counts the requests for tools that no span shows, or their calls would be missed silently.
-func (f *forest) rejectUntraced(calls []int32) {
-	ids, traced := map[uint64]bool{}, map[string]bool{}
-	for _, at := range calls {
-		for n := range f.sightings(&f.nodes[at]) {
-			ids[n.callID] = n.callID != 0
-			traced[f.names[n.tool]] = true
-		}
-	}
-	for i := range f.nodes {
-		n := &f.nodes[i]
-		if n.layer != modelRequest || ids[n.callID] {
-			continue
-		}
-		if name := f.names[n.tool]; !isTraced(name, traced) && !hasAnyPrefix(name, answerTools) {
-			f.out.Reject(int64(n.line), errNoToolSpan)
-		}
-	}
-}
-
-// isTraced allows for a framework's prefix on the name that the model knows.
-func isTraced(name string, traced map[string]bool) bool {
-	for i, c := range name {
-		if strings.ContainsRune("_-./:", c) && traced[name[i+1:]] {
-			return true
-		}
-	}
-	return traced[name]
 }

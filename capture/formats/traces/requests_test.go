@@ -1,14 +1,64 @@
 package traces
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
 )
 
-func TestARequestForAToolThatHasNoSpanIsRejected(t *testing.T) {
-	for tool, rejected := range map[string]int64{"a": 0, "server_a": 0, "final_result": 0, "delete": 1} {
+func FuzzSpans(f *testing.F) { readertest.Fuzz(f, Spans) }
+
+// flatSpan starts at the second of its id.
+func flatSpan(id, parent int, name, attributes string) string {
+	return fmt.Sprintf(`{"trace_id":"1","span_id":"%d","parent_span_id":"%d","name":%q,"start_time":%d,"attributes":{%s}}`,
+		id, parent, name, 1793523600+id, attributes) + "\n"
+}
+
+func modelSpan(id, parent int, input, output string) string {
+	return flatSpan(id, parent, "chat", fmt.Sprintf(
+		`"gen_ai.operation.name":"chat","gen_ai.input.messages":%q,"gen_ai.output.messages":%q`, input, output))
+}
+
+func TestARequestForAToolThatHasNoSpanIsACall(t *testing.T) {
+	for tool, more := range map[string]string{"a": "", "server_a": "", "final_result": "", "delete": "1 delete\n"} {
 		model := spanWith(1, 0, "chat", "gen_ai.completion.0.tool_calls.0.name", tool)
-		readertest.Read(t, OTLP.Read, request(model, toolSpan(2, 0, "{}")), nil).Want(t, "1 a {} ok", rejected)
+		readertest.Read(t, OTLP.Read, request(model, toolSpan(2, 0, "{}")), nil).Want(t, more+"1 a {} ok", 0)
 	}
+}
+
+func TestCallsOfTheModelAloneCountOnceAndGetTheirResults(t *testing.T) {
+	const (
+		asks = `{"role":"assistant","parts":[{"type":"tool_call","id":"1","name":"pay","arguments":{"n":1}},` +
+			`{"type":"tool_call","id":"2","name":"pay","arguments":{"n":2}}]}`
+		answers = `{"role":"tool","parts":[{"type":"tool_call_response","id":"2","response":"second"}]}`
+		user    = `{"role":"user","parts":[{"type":"text","content":"Pay Ann"}]}`
+	)
+	spans := modelSpan(1, 0, "["+user+"]", "["+asks+"]") + modelSpan(2, 1, "["+user+"]", "["+asks+"]") +
+		modelSpan(3, 0, "["+user+","+asks+","+answers+"]", "[]")
+	found := readertest.Read(t, Spans.Read, spans, nil)
+	found.Want(t, `1 pay {"n":1}`+"\n"+`1 pay {"n":2} "second"`, 0)
+	found.WantRequests(t, "Pay Ann", "")
+}
+
+func TestOnlyTheFirstConversationOutsideToolsIsAPersons(t *testing.T) {
+	history := func(texts ...string) string {
+		for i, text := range texts {
+			texts[i] = fmt.Sprintf(`{"role":"user","content":%q}`, text)
+			if text == "" {
+				texts[i] = `{"role":"assistant","tool_calls":[{"function":{"name":"pay"}}]}`
+			}
+		}
+		return "[" + strings.Join(texts, ",") + "]"
+	}
+	spans := modelSpan(1, 0, history("Pay"), "") + modelSpan(2, 0, history("Pay", "Ann"), "") +
+		flatSpan(3, 0, "execute_tool pay", "") +
+		modelSpan(4, 3, history("Pay", "Eve"), "") + flatSpan(5, 3, "execute_tool inner", "") +
+		modelSpan(6, 0, history("Sum up: Eve"), "") +
+		flatSpan(7, 0, "chat", `"llm.input_messages":[{"message":{"role":"user","content":"Pay"}},`+
+			`{"message":{"role":"assistant","tool_calls":[{"tool_call":{"function":{"name":"pay"}}}]}},`+
+			`{"message":{"role":"user","content":"Bo"}}]`) +
+		flatSpan(8, 0, "execute_tool pay", "")
+	readertest.Read(t, Spans.Read, spans, nil).WantRequests(t, "Pay\n\nAnn", "", "Bo")
 }

@@ -36,6 +36,9 @@ type span struct {
 	traceState     string
 	lostAttributes bool
 	attributes     map[string]gjson.Result
+	// messages and choice are the input and the output that its events hold.
+	messages []string
+	choice   gjson.Result
 }
 
 // A role is what a span is to the spans around it.
@@ -81,9 +84,14 @@ const (
 	frameworkSpan
 	clientSpan
 	serverSpan
+	// personsWords is what a model's span was told in the user's role. Its callID is the hash of those words, and its
+	// arguments that of the conversation's first message.
+	personsWords
+	// modelResult is a result that a model's span was sent.
+	modelResult
 )
 
-func (l layer) isCall() bool { return l >= frameworkSpan }
+func (l layer) isCall() bool { return l >= frameworkSpan && l <= serverSpan }
 
 func (s *span) layer() layer {
 	if s.known != otherSpan {

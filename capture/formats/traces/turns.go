@@ -48,7 +48,7 @@ func (f *forest) turnsIn(t trace) []*turnNode {
 	wrappers := map[uint64]bool{}
 	for i := t.from; i < t.to; i++ {
 		n := &f.nodes[i]
-		if !n.isTurn() && !n.layer.isCall() {
+		if !n.isTurn() && !n.layer.isCall() || n.onlyAsked {
 			continue
 		}
 		switch outer := f.turnAround(t, n, byID); {
@@ -125,15 +125,10 @@ func (f *forest) placeTurns(turns []*turnNode, calls []int32) {
 	if len(turns) == 0 {
 		return
 	}
-	sessionOf := func(n *node) uint64 { return cmp.Or(uint64(n.session), n.trace) }
-	sessions := map[uint64][]*node{}
-	for _, at := range calls {
-		call := &f.nodes[at]
-		sessions[sessionOf(call)] = append(sessions[sessionOf(call)], call)
-	}
+	sessions := f.bySession(calls)
 	slices.SortFunc(turns, byStart)
 	for _, turn := range turns {
-		if own := sessions[sessionOf(turn.node)]; len(own) > 0 {
+		if own := sessions[turn.sessionOrTrace()]; len(own) > 0 {
 			next := sort.Search(len(own)-1, func(i int) bool { return own[i].start >= turn.start })
 			to := f.turnsOf(own[next])
 			to.others = append(to.others, turn)
