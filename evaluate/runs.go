@@ -96,27 +96,50 @@ func (f *Folder) Prune(ctx context.Context, options PruneOptions) (Pruned, error
 	})
 }
 
-// LatestCalls shows, masked, the last few live calls of some sessions.
-func (f *Folder) LatestCalls(ctx context.Context, sessions []int64, most int) (map[int64]report.Lead, error) {
-	if len(sessions) == 0 {
+// A Moment is a time in a live session, which is given by its key. The zero time is the session's end.
+type Moment struct {
+	Session int64
+	Time    time.Time
+}
+
+// CallsBefore shows, masked, the last few live calls that were made before each moment.
+func (f *Folder) CallsBefore(ctx context.Context, moments []Moment, most int) ([]report.Lead, error) {
+	if len(moments) == 0 {
 		return nil, nil
 	}
-	latest, total := map[int64][]record.Record{}, map[int64]int{}
+	var sessions []int64
+	for _, m := range moments {
+		sessions = append(sessions, m.Session)
+	}
+	leads, latest := make([]report.Lead, len(moments)), make([][]record.Record, len(moments))
 	err := f.With(ctx, func(s *store.Store) error {
 		return s.LiveSessions(sessions, func(r *record.Record) error {
-			kept := latest[r.Group()]
-			latest[r.Group()] = append(kept[max(0, len(kept)+1-most):], *r)
-			total[r.Group()]++
+			for i, m := range moments {
+				// Times are stored to the microsecond, and the moment's own call must not pass for an earlier one.
+				if r.Group() != m.Session || !m.Time.IsZero() && !r.Time.Before(m.Time.Truncate(time.Microsecond)) {
+					continue
+				}
+				if latest[i] = append(latest[i], *r); len(latest[i]) > most {
+					latest[i] = latest[i][1:]
+					leads[i].Earlier++
+				}
+			}
 			return nil
 		})
 	})
-	leads, masker := map[int64]report.Lead{}, mask.Default()
-	for session, records := range latest {
-		lead := report.Lead{Earlier: total[session] - len(records)}
-		for i := range records {
-			lead.Calls = append(lead.Calls, metrics.ExampleOf(&records[i], nil, masker))
+	for i, records := range latest {
+		for _, r := range records {
+			call := report.LeadCall{Example: metrics.ExampleOf(&r, nil, mask.Default()), Status: r.Status}
+			leads[i].Calls = append(leads[i].Calls, call)
 		}
-		leads[session] = lead
 	}
 	return leads, err
+}
+
+// LiveAgents names the agents of the live calls, as far as they can be read in a moment.
+func (f *Folder) LiveAgents(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	agents, _ := store.Get(ctx, f.Folder, func(s *store.Store) ([]string, error) { return s.AgentsHeard(time.Unix(0, 0)) })
+	return agents
 }

@@ -2,7 +2,10 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/server/webguard"
@@ -20,11 +23,18 @@ func (s *server) getHeld(w http.ResponseWriter, r *http.Request) error {
 func (s *server) decideHeld(approve bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		person := webguard.PersonOf(r)
-		by := rollout.Author{Who: cmp.Or(person.Name, "serve's API"), Verified: person.Verified}
+		by := rollout.Author{Who: cmp.Or(strings.TrimSpace(person.Name), "serve's API"), Verified: person.Verified}
 		if err := s.rollouts.Decide(r.Context(), r.PathValue("id"), approve, by); err != nil {
 			webguard.Fail(w, http.StatusConflict, err)
 			return
 		}
 		webguard.JSON(w, http.StatusOK, map[string]bool{"approved": approve})
 	}
+}
+
+// forgetInterval is how often the calls that are no longer held are cleared away.
+const forgetInterval = 5 * time.Second
+
+func (s *server) forgetHeld(ctx context.Context) error {
+	return s.rollouts.ForgetEnded(ctx, !s.Live.Plan.WithoutPayloads)
 }

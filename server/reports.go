@@ -13,7 +13,9 @@ import (
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/render"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/server/webguard"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
@@ -44,6 +46,25 @@ func (s *server) current(ctx context.Context) *report.Result {
 		return result
 	}
 	return s.live.Covering(ctx)
+}
+
+// currentFor is current on some agents' calls. It is nil while those are being counted.
+func (s *server) currentFor(ctx context.Context, scope run.Scope) *report.Result {
+	if scope.Everyone() {
+		return s.current(ctx)
+	}
+	result, _ := s.live.CoveringScope(ctx, scope)
+	return result
+}
+
+// candidates are the policies that the live run judges.
+func (s *server) candidates() (all []*policy.Policy) {
+	for _, subject := range cmp.Or(s.live.Current(), new(run.Run)).Subjects {
+		if subject.Role == run.Candidate {
+			all = append(all, subject.Policy)
+		}
+	}
+	return all
 }
 
 func (s *server) knowsOfRollback(ctx context.Context, result *report.Result) bool {

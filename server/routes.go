@@ -55,6 +55,8 @@ func (s *server) routes() http.Handler {
 
 	review := &console.Handler{Folder: s.folder, Source: "review page of serve", Live: &console.Live{
 		Result:      s.current,
+		ResultFor:   s.currentFor,
+		Candidates:  s.candidates,
 		Judges:      s.live.Judges(),
 		Troubles:    s.live.Troubles,
 		Rollouts:    s.rollouts,

@@ -161,6 +161,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	}
 	background.Go(func() { s.live.Every(working, 0, "watching the rollout", s.watch) })
 	background.Go(func() { s.live.Every(working, rollbackInterval, "saving rollbacks", s.saveRollbacks) })
+	background.Go(func() { s.live.Every(working, forgetInterval, "forgetting held calls", s.forgetHeld) })
 	background.Go(func() { s.live.Every(working, time.Second, "calling the webhook", s.notify) })
 	background.Go(func() { s.live.Every(working, time.Second, "keeping the console's history", s.remember) })
 	s.Log.Info("listening", "url", s.Guard.URL(listener))

@@ -81,7 +81,7 @@ func (s *server) watch(ctx context.Context) error {
 
 // lookAtRollout applies the rollback thresholds while a policy is being enforced, and counts each stage's samples.
 func (s *server) lookAtRollout(ctx context.Context, state rollout.State) error {
-	if !s.rollouts.NeedsLook(ctx, state) {
+	if state.Stage == rollout.RolledBack {
 		return nil
 	}
 	if s.watcher.tallies[state.Name] == nil {
@@ -100,6 +100,7 @@ func (s *server) lookAtRollout(ctx context.Context, state rollout.State) error {
 		}
 		health = state.HealthOf(result)
 	}
+	health.Position = position
 	var err error
 	if health.Unknown, err = s.whyNoEvidence(ctx, state, current); err != nil {
 		return err

@@ -115,6 +115,14 @@ func (b *tab) click(selector string) {
 	b.do(chromedp.MouseClickXY(b.aim(selector)))
 }
 
+// fill types into a field, in place of what it held.
+func (b *tab) fill(selector, text string) {
+	b.t.Helper()
+	b.click(selector)
+	b.eval("document.activeElement.select()")
+	b.keys(text)
+}
+
 // doubleClick lets the first click's work end, so that the second lands on whatever has taken the place.
 func (b *tab) doubleClick(selector, notice string) {
 	b.t.Helper()

@@ -61,6 +61,7 @@ func TestInteropARolloutFromTheConsole(t *testing.T) {
 	s.rollout("start", policy, "--canary-tools", "read", "--high-risk", "pay")
 	watcher := openTab(t, s.console("view=verdict"))
 	b := openTab(t, s.console("view=rollout"))
+	b.fill("#who", "Ann")
 	s.send(sessionsOf("read", 400, 410))
 	b.await("#progress", "10 of the 30")
 	b.click("#promote")
@@ -85,8 +86,7 @@ func TestInteropARolloutFromTheConsole(t *testing.T) {
 	b.await("#arms", "5% 0%")
 	b.wantFit("rollout", wide, phone)
 
-	b.click("#agent")
-	b.keys("clerk")
+	b.fill("#agent", "clerk")
 	b.click("#freeze")
 	b.confirm("it loops")
 	b.await("#frozen", "clerk")
@@ -110,6 +110,7 @@ func TestInteropAnApprovalRunsOnlyTheCallThatWasRead(t *testing.T) {
 	shop := openShop(t, true, "--rollout", "--nats", bus)
 	shop.call("x", "read", "the call before")
 	b := openTab(t, s.console("view=held"))
+	b.fill("#who", "Ann")
 	answers := make(chan string, 3)
 	hold := func(echo string) {
 		go func() { answers <- shop.call("x", "pay", echo) }()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,8 +27,7 @@ func (a *app) rolloutCommand() *cobra.Command {
 	f := &rolloutFlags{app: a}
 	cmd := group("rollout", "Move a policy through observe, monitor, canary and enforce, and back",
 		f.startCommand(), f.statusCommand(), f.promoteCommand(), f.rollbackCommand(), f.confirmCommand(),
-		f.agentCommand("freeze AGENT", "Deny every call of an agent", (*rollout.State).Freeze),
-		f.agentCommand("unfreeze AGENT", "Let a frozen agent work again", (*rollout.State).Unfreeze),
+		f.freezeCommand(), f.unfreezeCommand(),
 		f.heldCommand("approve CALL", "Approve a held call; status lists them", true),
 		f.heldCommand("refuse CALL", "Refuse a held call; status lists them", false))
 	cmd.Example = "  woulddeny rollout status"
@@ -51,11 +49,14 @@ func (f *rolloutFlags) operator(cmd *cobra.Command) rollout.Operator {
 	return rollout.Operator{
 		Author: f.author, Force: f.force,
 		FindGo:   f.app.approvals(cmd, f.approval).Find,
-		Patience: 3 * time.Second, // serve looks at a stage about once a second
+		Patience: rollout.Patience,
 	}
 }
 
 func (f *rolloutFlags) withStore(cmd *cobra.Command, do func(*rollout.Store) error) error {
+	if strings.TrimSpace(f.author.Who) == "" {
+		return errors.New("--who takes a name, for the record")
+	}
 	bus, err := rollout.Connect(f.app.nats, f.app.data)
 	if err != nil {
 		return err
@@ -79,6 +80,9 @@ func (f *rolloutFlags) take(cmd *cobra.Command, do step) error {
 			return err
 		}
 		f.app.say("%s", state.Last.What)
+		if state.Stage == rollout.RolledBack && state.Since.Equal(state.Last.At) {
+			f.app.say("%s", state.AfterRollback())
+		}
 		if len(state.Rollbacks()) == 0 || !store.Exists(f.app.data) {
 			return nil
 		}
@@ -107,7 +111,7 @@ func inNamed(args []string, do step) step {
 }
 
 func (f *rolloutFlags) startCommand() *cobra.Command {
-	proposal := rollout.Proposal{HoldTimeout: 2 * time.Minute}
+	proposal := rollout.Proposal{HoldTimeout: rollout.DefaultHoldTimeout}
 	cmd := &cobra.Command{
 		Use:     "start POLICY --canary-tools PATTERNS --high-risk PATTERNS",
 		Short:   "Begin a rollout, in observe",
@@ -214,32 +218,6 @@ func (f *rolloutFlags) confirmCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.take(cmd, inNamed(args, f.changing((*rollout.State).Confirm)))
-		},
-	}
-}
-
-func (f *rolloutFlags) agentCommand(use, short string, change func(*rollout.State, string) error) *cobra.Command {
-	return &cobra.Command{
-		Use:     use,
-		Short:   short,
-		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.take(cmd, f.changing(func(s *rollout.State) error { return change(s, args[0]) }))
-		},
-	}
-}
-
-func (f *rolloutFlags) heldCommand(use, short string, approve bool) *cobra.Command {
-	return &cobra.Command{
-		Use:     use,
-		Short:   short,
-		Example: "  woulddeny rollout " + use + ` --why "see incident 42"`,
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.withStore(cmd, func(rollouts *rollout.Store) error {
-				return rollouts.Decide(cmd.Context(), args[0], approve, f.author)
-			})
 		},
 	}
 }

@@ -116,3 +116,33 @@ func TestLabellingAnOldLiveRunMakesItNoMoreRecent(t *testing.T) {
 		t.Errorf("judged at %s, and after the label at %s", was, is)
 	}
 }
+
+func TestAPromotionRecordsAllOfTheStagesSessions(t *testing.T) {
+	t.Parallel()
+	s, policy := serveAtGo(t, "--nats-listen", freeAddress(t))
+	s.startFor(policy)
+	s.send(sessionsOf("read", 400, 435))
+	eventually(t, "35 sessions count", func() bool { return s.rolloutStatus().Get("progress.samples").Int() == 35 })
+	s.send(sessionsOf("read", 435, 2435))
+	s.await("/v1/gates/argo", "[verdict,calls]", `["go",2435]`)
+	s.rollout("promote")
+	if evidence := s.rolloutStatus().Get("last.evidence").Str; !strings.HasSuffix(evidence, "2,035 sessions in observe") {
+		t.Error(evidence)
+	}
+}
+
+func TestAFreezeThatMayMissItsAgentSaysSo(t *testing.T) {
+	t.Parallel()
+	s := startServe(t, "--candidate", blocklist(t, "rm"), "--nats-listen", freeAddress(t))
+	s.send(byAgent("support", sessionsOf("read", 0, 5)))
+	s.await("/v1/verdict", "calls", "5")
+	s.refusesRollout(`did you mean "support"`, "freeze", "Support")
+	s.refusesRollout("--who takes a name", "freeze", "support", "--who", " ")
+	for agent, warns := range map[string]bool{"suport": true, "support": false} {
+		var said strings.Builder
+		code := execute(t.Context(), []string{"rollout", "freeze", agent, "--data", s.data}, nil, &said, &said)
+		if code != 0 || strings.Contains(said.String(), "may stop nothing; the agents are support") != warns {
+			t.Errorf("freezing %s exits %d: %s", agent, code, &said)
+		}
+	}
+}

@@ -30,6 +30,8 @@ const DefaultAge = 24 * time.Hour
 type Approval struct {
 	Run, Scope, TrafficDigest string
 	Judged                    time.Time
+	// Position is the last arrival that it covers, if it is a live run's that serve is still judging.
+	Position uint64
 	// CostCeiling is the cost above which a session would have been unusual in that traffic.
 	CostCeiling float64
 }
@@ -155,6 +157,9 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 		if r.Live && r.State == "" {
 			return Approval{}, fmt.Errorf("run %s does not say whether its serve stopped with calls waiting; "+
 				"start serve again", r.ID)
+		}
+		if r.BeingServed() {
+			another.Position = result.Position
 		}
 		found, whyNone = another, nil
 	}

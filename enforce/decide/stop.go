@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -81,6 +82,8 @@ type Delay struct {
 	Wait time.Duration
 
 	rollout *rollout.Follower
+	// suspended is the digest of the rolled-back policy, if that alone holds the call.
+	suspended string
 }
 
 // TakeDelay hands over the call's delay, after which the case has none.
@@ -89,6 +92,9 @@ func (c *Case) TakeDelay() Delay {
 	if c.hold {
 		delay.WhyHeld = c.whyHeld()
 	}
+	if c.hold && !c.orders.Hold && !c.asks() && c.orders.Suspended != nil {
+		delay.suspended = c.orders.Suspended.Digest()
+	}
 	c.hold, c.wait = false, 0
 	return delay
 }
@@ -96,7 +102,8 @@ func (c *Case) TakeDelay() Delay {
 // Await waits for the rollout's approvers, if the call is held, and for its rate limit. It gives up when ctx ends.
 func (d Delay) Await(ctx context.Context) (refused error) {
 	if d.WhyHeld != "" {
-		if err := d.rollout.Hold(ctx, &d.Call, d.WhyHeld); err != nil {
+		why := rollout.Reason{Rule: d.WhyHeld, Suspended: d.suspended}
+		if err := d.rollout.Hold(ctx, &d.Call, why); err != nil {
 			return err
 		}
 	}
@@ -107,6 +114,8 @@ func (d Delay) Await(ctx context.Context) (refused error) {
 // StoppedAfterDelay takes the answer of [Delay.Await]. The agent may also have been frozen meanwhile.
 func (c *Case) StoppedAfterDelay(refused error) (Stop, bool) {
 	switch {
+	case errors.Is(refused, rollout.ErrFrozen):
+		return c.Overrule(engine.FrozenCode, ""), true
 	case refused != nil:
 		return Stop{toolcall.StatusHeld, "HELD (" + refused.Error() + ")"}, true
 	case c.by.Orders(c.call).Frozen:

@@ -17,8 +17,10 @@ const healthLasts = 5 * time.Minute
 
 // Health is the rollback thresholds applied to the calls since the stage began.
 type Health struct {
-	Since       time.Time           `json:"since"`
-	At          time.Time           `json:"at"`
+	Since time.Time `json:"since"`
+	At    time.Time `json:"at"`
+	// Position is the last arrival that is counted.
+	Position    uint64              `json:"position,omitempty"`
 	Checks      []thresholds.Result `json:"checks"`
 	Calls       int64               `json:"calls"`
 	CanaryCalls int64               `json:"canary_calls"`

@@ -11,29 +11,23 @@ import (
 	"sync"
 	"time"
 
-	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/mask"
-	"github.com/woulddeny/woulddeny/policy"
-	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-const (
-	// shownArguments is how much of a held call's arguments a person sees.
-	shownArguments = 8000
-	// heldTimeout bounds each request to NATS about a held call.
-	heldTimeout = 2 * time.Second
-)
+// heldTimeout bounds each request to NATS about a held call.
+const heldTimeout = 2 * time.Second
 
 // heldID is the form of the ids that a proxy gives. Anything else could be a wildcard in a key.
 var heldID = regexp.MustCompile(`^[a-z]+$`)
 
-// Held is a call that waits for a person. Its arguments are masked.
+// Held is a call that waits for a person, or did. Its arguments are masked.
 type Held struct {
 	ID        string    `json:"id"`
 	Tool      string    `json:"tool"`
 	Agent     string    `json:"agent,omitempty"`
 	Session   string    `json:"session,omitempty"`
 	Arguments string    `json:"arguments"`
+	Made      time.Time `json:"made,omitzero"`
 	Expires   time.Time `json:"expires"`
 	// Cut says that the arguments go on. Reveal gives them all.
 	Cut bool `json:"cut,omitempty"`
@@ -45,9 +39,14 @@ type Held struct {
 	// Who is set once someone has decided.
 	Who      string `json:"who,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
+	// Why is that person's reason, where [Store.Ended] knows it.
+	Why string `json:"-"`
+	// Outcome is set by whoever held the call, once the wait has Ended.
+	Outcome Outcome   `json:"outcome,omitempty"`
+	Ended   time.Time `json:"ended,omitzero"`
 }
 
-func (h Held) waiting() bool { return h.Who == "" && !time.Now().After(h.Expires) }
+func (h Held) waiting() bool { return h.Who == "" && h.Outcome == "" && !time.Now().After(h.Expires) }
 
 // maskedHere masks a call again, since this process may have a policy that the proxy has not.
 func (h Held) maskedHere() Held {
@@ -55,54 +54,6 @@ func (h Held) maskedHere() Held {
 	h.Tool, h.Agent, h.Session = masker.Again(h.Tool), masker.Again(h.Agent), masker.Again(h.Session)
 	h.Arguments, h.Rule = masker.Again(h.Arguments), masker.Again(h.Rule)
 	return h
-}
-
-// Hold waits until a person approves the call. Anything else, a lost connection included, refuses it.
-func (f *Follower) Hold(ctx context.Context, call *toolcall.Call, rule string) error {
-	masker, plan := mask.Default(), f.Plan().Of(call.Agent)
-	held := Held{
-		ID:        call.ID,
-		Tool:      masker.Name(call.Tool),
-		Agent:     masker.Name(call.Agent),
-		Session:   masker.Name(call.Session),
-		Arguments: masker.Excerpt(jsontree.Parse(string(call.Arguments)), shownArguments),
-		Expires:   time.Now().Add(plan.HoldTimeout).UTC(),
-		Rollout:   plan.Name,
-	}
-	held.Rule, held.Cut = masker.Text(rule), strings.HasSuffix(held.Arguments, "…")
-	if call.Session != "" {
-		held.SessionKey = policy.SessionKey(call.Session)
-	}
-	stopAnswering, err := f.answerFor(call)
-	if err != nil {
-		return errors.New("no person could be asked")
-	}
-	defer stopAnswering()
-	key := heldPrefix + call.ID
-	if err := briefly(ctx, func(ctx context.Context) error { return f.put(ctx, key, held) }); err != nil {
-		return errors.New("no person could be asked")
-	}
-	defer func() {
-		// An entry that stays behind expires by itself.
-		_ = briefly(ctx, func(ctx context.Context) error { return f.kv.Delete(ctx, key) })
-	}()
-	// One more look after the call expires sees a decision made at the last moment.
-	lastLook := held.Expires.Add(pollEvery)
-	for held.Who == "" {
-		time.Sleep(pollEvery)
-		if ctx.Err() != nil || time.Now().After(lastLook) {
-			return errors.New("no person approved it in time")
-		}
-		// After a failure, the next look tries again.
-		_ = briefly(ctx, func(ctx context.Context) error {
-			_, err := f.get(ctx, key, &held)
-			return err
-		})
-	}
-	if !held.Approved {
-		return errors.New("a person refused it")
-	}
-	return nil
 }
 
 // briefly gives a request its own short time, even if the call that it is about has been cancelled.
@@ -115,13 +66,14 @@ func briefly(ctx context.Context, request func(context.Context) error) error {
 // Held lists the calls that are waiting, soonest to time out first.
 func (s *Store) Held(ctx context.Context) ([]Held, error) {
 	held, err := list[Held](ctx, s, heldPrefix)
+	held = slices.DeleteFunc(held, func(h Held) bool { return !h.waiting() })
 	if len(held) > 0 {
 		err = errors.Join(err, s.loadDetectors(ctx))
 	}
 	waits := make([]bool, len(held))
 	var asking sync.WaitGroup
 	for i, h := range held {
-		asking.Go(func() { waits[i] = h.waiting() && s.proxyWaits(ctx, h) })
+		asking.Go(func() { waits[i] = s.proxyWaits(ctx, h) })
 	}
 	asking.Wait()
 	waiting := []Held{}
@@ -153,10 +105,13 @@ func (s *Store) waitingCall(ctx context.Context, id string) (held Held, revision
 	}
 	switch {
 	case err != nil:
-	case held.Who != "":
-		err = fmt.Errorf("no call %s is waiting; %s has decided it", id, held.Who)
-	case revision == 0 || !held.waiting():
-		err = fmt.Errorf("no call %s is waiting; it may have timed out", id)
+	case revision == 0:
+		err = fmt.Errorf("no call %s is waiting", id)
+	case !held.waiting():
+		if held.Who != "" {
+			held.Outcome = cmp.Or(held.Outcome, held.answer())
+		}
+		err = fmt.Errorf("no call %s is waiting: %s", id, held.Fate())
 	case !s.proxyWaits(ctx, held):
 		err = fmt.Errorf("no call %s is waiting; the proxy that held it does not answer", id)
 	}
@@ -169,8 +124,13 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by Author) 
 	if err != nil {
 		return err
 	}
-	held.Who, held.Approved = cmp.Or(by.Who, "unknown"), approve
-	if err := s.update(ctx, heldPrefix+id, held, revision); err != nil {
+	held.Who, held.Approved, held.Ended = cmp.Or(by.Who, "unknown"), approve, time.Now().UTC()
+	err = s.update(ctx, heldPrefix+id, held, revision)
+	if errors.Is(err, errOvertaken) {
+		_, _, fate := s.waitingCall(ctx, id)
+		return cmp.Or(fate, err)
+	}
+	if err != nil {
 		return err
 	}
 	held = held.maskedHere()

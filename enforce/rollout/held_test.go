@@ -35,7 +35,7 @@ func TestAHeldCallIsMaskedByEveryPolicysDetectors(t *testing.T) {
 		done <- follower.Hold(ctx, &toolcall.Call{
 			ID: "abc", Tool: "pay", Agent: "PROXY-wren", Session: "SERVER-wren",
 			Arguments: `{"a": "PROXY-wren", "b": "SERVER-wren", "c": "ROLLOUT-wren", "d": "readable"}`,
-		}, "a rule")
+		}, Reason{Rule: "a rule"})
 	}()
 	defer func() { cancel(); <-done }()
 	var stored Held

@@ -11,10 +11,18 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/thresholds"
+)
+
+const (
+	// DefaultHoldTimeout is how long a held call waits, unless the user says otherwise.
+	DefaultHoldTimeout = 2 * time.Minute
+	// Patience is enough for an Operator, since serve looks at a stage about once a second.
+	Patience = 3 * time.Second
 )
 
 // Operator is a person who asks for the transitions that need evidence.
@@ -42,6 +50,10 @@ type Proposal struct {
 	CanaryPercent                float64
 	HoldTimeout                  time.Duration
 	SilenceRollsBack             bool
+	// Loaded stands in for the file of Policy.
+	Loaded *policy.Policy
+	// KeepLimits prefers the thresholds, hold timeout and SilenceRollsBack that these agents' last rollout had.
+	KeepLimits bool
 }
 
 // Start begins a proposal's rollout.
@@ -87,14 +99,17 @@ func (o Operator) Start(ctx context.Context, store *Store, p Proposal) (State, e
 
 // starting reads a proposal's files and gives the transition that begins its rollout.
 func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Transition, error) {
-	candidate, err := policy.Load(p.Policy, policy.WithSettings(p.Settings))
-	if err != nil {
-		return nil, err
+	candidate := p.Loaded
+	if candidate == nil {
+		var err error
+		if candidate, err = policy.Load(p.Policy, policy.WithSettings(p.Settings)); err != nil {
+			return nil, err
+		}
 	}
 	if err := candidate.CheckEnforceable(); err != nil {
 		return nil, err
 	}
-	if p.CanaryPercent <= 0 || p.CanaryPercent >= 100 || len(p.CanaryTools) == 0 {
+	if inRange := p.CanaryPercent > 0 && p.CanaryPercent < 100; !inRange || len(p.CanaryTools) == 0 {
 		return nil, errors.New("name the tools to enforce first, read-only ones, with --canary-tools, " +
 			"and keep --canary-percent between 0 and 100")
 	}
@@ -111,7 +126,7 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 		HoldTimeout:      p.HoldTimeout,
 		SilenceRollsBack: p.SilenceRollsBack,
 	}
-	evidence := "rollback thresholds: " + limits.Name
+	var evidence string
 	if p.Approved != "" {
 		approved, err := policy.Load(p.Approved, policy.WithSettings(p.Settings))
 		if err != nil {
@@ -129,7 +144,10 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 		evidence += "; " + terms.Approved.Name + ": " + grounds.text
 	}
 	return func(s *State) error {
-		s.Last.Evidence = evidence
+		if p.KeepLimits && s.Limits != nil {
+			terms.Limits, terms.HoldTimeout, terms.SilenceRollsBack = s.Limits, s.HoldTimeout, s.SilenceRollsBack
+		}
+		s.Last.Evidence = "rollback thresholds: " + terms.Limits.Name + evidence
 		return s.Start(terms)
 	}, nil
 }
@@ -165,7 +183,7 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 		if !progress.enough() {
 			return progress.shortfall(before.Stage)
 		}
-		s.Last.Evidence += "; " + human.Count(progress.Samples, progress.Unit) + " in " + before.Stage
+		s.Last.Evidence += "; " + o.samples(ctx, store, before, progress, grounds.position) + " in " + before.Stage
 		if !before.Enforcing() {
 			s.CostCeiling = grounds.costCeiling
 			return nil
@@ -182,10 +200,25 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 	})
 }
 
+// samples says how many the stage had. It lets serve count up to the position of the GO, so that the record has both
+// figures from the same moment.
+func (o Operator) samples(ctx context.Context, store *Store, state State, known Progress, position uint64) string {
+	for deadline := time.Now().Add(o.Patience); ; stream.Sleep(ctx, pollEvery) {
+		health, err := store.Health(ctx, state)
+		if err == nil && health.Position >= position {
+			return human.Count(max(health.Samples, known.Samples), known.Unit)
+		}
+		if err != nil || time.Now().After(deadline) {
+			return "at least " + human.Count(known.Samples, known.Unit)
+		}
+	}
+}
+
 // grounds are a recent GO, or the reason for doing without.
 type grounds struct {
 	text        string
 	costCeiling float64
+	position    uint64
 }
 
 func (o Operator) grounds(ctx context.Context, request approval.Request) (grounds, error) {
@@ -196,5 +229,5 @@ func (o Operator) grounds(ctx context.Context, request approval.Request) (ground
 	if err != nil {
 		return grounds{}, err
 	}
-	return grounds{text: found.String(), costCeiling: found.CostCeiling}, nil
+	return grounds{text: found.String(), costCeiling: found.CostCeiling, position: found.Position}, nil
 }

@@ -90,13 +90,3 @@ func (s *Store) awaitSamples(ctx context.Context, patience time.Duration) {
 		}
 	}
 }
-
-// NeedsLook reports whether serve has to judge the stage: always while the policy is enforced,
-// and before that until the stage has its samples.
-func (s *Store) NeedsLook(ctx context.Context, state State) bool {
-	if !state.promotable() || state.Enforcing() {
-		return state.Enforcing()
-	}
-	progress, err := s.Progress(ctx, state)
-	return err != nil || !progress.enough()
-}

@@ -29,14 +29,8 @@ func TestEachStageNeedsSamplesOfItsOwn(t *testing.T) {
 		if !slices.Contains(status.Lines(), "Progress: 29 of the 30 sessions that min_samples asks for") {
 			t.Error(status.Lines())
 		}
-		if !store.NeedsLook(ctx, state) {
-			t.Errorf("%s is not counted further", state.Stage)
-		}
 		health.Samples++
 		testkit.OK(t, store.Report(ctx, state, health))
-		if looks := store.NeedsLook(ctx, state); looks != state.Enforcing() {
-			t.Errorf("with enough samples, %s needs a look: %t", state.Stage, looks)
-		}
 		state, err = withGo().Promote(ctx, store)
 		testkit.OK(t, err)
 	}

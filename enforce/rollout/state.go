@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
@@ -196,6 +197,9 @@ func (s *State) enter(stage string) {
 
 // Freeze stops every call of an agent, whatever the stage.
 func (s *State) Freeze(agent string) error {
+	if strings.TrimSpace(agent) == "" {
+		return errors.New("name the agent to freeze")
+	}
 	if slices.Contains(s.Frozen, agent) {
 		return fmt.Errorf("%s is already frozen", agent)
 	}

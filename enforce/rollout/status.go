@@ -101,6 +101,9 @@ func (s Status) Lines() []string {
 	if len(s.Frozen) > 0 {
 		say("Frozen: %s", strings.Join(s.Frozen, ", "))
 	}
+	if s.Stage == RolledBack {
+		say("%s", s.AfterRollback())
+	}
 	if s.HoldsDenied {
 		say("%s", s.holdingNotice())
 	}

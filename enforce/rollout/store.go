@@ -75,6 +75,8 @@ func (s *Store) get(ctx context.Context, key string, value any) (revision uint64
 	return entry.Revision(), json.Unmarshal(entry.Value(), value)
 }
 
+var errOvertaken = errors.New("someone else has just changed it; look again")
+
 // update writes only if the key is still at that revision.
 func (s *Store) update(ctx context.Context, key string, value any, revision uint64) error {
 	data, err := json.Marshal(value)
@@ -83,7 +85,7 @@ func (s *Store) update(ctx context.Context, key string, value any, revision uint
 	}
 	_, err = s.kv.Update(ctx, key, data, revision)
 	if errors.Is(err, jetstream.ErrKeyExists) {
-		return errors.New("someone else has just changed it; look again")
+		return errOvertaken
 	}
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return fmt.Errorf("the policies take %d bytes, which is more than the NATS server's max_payload", len(data))

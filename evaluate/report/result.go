@@ -214,8 +214,14 @@ type Example struct {
 
 // Lead is the latest calls of a session, and how many came before those.
 type Lead struct {
-	Calls   []Example
+	Calls   []LeadCall
 	Earlier int
+}
+
+// LeadCall is a call with the status that it ended in.
+type LeadCall struct {
+	Example
+	Status string
 }
 
 // Argument is a value that a rule matched.

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/woulddeny/woulddeny/enforce/approval"
-	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/review"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
@@ -31,6 +29,9 @@ type form struct {
 type outcome struct {
 	Notice string `json:"notice,omitempty"`
 	Text   string `json:"text,omitempty"`
+	// Warning takes the place of the notice, and stays on the screen. GoTo is the page to show next.
+	Warning string `json:"warning,omitempty"`
+	GoTo    string `json:"goTo,omitempty"`
 }
 
 type action func(*Handler, context.Context, form) (outcome, error)
@@ -168,58 +169,6 @@ func inServe(do action) action {
 		}
 		return do(h, ctx, f)
 	}
-}
-
-func (f form) author() rollout.Author {
-	return rollout.Author{Who: cmp.Or(f.person.Name, "the console"), Verified: f.person.Verified, Why: f.Get("why")}
-}
-
-func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
-	if _, err := f.reason(); err != nil {
-		return outcome{}, err
-	}
-	store, seen := h.Live.Rollouts, cmp.Or(f.Get("seen"), "nothing")
-	if step := f.Get("step"); step != "freeze" && step != "unfreeze" {
-		var err error
-		if store, err = store.Choose(ctx, f.Get("rollout")); err != nil {
-			return outcome{}, err
-		}
-	}
-	if f.Get("step") == "promote" {
-		findGo := approval.Source{Folder: h.Folder, MaxAge: h.Live.ApprovalAge}.Find
-		state, err := rollout.Operator{Author: f.author(), Seen: seen, FindGo: findGo}.Promote(ctx, store)
-		return outcome{Notice: state.Last.What}, err
-	}
-	state, err := store.Change(ctx, f.author(), func(s *rollout.State) error {
-		switch step, agent := f.Get("step"), strings.TrimSpace(f.Get("agent")); {
-		case step == "freeze" && agent != "":
-			return s.Freeze(agent)
-		case step == "unfreeze":
-			return s.Unfreeze(agent)
-		case s.Version() != seen:
-			return rollout.ErrChanged
-		case step == "rollback":
-			return s.RollBack()
-		case step == "confirm":
-			return s.Confirm()
-		}
-		return errors.New("no such step")
-	})
-	return outcome{Notice: state.Last.What}, err
-}
-
-func (h *Handler) decideHeld(ctx context.Context, f form) (outcome, error) {
-	approve := f.Get("answer") == "approve"
-	done := outcome{Notice: "Refused the call."}
-	if approve {
-		done.Notice = "Approved the call."
-	}
-	return done, h.Live.Rollouts.Decide(ctx, f.Get("id"), approve, f.author())
-}
-
-func (h *Handler) revealHeld(ctx context.Context, f form) (outcome, error) {
-	arguments, err := h.Live.Rollouts.Reveal(ctx, f.Get("id"))
-	return outcome{Text: human.Printable(cmp.Or(arguments, "The call has no arguments."))}, err
 }
 
 // largestRequest bounds a form, in bytes.

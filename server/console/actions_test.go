@@ -7,8 +7,10 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/testkit"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
@@ -88,10 +90,14 @@ func served(t *testing.T, h *Handler) *Handler {
 	testkit.OK(t, err)
 	rollouts, err := rollout.Open(t.Context(), bus)
 	testkit.OK(t, err)
+	candidate, err := policy.Parse("next.yaml", draft)
+	testkit.OK(t, err)
 	h.Live = &Live{
 		Judges: true, Rollouts: rollouts, History: new(History),
-		Result:   func(context.Context) *report.Result { return nil },
-		Troubles: func() []string { return []string{"the disk is full"} },
+		Result:     func(context.Context) *report.Result { return nil },
+		ResultFor:  func(context.Context, run.Scope) *report.Result { return nil },
+		Candidates: func() []*policy.Policy { return []*policy.Policy{candidate} },
+		Troubles:   func() []string { return []string{"the disk is full"} },
 	}
 	return h
 }
@@ -108,6 +114,7 @@ func TestServeDoesNotPassAStoredRunOffAsItsVerdict(t *testing.T) {
 func TestARolloutMovesOnlyFromWhatThePageShowed(t *testing.T) {
 	h := served(t, checked(t, traffic(), draft))
 	b := browse(t, h, webguard.Guard{})
+	b.header.Set("Authorization", "Basic YW5uOg==") // ann, with no password
 	const view = "?view=rollout"
 	b.open(view).lacks(`id="rollback"`)
 

@@ -16,8 +16,10 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/labels"
 	"github.com/woulddeny/woulddeny/evaluate/render"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/format"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
@@ -40,11 +42,14 @@ type Handler struct {
 // Live is what only serve has.
 type Live struct {
 	// Result is the live verdict as it stands now, or nil. Judges is false if serve has no candidate.
-	Result   func(context.Context) *report.Result
-	Judges   bool
-	Troubles func() []string
-	Rollouts *rollout.Store
-	History  *History
+	Result func(context.Context) *report.Result
+	Judges bool
+	// ResultFor is the same on some agents' calls. Candidates are the policies that a rollout can be started with.
+	ResultFor  func(context.Context, run.Scope) *report.Result
+	Candidates func() []*policy.Policy
+	Troubles   func() []string
+	Rollouts   *rollout.Store
+	History    *History
 	// ApprovalAge is how long a GO allows a promotion.
 	ApprovalAge time.Duration
 }

@@ -177,6 +177,8 @@ var functions = template.FuncMap{
 	"plain":        func(metric string) string { return metricname.Words(metric).Title },
 	"because":      reasonInWords,
 	"shape":        shapeInWords,
+	"status":       statusInWords,
+	"join":         func(items []string) string { return strings.Join(items, ", ") },
 	"answered":     answerInWords,
 	"code":         func(s string) []string { return strings.Split(human.Clip(s, longestText), "`") },
 	"odd":          func(n int) bool { return n%2 == 1 },

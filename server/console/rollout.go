@@ -4,26 +4,32 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 const (
-	onlyInServe  = notice("Rollouts and held calls belong to `woulddeny serve`. Open its console instead.")
-	eventsShown  = 100
-	decidedShown = 20
+	onlyInServe = notice("Rollouts and held calls belong to `woulddeny serve`. Open its console instead.")
+	eventsShown = 100
+	// verdictPatience keeps a slow verdict from holding up the page with the Roll back button.
+	verdictPatience = 2 * time.Second
 )
 
 type rolloutData struct {
 	*rollout.Status
-	All    []rollout.State
-	Stages []string
-	Arms   []armsRow
-	// Forecast is what the replay expects the policy to add to a session.
-	Forecast string
+	// All are the rollouts to choose from, and AllVersions is what a start must find unchanged.
+	AllVersions string
+	Candidates  []*policy.Policy
+	// Verdict is the policy's on the rollout's agents, or nil.
+	Verdict *report.Candidate
+	All     []rollout.State
+	Stages  []string
+	Arms    []armsRow
 	// Events has the latest first, and MoreEvents counts those left out.
 	Events     []rollout.Event
 	MoreEvents int
@@ -52,17 +58,12 @@ func (h *Handler) rolloutView(ctx context.Context, p *page) (any, error) {
 		return nil, err
 	}
 	data := rolloutData{
-		Status: &status, All: all, Stages: rollout.Stages, MoreEvents: max(0, len(status.History)-eventsShown),
+		Status: &status, All: all, AllVersions: versionOf(all), Candidates: h.Live.Candidates(),
+		Stages: rollout.Stages, MoreEvents: max(0, len(status.History)-eventsShown),
 	}
 	data.Events = status.History[data.MoreEvents:]
 	slices.Reverse(data.Events)
-	if status.Stage == rollout.Canary && h.Live.Judges {
-		for _, c := range cmp.Or(h.Live.Result(ctx), new(report.Result)).Candidates {
-			if c.Digest == status.Policy.Digest {
-				data.Forecast = c.Costs
-			}
-		}
-	}
+	data.Verdict = h.verdictOf(ctx, status.State)
 	for _, check := range cmp.Or(status.Health, new(rollout.Health)).Checks {
 		if check.Observed == nil || check.Observed.Arms == nil {
 			continue
@@ -77,36 +78,23 @@ func (h *Handler) rolloutView(ctx context.Context, p *page) (any, error) {
 	return data, nil
 }
 
-type heldData struct {
-	// Sessions has, by a held call's id, the latest stored calls of its session.
-	Sessions map[string]report.Lead
-	Decided  []rollout.Event
-}
-
-func (h *Handler) heldView(ctx context.Context, p *page) (any, error) {
-	if h.Live == nil {
-		return nil, onlyInServe
+func (h *Handler) verdictOf(ctx context.Context, state rollout.State) *report.Candidate {
+	if state.Policy == nil || !h.Live.Judges {
+		return nil
 	}
-	events, err := h.Live.Rollouts.History(ctx)
-	if err != nil {
-		return nil, err
-	}
-	data := heldData{Sessions: map[string]report.Lead{}}
-	for _, e := range slices.Backward(events) {
-		if e.Held != nil && len(data.Decided) < decidedShown {
-			data.Decided = append(data.Decided, e)
+	ctx, cancel := context.WithTimeout(ctx, verdictPatience)
+	defer cancel()
+	for _, c := range cmp.Or(h.Live.ResultFor(ctx, state.Scope), new(report.Result)).Candidates {
+		if c.Digest == state.Policy.Digest {
+			return &c
 		}
 	}
-	var keys []int64
-	for _, held := range p.Held {
-		keys = append(keys, held.SessionKey)
-	}
-	const latestCalls = 10
-	leads, err := h.Folder.LatestCalls(ctx, keys, latestCalls)
-	for _, held := range p.Held {
-		data.Sessions[held.ID] = leads[held.SessionKey]
-	}
-	return data, err
+	return nil
+}
+
+// Replayed reports whether serve has the rollout's policy as a candidate.
+func (d rolloutData) Replayed() bool {
+	return slices.ContainsFunc(d.Candidates, func(p *policy.Policy) bool { return p.Digest() == d.Policy.Digest })
 }
 
 func (h *Handler) runsView(ctx context.Context, _ *page) (any, error) { return h.Folder.Runs(ctx) }

@@ -74,6 +74,10 @@ func (g Guard) signInWithToken(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name := human.Clip(strings.TrimSpace(r.PostFormValue("name")), longestName)
+	if name == "" {
+		g.showSignIn(w, next, "Give your name, for the record.")
+		return
+	}
 	sessions.start(w, r, Person{Name: name, Role: Approver})
 	http.Redirect(w, r, next, http.StatusSeeOther)
 }

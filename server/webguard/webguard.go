@@ -94,7 +94,7 @@ func (g Guard) guard(next http.Handler, role Role, lesser string) http.Handler {
 		}
 		person := sessions.find(r)
 		if g.open() || same(given, g.Token) {
-			person = Person{Name: user, Role: owner}
+			person = Person{Name: strings.TrimSpace(user), Role: owner}
 		}
 		switch {
 		case person.Role >= role || same(given, lesser):

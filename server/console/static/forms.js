@@ -2,6 +2,7 @@
 import { fixed, say } from "./dom.js";
 import { refresh } from "./live.js";
 import { isSteady } from "./steady.js";
+import { nameField } from "./who.js";
 
 let busy = false;
 
@@ -33,7 +34,7 @@ function confirmed(button, fields) {
 /**
  * @param {string} url
  * @param {URLSearchParams} fields
- * @returns {Promise<{notice?: string, text?: string, error?: string}>}
+ * @returns {Promise<{notice?: string, text?: string, warning?: string, goTo?: string, error?: string}>}
  */
 async function post(url, fields) {
   try {
@@ -50,8 +51,10 @@ async function post(url, fields) {
  */
 export async function press(button) {
   const form = button.form;
-  if (busy || !form?.reportValidity()) return false;
+  const who = nameField();
+  if (busy || !form?.reportValidity() || (who && !who.reportValidity())) return false;
   const fields = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  if (who) fields.set("who", who.value);
   const url = button.getAttribute("formaction") ?? form.action;
   busy = true;
   document.body.setAttribute("aria-busy", "true");
@@ -63,7 +66,12 @@ export async function press(button) {
       fixed("revealed", HTMLDialogElement).showModal();
       return true;
     }
-    say(answer.error ?? answer.notice ?? "Done.", answer.error ? "problem" : "notice");
+    if (answer.goTo) {
+      location.assign(answer.goTo);
+      return true;
+    }
+    const problem = answer.error ?? answer.warning;
+    say(problem ?? answer.notice ?? "Done.", problem ? "problem" : "notice");
     await refresh("action");
     return !answer.error;
   } finally {

@@ -24,12 +24,26 @@ function setOffline(problem) {
 }
 
 /**
+ * The ids of what is to have the focus once a part is replaced, best first. If a button has gone, that is its card or
+ * the next one, and never another button, which a second key press would set off.
+ * @param {HTMLElement} part
+ */
+function heirsOfFocus(part) {
+  const focused = document.activeElement;
+  if (!focused || !part.contains(focused)) return [];
+  const cards = all("article[id]", part);
+  const at = cards.findIndex((card) => card.contains(focused));
+  const near = at < 0 ? [] : [...cards.slice(at), ...cards.slice(0, at).reverse()];
+  return [focused, ...near, part].map((element) => element.id).concat("content");
+}
+
+/**
  * Replaces a part, and keeps its focus, scrolling and choices.
  * @param {HTMLElement} old
  * @param {HTMLElement} fresh
  */
 function replace(old, fresh) {
-  const focused = old.contains(document.activeElement) ? document.activeElement?.id : "";
+  const heirs = heirsOfFocus(old);
   const kept = all("[id]", old).map((element) => ({ element, top: element.scrollTop }));
   old.replaceWith(fresh);
   for (const { element, top } of kept) {
@@ -39,7 +53,9 @@ function replace(old, fresh) {
       twin.selectedIndex = Math.min(element.selectedIndex, twin.length - 1);
     }
   }
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  const heir = heirs.map((id) => document.getElementById(id)).find((element) => element?.checkVisibility());
+  if (heir && heir.tabIndex < 0) heir.tabIndex = -1; // which lets a script, but not the Tab key, focus it
+  heir?.focus({ preventScroll: true });
 }
 
 /** @param {Document} page */
