@@ -40,7 +40,7 @@ func TestInteropTheHeldPageTellsWhatBecameOfEachCall(t *testing.T) {
 	shop.call("x", "read", "afterwards")
 	s.await("/v1/verdict", "calls", "3")
 	b.open(s.console("view=held"))
-	b.await(".lead", `pay refused, did not run {"echo":"first-try"}`)
+	b.await(".lead", `pay refused, did not run {"echo": "first-try"}`)
 	if lead := b.text(".lead"); !strings.Contains(lead, "looked") || strings.Contains(lead, "afterwards") {
 		t.Error("before the retry came", lead)
 	}
