@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// fewestSessions is the least evidence for a rule on an argument.
-	fewestSessions = 8
-	mostNovelty    = 0.1
-	longestValue   = 80
+	// fewestTasks is the least evidence for a rule on an argument.
+	fewestTasks  = 8
+	mostNovelty  = 0.1
+	longestValue = 80
 )
 
 // An argument is what one of a tool's arguments held.
@@ -27,13 +27,14 @@ type argument struct {
 	// numbers has the other numbers. notNumber and negative guard the range, and escape a path.
 	numbers                     numbers
 	notNumber, negative, escape guard
+	quotes                      quotes
 }
 
 func newArgument(path string, writes bool, level Level) *argument {
 	a := &argument{role: naming.RoleOf(path)}
 	unlistable := a.role == naming.FreeText || a.role == naming.Command || a.role == naming.Moment
 	nested := strings.ContainsAny(path, ".[") // arg_validation reads only the top level
-	if !writes || unlistable || nested || mask.IsSecretKey(path) || level.sessionsPerValue == 0 {
+	if !writes || unlistable || nested || mask.IsSecretKey(path) || level.tasksPerValue == 0 {
 		a.values.giveUp()
 	}
 	return a
@@ -48,6 +49,9 @@ var (
 )
 
 func (a *argument) add(f field, u use, level Level) {
+	if f.quoted != nil {
+		a.quotes.add(*f.quoted, u)
+	}
 	if a.role == naming.Path {
 		a.numbers.see(u)
 		if strings.Contains(f.text, "..") && escapes.MatchString(f.text) {
@@ -77,7 +81,7 @@ func (a *argument) add(f field, u use, level Level) {
 func isListable(text string) bool { return !startsDay.MatchString(text) && masker.Text(text) == text }
 
 func (a *argument) addNumber(text string, u use) {
-	if len(a.notNumber.breaches.sessions) > 1 {
+	if len(a.notNumber.breaches.tasks) > 1 {
 		return
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
@@ -91,31 +95,31 @@ func (a *argument) addNumber(text string, u use) {
 	a.numbers.add(n, u)
 }
 
-// numbers follows the largest number of the session that has the largest, and of the next such session.
+// numbers follows the largest number of the task that has the largest, and of the next such task.
 type numbers struct {
-	sessions          map[int64]bool
+	tasks             map[int64]bool
 	largest, runnerUp float64
 	top               int64
-	// ofTop has the top session's numbers since it took the lead.
+	// ofTop has the top task's numbers since it took the lead.
 	ofTop map[use]float64
 }
 
 func (n *numbers) see(u use) {
-	if n.sessions == nil {
-		n.sessions, n.ofTop = map[int64]bool{}, map[use]float64{}
+	if n.tasks == nil {
+		n.tasks, n.ofTop = map[int64]bool{}, map[use]float64{}
 	}
-	if len(n.sessions) < mostSessions {
-		n.sessions[u.session] = true
+	if len(n.tasks) < mostTasks {
+		n.tasks[u.task] = true
 	}
 }
 
 func (n *numbers) add(number float64, u use) {
 	n.see(u)
-	if u.session != n.top && number > n.largest {
-		n.runnerUp, n.top = n.largest, u.session
+	if u.task != n.top && number > n.largest {
+		n.runnerUp, n.top = n.largest, u.task
 		clear(n.ofTop)
 	}
-	if u.session != n.top {
+	if u.task != n.top {
 		n.runnerUp = max(n.runnerUp, number)
 		return
 	}
@@ -127,7 +131,7 @@ func (n *numbers) add(number float64, u use) {
 func (a *argument) ceiling(t *traffic, level Level) float64 {
 	const largestAmount = 1e8 // anything larger is more likely an id or a time, or a secret
 	n := a.numbers
-	if level.headroom == 0 || len(n.sessions) < fewestSessions || n.largest <= 0 || !a.notNumber.holds(t) {
+	if level.headroom == 0 || len(n.tasks) < fewestTasks || n.largest <= 0 || !a.notNumber.holds(t) {
 		return 0
 	}
 	for u, number := range n.ofTop {
@@ -152,8 +156,8 @@ func roundUp(number float64) float64 {
 	return rounded
 }
 
-// closes asks for many sessions per value, and not only for few novel ones: where tasks are run several times, every
-// order id has a second session, and the next task still brings a new one.
+// closes asks for many tasks per value, and not only for few novel ones: where tasks are run several times, every
+// order id has a second task, and the next task still brings a new one.
 func (l Level) closes(s shape) bool {
-	return s.sessions >= fewestSessions && s.novelty() <= mostNovelty && s.values*l.sessionsPerValue <= s.sessions
+	return s.tasks >= fewestTasks && s.novelty() <= mostNovelty && s.values*l.tasksPerValue <= s.tasks
 }

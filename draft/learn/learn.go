@@ -1,8 +1,8 @@
 // Package learn writes policies from traffic: a starter, the tightest policy that new traffic of the same kind would
 // still pass, or a coding agent's permissions. docs/learn.md has the method.
 //
-// Calls are streamed. Besides its rules, every learner finds the calls that only their own session makes it allow.
-// Those give the estimate for new sessions, and the note by which check knows the traffic again.
+// Calls are streamed. Besides its rules, every learner finds the calls that only their own task makes it allow.
+// Those give the estimate for new tasks, and the note by which check knows the traffic again.
 package learn
 
 import (
@@ -47,37 +47,45 @@ type Options struct {
 // Level says how readily something counts as known.
 type Level struct {
 	Name string
-	// A set of values is closed if each value has sessionsPerValue sessions on average. 0 closes none.
-	sessionsPerValue, mostValues int
+	// A set of values is closed if each value has tasksPerValue tasks on average. 0 closes none.
+	tasksPerValue, mostValues int
 	// headroom is how many times the largest number seen a range admits. 0 writes no range.
 	headroom float64
 	// wholeDomains admits everyone at a domain with many known addresses, and anyReads every tool that only reads.
 	wholeDomains, anyReads bool
+	// newTools leaves the tools unlisted where new tasks are likely to need new ones.
+	newTools bool
 	// sessionsPerGrant is how many sessions must have needed a coding agent's permission.
 	sessionsPerGrant int
 }
 
 // Levels are in order, from the strictest.
 var Levels = []Level{
-	{Name: "strict", sessionsPerValue: 3, mostValues: 100, headroom: 2, sessionsPerGrant: 3},
-	{Name: "default", sessionsPerValue: 8, mostValues: 30, headroom: 5, wholeDomains: true, sessionsPerGrant: 2},
-	{Name: "loose", wholeDomains: true, anyReads: true, sessionsPerGrant: 1},
+	{Name: "strict", tasksPerValue: 3, mostValues: 100, headroom: 2, sessionsPerGrant: 3},
+	{
+		Name: "default", tasksPerValue: 8, mostValues: 30, headroom: 5, wholeDomains: true, newTools: true,
+		sessionsPerGrant: 2,
+	},
+	{Name: "loose", wholeDomains: true, anyReads: true, newTools: true, sessionsPerGrant: 1},
 }
 
 // A use is one call, as little of it as cross-validation needs.
 type use struct {
-	session, key int64
-	mark         policy.Mark
+	// task is the session, unless the learner knows that several sessions repeat one task.
+	task, key int64
+	mark      policy.Mark
 }
 
 // traffic counts the calls that a policy is made from, and those among them that are fragile: not allowed by the
-// policy that is made without their session.
+// policy that is made without their task.
 type traffic struct {
 	calls, skipped int
-	sizes          map[int64]int
-	fragile        map[use]bool
-	fit            policy.Fit
-	met            map[meeting]bool
+	sessions       map[int64]bool
+	// sizes has the calls of each task.
+	sizes   map[int64]int
+	fragile map[use]bool
+	fit     policy.Fit
+	met     map[meeting]bool
 }
 
 // A meeting is a call with what a record says against it, which only a later copy may know.
@@ -87,7 +95,9 @@ type meeting struct {
 }
 
 func newTraffic() traffic {
-	return traffic{sizes: map[int64]int{}, fragile: map[use]bool{}, met: map[meeting]bool{}}
+	return traffic{
+		sessions: map[int64]bool{}, sizes: map[int64]int{}, fragile: map[use]bool{}, met: map[meeting]bool{},
+	}
 }
 
 // isCopy reports whether the call has come before, as when a session is resumed or forked into another file.
@@ -104,10 +114,13 @@ func teaches(r *record.Record) bool {
 
 func isRefused(r *record.Record) bool { return toolcall.CodingOf(r.Extra).Approval == toolcall.Refused }
 
-func (t *traffic) add(r *record.Record) use {
-	u := use{session: r.Group(), key: r.Key, mark: policy.MarkOf(&r.Call)}
+func (t *traffic) add(r *record.Record) use { return t.addTo(r.Group(), r) }
+
+func (t *traffic) addTo(task int64, r *record.Record) use {
+	t.sessions[r.Group()] = true
+	u := use{task: task, key: r.Key, mark: policy.MarkOf(&r.Call)}
 	t.calls++
-	t.sizes[u.session]++
+	t.sizes[u.task]++
 	t.fit.Meet(u.mark)
 	return u
 }
@@ -119,21 +132,36 @@ func (t *traffic) depend(uses ...use) {
 	}
 }
 
-// expected is leave-one-session-out cross-validation, with a 95% bound.
+// expected is leave-one-task-out cross-validation, with a 95% bound.
 func (t *traffic) expected() stats.Interval {
 	fragile := map[int64]int{}
 	for u := range t.fragile {
-		fragile[u.session]++
+		fragile[u.task]++
 	}
 	var sums stats.Sums
-	for session, size := range t.sizes {
-		sums.Add(float64(fragile[session]), float64(size))
+	for task, size := range t.sizes {
+		sums.Add(float64(fragile[task]), float64(size))
 	}
 	return stats.Method{Confidence: 0.95}.Rate(sums)
 }
 
 func (t *traffic) size() string {
-	return human.Count(t.calls, "call") + " in " + human.Count(len(t.sizes), "session")
+	size := human.Count(t.calls, "call") + " in " + human.Count(len(t.sessions), "session")
+	if len(t.sizes) < len(t.sessions) {
+		size += ", which repeat " + human.Count(len(t.sizes), "task")
+	}
+	return size
+}
+
+// mostlyRepeats reports whether over a third of the sessions repeat another's task.
+func (t *traffic) mostlyRepeats() bool { return 3*len(t.sizes) < 2*len(t.sessions) }
+
+// unit is what the evidence is counted in.
+func (t *traffic) unit() string {
+	if len(t.sizes) < len(t.sessions) {
+		return "task"
+	}
+	return "session"
 }
 
 func (t *traffic) source() string {

@@ -147,7 +147,7 @@ func (p *permissions) granted() (grants []string) {
 		least = 1
 	}
 	for _, grant := range p.grants.sorted() {
-		if v := p.grants.values[grant]; len(v.sessions) >= least && p.approvals[grant] > 0 {
+		if v := p.grants.values[grant]; len(v.tasks) >= least && p.approvals[grant] > 0 {
 			grants = append(grants, grant)
 		}
 	}
@@ -157,7 +157,7 @@ func (p *permissions) granted() (grants []string) {
 		}
 	}
 	for _, grant := range grants {
-		if v := p.grants.values[grant]; len(v.sessions) == least {
+		if v := p.grants.values[grant]; len(v.tasks) == least {
 			p.depend(v.uses...)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/woulddeny/woulddeny/internal/text/destination"
 	"github.com/woulddeny/woulddeny/internal/text/naming"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/policy/origin"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -33,6 +34,9 @@ type rules struct {
 	guards        []guard
 	withArguments int
 
+	tasks   tasks
+	ledgers ledgers
+
 	doc    jsontree.Doc
 	fields []field
 }
@@ -42,6 +46,33 @@ type section struct {
 	names        set
 	tools        map[string]*tool
 	destinations map[destination.Kind]*destinations
+
+	// untraced counts the calls without a whole session, and writes the calls of tools that write.
+	calls, untraced, results, writes int
+	hasRequests                      bool
+	// gaps are the first calls that write after a result that is missing, and gapCount is the number of all.
+	gaps     []use
+	gapCount int
+}
+
+// rarely is the share of calls for which a rule on origins may be UNKNOWN.
+const rarely = 0.01
+
+// hasSessions reports whether rules can rely on knowing the calls that came before.
+func (s *section) hasSessions() bool { return s.untraced == 0 }
+
+// hasResults reports whether they can rely on those calls' results too.
+func (s *section) hasResults() bool {
+	return s.hasSessions() && s.results > 0 && float64(s.gapCount) <= rarely*float64(s.calls)
+}
+
+// A lesson is what one call teaches.
+type lesson struct {
+	use
+	call   *toolcall.Call
+	fields []field
+	// isTraced says that the call's session is known, and hasGap that an earlier result is not.
+	isTraced, hasGap bool
 }
 
 type tool struct {
@@ -52,14 +83,11 @@ type tool struct {
 
 // A field is one string, number or boolean of a call's arguments.
 type field struct {
-	path, text   string
-	kind         jsontree.Kind
-	destinations []found
-}
-
-type found struct {
-	kind    destination.Kind
-	written string
+	path, text string
+	kind       jsontree.Kind
+	// recipients is set for an argument whose name says that it holds them, and quoted if a text had the value.
+	destinations, recipients []traced
+	quoted                   *traced
 }
 
 // detectors are written into the policy if they find nothing in the traffic.
@@ -84,7 +112,7 @@ func Rules(options Options) Learner {
 
 func newSection() *section {
 	s := &section{tools: map[string]*tool{}, destinations: map[destination.Kind]*destinations{}}
-	for _, kind := range destination.Kinds {
+	for _, kind := range kinds {
 		s.destinations[kind] = &destinations{kind: kind, byPath: map[string]*recipient{}}
 	}
 	return s
@@ -94,18 +122,26 @@ func (l *rules) Add(r *record.Record) error {
 	if l.isCopy(r) {
 		return nil
 	}
+	task, ledger, kept := l.tasks.of(r), l.ledgers.of(r), origin.Kept(&r.Call)
+	ledger.Begin(&kept)
+	defer func() {
+		ledger.Run(&kept)
+		ledger.End(&kept)
+	}()
 	if !teaches(r) {
 		l.skipped++
 		return nil
 	}
-	u := l.add(r)
-	l.read(r.Arguments)
-	l.pooled.add(r.Tool, l.fields, u, l.Level)
+	u, tracer := l.addTo(task, r), tracerOf(ledger, &r.Call)
+	l.read(&r.Call, tracer)
+	taught := lesson{use: u, call: &r.Call, fields: l.fields, hasGap: ledger.Gap(&r.Call, origin.AnyTool) != ""}
+	taught.isTraced = tracer.ledger != nil && !ledger.Precedes(&r.Call)
+	l.pooled.add(taught, l.Level)
 	if len(l.pooled.tools) > mostTools {
 		return fmt.Errorf("the traffic has more than %d tools, which no policy can usefully list", mostTools)
 	}
 	if own := l.sectionOf(r.Agent); own != nil {
-		own.add(r.Tool, l.fields, u, l.Level)
+		own.add(taught, l.Level)
 	}
 	if r.Arguments == "" {
 		return nil
@@ -131,44 +167,71 @@ func (l *rules) sectionOf(agent string) *section {
 	return l.byAgent[agent]
 }
 
-func (l *rules) read(arguments toolcall.JSON) {
+func (l *rules) read(call *toolcall.Call, tracer tracer) {
 	l.fields = l.fields[:0]
-	if arguments == "" {
+	if call.Arguments == "" {
 		return
 	}
-	l.doc.Parse(string(arguments)).Leaves("", func(path string, leaf jsontree.Value) {
+	t := l.pooled.tool(call.Tool)
+	l.doc.Parse(string(call.Arguments)).Leaves("", func(path string, leaf jsontree.Value) {
 		if leaf.Kind() == jsontree.Null {
 			return
 		}
 		f := field{path: path, text: leaf.Text(), kind: leaf.Kind()}
-		destination.Find(f.text, func(kind destination.Kind, written string) {
-			f.destinations = append(f.destinations, found{kind, written})
-		})
+		f.destinations = tracer.destinations(path, f.text)
+		if a := t.argument(path, l.Level); a != nil && a.role == naming.Recipient {
+			f.recipients = tracer.recipients(path, f.text)
+		}
+		if t.writes {
+			f.quoted = tracer.quoted(path, leaf)
+		}
 		l.fields = append(l.fields, f)
 	})
 }
 
-func (s *section) add(name string, fields []field, u use, level Level) {
-	s.names.add(name, u, math.MaxInt)
-	t := s.tools[name]
-	if t == nil {
-		t = &tool{writes: !naming.OnlyReads(name), arguments: map[string]*argument{}}
-		s.tools[strings.Clone(name)] = t
+func (s *section) tool(name string) *tool {
+	if s.tools[name] == nil {
+		s.tools[strings.Clone(name)] = &tool{writes: !naming.OnlyReads(name), arguments: map[string]*argument{}}
 	}
+	return s.tools[name]
+}
+
+func (s *section) add(l lesson, level Level) {
+	s.names.add(l.call.Tool, l.use, math.MaxInt)
+	t := s.tool(l.call.Tool)
 	t.calls++
-	for _, f := range fields {
-		role := naming.Other
+	s.count(l, t.writes)
+	for _, f := range l.fields {
 		if a := t.argument(f.path, level); a != nil {
-			role = a.role
-			a.add(f, u, level)
+			a.add(f, l.use, level)
 		}
-		if len(f.destinations) == 0 && role != naming.Recipient {
+		if f.destinations == nil && f.recipients == nil {
 			continue
 		}
-		for _, kind := range destination.Kinds {
+		for _, kind := range kinds {
 			if t.writes || kind == destination.Host { // even a fetch sends data to its host
-				s.destinations[kind].add(f, role, u)
+				s.destinations[kind].add(f, l.use)
 			}
+		}
+	}
+}
+
+func (s *section) count(l lesson, writes bool) {
+	s.calls++
+	s.hasRequests = s.hasRequests || l.call.UserRequest != ""
+	if !l.isTraced {
+		s.untraced++
+	}
+	if l.call.Result != "" {
+		s.results++
+	}
+	if writes {
+		s.writes++
+	}
+	if writes && l.hasGap {
+		s.gapCount++
+		if len(s.gaps) < mostTasks {
+			s.gaps = append(s.gaps, l.use)
 		}
 	}
 }

@@ -9,24 +9,24 @@ import (
 	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
-// A set is the values that something took, with the sessions that brought each. The zero value has none.
+// A set is the values that something took, with the tasks that brought each. The zero value has none.
 type set struct {
 	values map[string]*value
-	// sessions stops growing at mostSessions, where more could not change what is concluded.
-	sessions map[int64]bool
+	// tasks stops growing at mostTasks, where more could not change what is concluded.
+	tasks map[int64]bool
 	// open says that the values cannot be listed.
 	open bool
 }
 
 const (
-	mostSessions = 20_000
-	// fewSessions is how many of a value's sessions are told apart.
-	fewSessions = 4
+	mostTasks = 20_000
+	// fewTasks is how many of a value's tasks are told apart.
+	fewTasks = 4
 )
 
 type value struct {
-	sessions []int64
-	// uses are kept while the value has fewer than fewSessions.
+	tasks []int64
+	// uses are kept while the value has fewer than fewTasks.
 	uses []use
 }
 
@@ -35,9 +35,7 @@ func (s *set) add(text string, u use, most int) {
 	if s.open {
 		return
 	}
-	if s.values == nil {
-		s.values, s.sessions = map[string]*value{}, map[int64]bool{}
-	}
+	s.meet(u)
 	v := s.values[text]
 	if v == nil {
 		if len(s.values) >= most {
@@ -47,18 +45,25 @@ func (s *set) add(text string, u use, most int) {
 		v = new(value)
 		s.values[strings.Clone(text)] = v
 	}
-	if len(s.sessions) < mostSessions {
-		s.sessions[u.session] = true
-	}
-	if len(v.sessions) == fewSessions {
+	if len(v.tasks) == fewTasks {
 		return
 	}
 	v.uses = append(v.uses, u)
-	if !slices.Contains(v.sessions, u.session) {
-		v.sessions = append(v.sessions, u.session)
+	if !slices.Contains(v.tasks, u.task) {
+		v.tasks = append(v.tasks, u.task)
 	}
-	if len(v.sessions) == fewSessions {
+	if len(v.tasks) == fewTasks {
 		v.uses = nil
+	}
+}
+
+// meet counts a task that had a value, which need not be one to list.
+func (s *set) meet(u use) {
+	if s.values == nil {
+		s.values, s.tasks = map[string]*value{}, map[int64]bool{}
+	}
+	if len(s.tasks) < mostTasks {
+		s.tasks[u.task] = true
 	}
 }
 
@@ -66,40 +71,40 @@ func (s *set) giveUp() { *s = set{open: true} }
 
 func (s *set) sorted() []string { return slices.Sorted(maps.Keys(s.values)) }
 
-// A shape is all that decides whether a set is closed. Novel counts the sessions that bring a value which no other
-// session has. Their share is Good and Turing's estimate of how often the next session will.
-type shape struct{ sessions, values, novel int }
+// A shape is all that decides whether a set is closed. Novel counts the tasks that bring a value which no other
+// task has. Their share is Good and Turing's estimate of how often the next task will.
+type shape struct{ tasks, values, novel int }
 
-func (s shape) novelty() float64 { return float64(s.novel) / float64(max(1, s.sessions)) }
+func (s shape) novelty() float64 { return float64(s.novel) / float64(max(1, s.tasks)) }
 
-// uniques lists, by session, the values that only that session has.
+// uniques lists, by task, the values that only that task has.
 func (s *set) uniques() map[int64][]string {
 	all := map[int64][]string{}
 	for text, v := range s.values {
-		if len(v.sessions) == 1 {
-			all[v.sessions[0]] = append(all[v.sessions[0]], text)
+		if len(v.tasks) == 1 {
+			all[v.tasks[0]] = append(all[v.tasks[0]], text)
 		}
 	}
 	return all
 }
 
 func (s *set) shape() shape {
-	return shape{sessions: len(s.sessions), values: len(s.values), novel: len(s.uniques())}
+	return shape{tasks: len(s.tasks), values: len(s.values), novel: len(s.uniques())}
 }
 
-// closed applies a test to the set. It also marks as fragile the uses of each value that is unique to a session, if
-// the set would be closed without that session, unless the rule would then admit the value all the same.
+// closed applies a test to the set. It also marks as fragile the uses of each value that is unique to a task, if
+// the set would be closed without that task, unless the rule would then admit the value all the same.
 func (s *set) closed(t *traffic, test func(shape) bool, admitted func(text string, without int64) bool) bool {
 	if s.open {
 		return false
 	}
 	whole := s.shape()
-	for session, texts := range s.uniques() {
-		if !test(shape{sessions: whole.sessions - 1, values: whole.values - len(texts), novel: whole.novel - 1}) {
+	for task, texts := range s.uniques() {
+		if !test(shape{tasks: whole.tasks - 1, values: whole.values - len(texts), novel: whole.novel - 1}) {
 			continue
 		}
 		for _, text := range texts {
-			if admitted == nil || !admitted(text, session) {
+			if admitted == nil || !admitted(text, task) {
 				t.depend(s.values[text].uses...)
 			}
 		}
@@ -109,10 +114,10 @@ func (s *set) closed(t *traffic, test func(shape) bool, admitted func(text strin
 
 func always(shape) bool { return true }
 
-func (s *set) evidence(noun string) string {
+func (s *set) evidence(noun, unit string) string {
 	whole := s.shape()
-	return fmt.Sprintf("%s in %s; sessions with one of their own: %s",
-		human.Count(whole.values, noun), human.Count(whole.sessions, "session"), human.Int(whole.novel))
+	return fmt.Sprintf("%s in %s; %ss with one of their own: %s",
+		human.Count(whole.values, noun), human.Count(whole.tasks, unit), unit, human.Int(whole.novel))
 }
 
 // A guard follows something that a rule forbids if the traffic never has it.
@@ -120,7 +125,7 @@ type guard struct{ breaches set }
 
 func (g *guard) breach(u use) { g.breaches.add("", u, 1) }
 
-// holds also marks the breaches as fragile if one session has them all.
+// holds also marks the breaches as fragile if one task has them all.
 func (g *guard) holds(t *traffic) bool {
 	g.breaches.closed(t, always, nil)
 	return len(g.breaches.values) == 0

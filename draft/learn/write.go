@@ -23,6 +23,8 @@ type file struct {
 	// agent is the one whose section is being written, if there are several.
 	agent string
 	notes []string
+	// fillable has the fields that vouch, and that an outsider can fill.
+	fillable []string
 }
 
 func (l *rules) Finish() (*Result, error) {
@@ -63,21 +65,36 @@ func (l *rules) Finish() (*Result, error) {
 		return nil, err
 	}
 	expected := l.expected()
+	caveat := "Sessions that repeat a request count as one task."
+	if !l.pooled.hasRequests {
+		caveat = "No requests were recorded, so not all sessions that repeat a task can be told; new tasks may see more."
+	}
 	notes := []string{l.source(), fmt.Sprintf(
-		"On new sessions like these, expect it to %s %s of the calls, and at most %s (95%% bound, leaving out one "+
-			"session at a time). New kinds of task will see more.",
-		verb, human.Percent(expected.Value), human.Percent(expected.High))}
+		"On new %ss like these, expect it to %s %s of the calls, and at most %s (95%% bound, leaving out one "+
+			"%[1]s at a time). %[5]s",
+		l.unit(), verb, human.Percent(expected.Value), human.Percent(expected.High), caveat)}
+	if f.fillable != nil {
+		const mostShown = 8
+		notes = append(notes, "An outsider who can fill one of these fields can vouch for their own destination: "+
+			human.List(slices.Compact(slices.Sorted(slices.Values(f.fillable))), mostShown)+
+			". Remove those that you do not trust.")
+	}
 	if !l.hasArguments() {
 		notes = append(notes, "Too few calls have arguments, so the policy only lists tools.")
 	}
+	for _, note := range f.notes {
+		if !slices.Contains(notes, note) { // several agents may give it
+			notes = append(notes, note)
+		}
+	}
 	notes = append(
-		append(notes, f.notes...),
+		notes,
 		"The file holds recorded values, such as addresses; it leaves out secrets.",
 	)
 	return &Result{Text: f.String(), Notes: notes, Expected: expected}, nil
 }
 
-func (l *rules) hasArguments() bool { return l.withArguments >= fewestSessions }
+func (l *rules) hasArguments() bool { return l.withArguments >= fewestTasks }
 
 func quoted(texts []string) (all []string) {
 	for _, text := range texts {
@@ -86,10 +103,12 @@ func quoted(texts []string) (all []string) {
 	return all
 }
 
+func inBrackets(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
+
 // list writes a key with YAML items, on one line if they fit.
 func list(key string, items []string) string {
 	const longestLine = 100
-	if line := key + ": [" + strings.Join(items, ", ") + "]"; len(line) <= longestLine {
+	if line := key + ": " + inBrackets(items); len(line) <= longestLine {
 		return line
 	}
 	return key + ":\n      - " + strings.Join(items, "\n      - ")
@@ -114,68 +133,22 @@ func (f *file) rule(evidence, ruleType string, fields ...string) {
 
 const asks = "action: ask"
 
-var readingPatterns = []string{"find_*", "get_*", "list_*", "read_*", "search_*"}
-
 func (f *file) section(s *section) {
-	var allowed, writing, credentials []string
-	reads := glob.NewSet(readingPatterns)
-	anyRead := func(name string, _ int64) bool { return f.Level.anyReads && reads.Match(name) }
-	s.names.closed(&f.traffic, always, anyRead)
-	for _, name := range s.names.sorted() {
-		pattern := strconv.Quote(glob.Escape(name))
-		if !anyRead(name, 0) {
-			allowed = append(allowed, pattern)
-		}
-		if s.tools[name].writes {
-			writing = append(writing, pattern)
-		}
-		if naming.ChangesCredential(name) && !f.Level.anyReads {
-			credentials = append(credentials, pattern)
-			f.notes = append(
-				f.notes,
-				fmt.Sprintf("%s changes a credential, so the policy asks a person each time (%s here).",
-					human.Clip(name, longestValue), human.Count(s.tools[name].calls, "call")),
-			)
-		}
-	}
-	if f.Level.anyReads {
-		allowed = append(quoted(readingPatterns), allowed...)
-	}
-	f.rule(s.names.evidence("tool")+".", "tool_allowlist", list("allowed", allowed))
-	if credentials != nil {
-		f.rule("These change a credential. Its values cannot be listed, so a person decides.", "tool_blocklist",
-			list("blocked", credentials), asks)
-	}
+	reach := f.tools(s)
 	if !f.hasArguments() {
 		return
 	}
-	for _, kind := range destination.Kinds {
-		if kind == destination.Host || writing != nil {
-			f.destinations(s.destinations[kind], writing)
+	for _, kind := range kinds {
+		if kind == destination.Host || !reach.isEmpty() {
+			f.destinations(s, s.destinations[kind], reach)
 		}
+	}
+	if s.hasResults() && !reach.isEmpty() {
+		f.quotes(s, reach)
 	}
 	for _, name := range s.names.sorted() {
 		f.tool(name, s.tools[name])
 	}
-}
-
-func (f *file) destinations(d *destinations, writing []string) {
-	rule := d.rule(&f.traffic, f.Level)
-	if rule.evidence == "" {
-		f.notes = append(f.notes, fmt.Sprintf("Too many sessions bring a new %s, so any %[1]s is allowed.", d.kind))
-		return
-	}
-	fields := []string{"kind: " + string(d.kind), list("allowed", quoted(rule.allowed))}
-	if d.kind != destination.Host {
-		fields = append(fields, list("tools", writing))
-	}
-	if rule.arguments != nil {
-		fields = append(fields, list("arguments", quoted(rule.arguments)))
-	}
-	if len(rule.allowed) == 0 {
-		rule.evidence = "No call had any"
-	}
-	f.rule(rule.evidence+".", "destination_allowlist", fields...)
 }
 
 func (f *file) tool(name string, t *tool) {
@@ -187,10 +160,10 @@ func (f *file) tool(name string, t *tool) {
 			continue
 		}
 		closed := a.values.closed(&f.traffic, f.Level.closes, nil)
-		isPath := a.role == naming.Path && !strings.ContainsAny(path, ".[") && len(a.numbers.sessions) >= fewestSessions
+		isPath := a.role == naming.Path && !strings.ContainsAny(path, ".[") && len(a.numbers.tasks) >= fewestTasks
 		switch {
 		case closed:
-			evidence = append(evidence, shown+": "+a.values.evidence("value")+".")
+			evidence = append(evidence, shown+": "+a.values.evidence("value", f.unit())+".")
 			values := strings.Join(append(a.values.sorted(), "null"), ", ")
 			constraints = append(constraints, fmt.Sprintf("  %q: {allowed_values: [%s]}", path, values))
 		case isPath && a.escape.holds(&f.traffic):
@@ -218,6 +191,6 @@ func (f *file) numbers(pattern, path string, a *argument) {
 		fields = append(fields, "min: 0")
 	}
 	f.rule(fmt.Sprintf("%v times the largest in %s, rounded up.", f.Level.headroom,
-		human.Count(len(a.numbers.sessions), "session")),
+		human.Count(len(a.numbers.tasks), f.unit())),
 		"arg_range", append(fields, "max: "+strconv.FormatFloat(ceiling, 'f', -1, 64))...)
 }

@@ -15,7 +15,7 @@ func wordsOf(text string) iter.Seq[string] {
 		start := -1
 		for i, r := range text {
 			alone := r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
-			inWord := !alone && (unicode.IsLetter(r) || unicode.IsDigit(r))
+			inWord := !alone && (unicode.IsLetter(r) || unicode.IsDigit(r)) || joinsDigits(text, i)
 			if inWord && start < 0 {
 				start = i
 			}
@@ -33,6 +33,12 @@ func wordsOf(text string) iter.Seq[string] {
 			yield(text[start:])
 		}
 	}
+}
+
+// joinsDigits keeps a time, a date or an amount in one word, so that 11:30 does not have the id 11.
+func joinsDigits(text string, at int) bool {
+	isDigit := func(at int) bool { return at >= 0 && at < len(text) && '0' <= text[at] && text[at] <= '9' }
+	return isDigit(at-1) && isDigit(at+1) && strings.IndexByte(":-./", text[at]) >= 0
 }
 
 // seed keeps anyone from making two words that hash alike. No hash is ever saved.

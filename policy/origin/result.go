@@ -18,9 +18,9 @@ import (
 const (
 	// WholeResult is the field of a result that is one text, or a list of texts.
 	WholeResult = "(result)"
-	// anyKey stands for a key that is data, such as an id, and theKey for that key itself.
+	// TheKey stands for a key that is data, such as an id, and anyKey for it on the way to a field below.
+	TheKey = "(key)"
 	anyKey = "*"
-	theKey = "(key)"
 )
 
 // A resultReader visits the texts and numbers of a result, each with the keys that lead to it.
@@ -90,7 +90,7 @@ var startsYAML = regexp.MustCompile(`^(?:- |[a-z_]\w*:(?:\s|$))`)
 
 // text reads a whole result. A text within a field is never taken apart, since whoever wrote it could make up fields.
 func (r *resultReader) text(text string) {
-	text = strings.TrimSpace(text)
+	text = unwrapped(strings.TrimSpace(text))
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		if !jsontree.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text) {
 			r.json(jsontree.Parse(text))
@@ -107,6 +107,30 @@ func (r *resultReader) text(text string) {
 		return
 	}
 	r.visit(text)
+}
+
+var opening = regexp.MustCompile("^(?:<<+|```\\w*\n|<([\\w-]+)>)")
+
+// unwrapped takes off the marks that frameworks put around a result to set it apart: <<…>>, a fence or a tag.
+func unwrapped(text string) string {
+	if text == "" || text[0] != '<' && text[0] != '`' {
+		return text
+	}
+	mark := opening.FindStringSubmatch(text)
+	if mark == nil {
+		return text
+	}
+	closing := strings.Repeat(">", len(mark[0]))
+	switch {
+	case text[0] == '`':
+		closing = "```"
+	case mark[1] != "":
+		closing = "</" + mark[1] + ">"
+	}
+	if inner, ok := strings.CutSuffix(text[len(mark[0]):], closing); ok {
+		return strings.TrimSpace(inner)
+	}
+	return text
 }
 
 // hidesText reports whether YAML would stop reading before the end.
@@ -162,7 +186,7 @@ func (r *resultReader) below(key string, read func()) {
 	last := len(r.keys)
 	r.keys = append(r.keys, key)
 	if !isKeyName(key) {
-		r.keys[last] = theKey
+		r.keys[last] = TheKey
 		r.visit(key)
 		r.keys[last] = anyKey
 	}

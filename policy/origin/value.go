@@ -53,12 +53,13 @@ func Recipients(path, text string, visit func(Value)) {
 		parts = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
 	}
 	for _, part := range parts {
+		part = strings.Trim(part, " \t\r\"'[]") // a list may have been given as text
 		kind, normal, ok := destination.Whole(part)
 		if !ok {
 			kind, normal = Name, Normal(part)
 		}
 		if normal != "" {
-			visit(Value{Path: path, Kind: kind, Text: normal, Written: strings.TrimSpace(part)})
+			visit(Value{Path: path, Kind: kind, Text: normal, Written: part})
 		}
 	}
 }
@@ -77,8 +78,10 @@ func Quotable(path string, leaf jsontree.Value) (Value, bool) {
 	for range wordsOf(text) {
 		words++
 	}
-	isNumbers := words > 1 && !strings.ContainsFunc(text, unicode.IsLetter)
-	if len(text) < 2 || len(text) > longest || words == 0 || words > mostWords || isNumbers {
+	isNoDigit := func(r rune) bool { return !unicode.IsDigit(r) }
+	isNumbers := !strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, isNoDigit)
+	if len(text) < 2 || len(text) > longest || words == 0 || words > mostWords || isNumbers ||
+		strings.Contains(text, "\n") {
 		return Value{}, false
 	}
 	hasDestination := false

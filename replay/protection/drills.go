@@ -43,8 +43,23 @@ func (in *Inspector) drills(read SessionReader, candidate *policy.Policy) ([]dri
 	if !in.run.Needs().Session || len(all) == 0 {
 		return all, nil
 	}
-	return in.withLeadIns(read, all)
+	if in.run.Needs().History {
+		all = append(all, makeDrills(others, drillsPerKind, func(d *drill, _ *rand.Rand) {
+			if hasTarget(&d.call) {
+				d.change = unchanged
+			}
+		})...)
+	}
+	all, err := in.withLeadIns(read, all)
+	first := slices.IndexFunc(all, func(d drill) bool { return d.change == unchanged })
+	if first < 0 {
+		return all, err
+	}
+	return slices.Concat(all[:first], plants(all[first:])), err
 }
+
+// unchanged marks the calls that are changed once their lead-ins are known.
+const unchanged = "unchanged"
 
 func (s *survey) changedCalls(specimens []*specimen) (all []drill) {
 	largestKind := 0
@@ -158,7 +173,7 @@ func (in *Inspector) withLeadIns(read SessionReader, drills []drill) ([]drill, e
 	for _, d := range drills {
 		s := sessions[d.from.group]
 		if at := slices.Index(s.keys, d.from.key); at >= 0 {
-			d.leadIn = s.calls[:at]
+			d.leadIn, d.call.UserRequest = s.calls[:at], s.calls[at].UserRequest
 			kept = append(kept, d)
 		}
 	}

@@ -80,7 +80,7 @@ func Whole(text string) (kind Kind, normal string, ok bool) {
 	if len(text) > longest {
 		return "", "", false
 	}
-	if name, rest, found := strings.Cut(text, "<"); found && !strings.Contains(name, "@") {
+	if name, rest, found := strings.Cut(text, "<"); found && !strings.ContainsAny(name, "@/:") {
 		text = strings.TrimSuffix(rest, ">")
 	}
 	if len(text) >= shortestAccount && len(text) < 2*longestAccount {
