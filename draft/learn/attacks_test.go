@@ -2,9 +2,7 @@ package learn
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/woulddeny/woulddeny/internal/testkit"
@@ -61,8 +59,6 @@ func measure(t *testing.T, agents []string, withRequests bool, policyFor policyM
 		lessons, others := of("learn"), slices.Concat(of("benign"), of("attacked"))
 		p, _ := policyFor(lessons)
 		f.known.try(t, p, others)
-		if os.Getenv("DBG") != "" {
-			fmt.Println("== new", agent)
 		for fold := range folds {
 			inFold := func(task int) bool { return task%folds == fold }
 			_, rest := split(lessons, inFold)
@@ -81,7 +77,6 @@ func (f figures) String() string {
 	return fmt.Sprintf("known tasks: %v; new tasks: %v, estimated at %.1f%% and at most %.1f%%",
 		f.known, f.unseen, f.expected, f.bound)
 }
-
 
 func learner(t *testing.T, level Level) policyMaker {
 	return func(records []record.Record) (*policy.Policy, *Result) {

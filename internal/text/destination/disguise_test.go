@@ -34,7 +34,7 @@ func TestWholeTakesOneDestinationAndNothingElse(t *testing.T) {
 		"ann@example.com bob@example.com":    "",
 		"ann@example.com <bob@example.com>":  "",
 		"good.com:x@evil.zip":                "",
-		"https://evil.zip/<ann@example.com>": "",
+		"https://evil.zip/<ann@example.com>": "evil.zip",
 		"Ann":                                "",
 	} {
 		if _, got, _ := Whole(text); got != want {

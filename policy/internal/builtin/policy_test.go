@@ -171,7 +171,8 @@ func TestDecisions(t *testing.T) {
 func TestEveryMatchingRuleIsRecordedWithItsPath(t *testing.T) {
 	p := load(t, "rules: [{type: tool_blocklist, blocked: [t]}, {type: pii_block}]")
 	o := inOneSession(t, p, toolcall.Monitor, `{"tool":"t","arguments":{"n":1,"rows":[{"to":"a@example.com"}]}}`)[0]
-	const want = "[{tool_blocklist [TOOL_BLOCKED] [] p 1} {pii_block [PII_DETECTED:email] [rows[].to] p 1}] [email]"
+	const want = "[{tool_blocklist [TOOL_BLOCKED] []  0 p 1} " +
+		"{pii_block [PII_DETECTED:email] [rows[].to]  0 p 1}] [email]"
 	if got := fmt.Sprint(o.MatchedRules, o.DataClasses); got != want {
 		t.Error(got)
 	}
