@@ -1,6 +1,3 @@
-// Package stats bounds rates, differences and quantiles on traffic whose calls
-// come in sessions. It assumes that sessions are independent of each other, and
-// nothing about the calls within one. docs/metrics.md gives the methods.
 package stats
 
 import (

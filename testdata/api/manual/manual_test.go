@@ -31,7 +31,7 @@ func _(ctx context.Context, t *testing.T, session *mcp.ClientSession, w io.Write
 	return result.Write(w, "markdown")
 }
 
-// docs/mirror.md
+// docs/contract.md
 func _(ctx context.Context) error {
 	folder, err := evaluate.Open(ctx, ".woulddeny", "example")
 	if err != nil {
