@@ -90,11 +90,16 @@ func (d *Desk) Decide(ctx context.Context, q Question) Answer {
 	s := d.sessions.take(call.Session)
 	defer d.sessions.release(s)
 	if again := s.repeated(&call); again != nil {
-		return again.answer
+		if again.orders == d.decider.Orders(&call) {
+			return again.answer
+		}
+		again.abandon() // the stage has changed, so the earlier answer no longer stands
+		again.state = ended
 	}
 	e := s.add(call)
 	e.mayEnd = q.WillEnd
 	orders := d.decider.Orders(&e.call)
+	e.orders = orders
 	known := d.recall(ctx, s, orders)
 	e.unrepeatable = s.whyUnrepeatable(e, orders)
 	e.decision = d.decider.Open(&e.call)

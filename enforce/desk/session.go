@@ -13,6 +13,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/decide"
 	"github.com/woulddeny/woulddeny/enforce/recorder"
+	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -47,6 +48,7 @@ type entry struct {
 	content uint64
 	// decision is nil if the call was not decided here.
 	decision *decide.Case
+	orders   rollout.Orders
 	// unrepeatable is for the record's live decision.
 	unrepeatable string
 	answer       Answer

@@ -104,6 +104,17 @@ func TestLaterEventsAddToTheCall(t *testing.T) {
 	}
 }
 
+func TestARepeatedEventGetsTheAnswerOfThePresentStage(t *testing.T) {
+	b := newBench(t)
+	for _, c := range [][2]string{{rollout.Monitor, ""}, {rollout.Enforce, "deny"}} {
+		b.enter(c[0], "p.yaml", asksAndDenies)
+		if answer := b.send(codex, event("PreToolUse", about("1", "rm", "{}"))); decisionIn(answer) != c[1] {
+			t.Errorf("in %s: %s", c[0], answer)
+		}
+	}
+	b.expect("status,live.mode", `["blocked","ENFORCE"]`)
+}
+
 func TestCallsWithoutIDsCountOnceAcrossARestart(t *testing.T) {
 	b := newBench(t)
 	b.send(gemini, event("BeforeTool", about("", "ls", `{"dir":"a"}`)))
@@ -111,8 +122,8 @@ func TestCallsWithoutIDsCountOnceAcrossARestart(t *testing.T) {
 	b.send(gemini, event("AfterTool", about("", "ls", `{"dir": "a"}`)+`,"tool_response":1`))
 	b.send(gemini, event("BeforeTool", about("", "ls", `{"dir":"a"}`)))
 	b.restart()
-	b.send(gemini, event("AfterTool", about("", "ls", `{"dir":"a"}`)+`,"tool_response":2`))
-	b.expect("agent,result,approval", `["gemini-cli",1,"approved"]`, `["gemini-cli",2]`)
+	b.send(gemini, event("AfterTool", about("", "ls", `{"dir":"a"}`)+`,"tool_response":""`))
+	b.expect("agent,result,approval", `["gemini-cli",1,"approved"]`, `["gemini-cli",""]`)
 }
 
 func TestResultsAreScreenedInEachAgentsForm(t *testing.T) {

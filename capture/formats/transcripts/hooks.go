@@ -113,6 +113,9 @@ func hookOutcome(event gjson.Result) (result gjson.Result, status string) {
 		return gjson.Result{}, toolcall.StatusBlocked
 	}
 	result = reader.First(event, "tool_response", "tool_output", "tool_result")
+	if !result.Exists() {
+		result = event.Get("tool_response") // the empty text of a command that printed nothing
+	}
 	failed := reader.First(result, "error").Exists() || reader.First(result, "isError", "is_error").Bool()
 	return result, reader.Status(failed || result.Get("success").Raw == "false")
 }
