@@ -71,6 +71,8 @@ type Event struct {
 	Evidence string    `json:"evidence,omitempty"`
 	// Rollout is the Name of the rollout that the event belongs to.
 	Rollout string `json:"rollout,omitempty"`
+	// Agent is set if the event freezes or unfreezes one, which is shown with every rollout.
+	Agent string `json:"agent,omitempty"`
 	// Verified says that Who is serve itself, or was vouched for by a sign-in. Otherwise it is a name that was typed.
 	Verified bool `json:"verified,omitempty"`
 	// Held is the call, if the event is a decision on one.
@@ -204,7 +206,7 @@ func (s *State) Freeze(agent string) error {
 		return fmt.Errorf("%s is already frozen", agent)
 	}
 	s.Frozen = append(s.Frozen, agent)
-	s.Last.What = "freeze " + agent
+	s.Last.What, s.Last.Agent = "freeze "+agent, agent
 	return nil
 }
 
@@ -215,6 +217,6 @@ func (s *State) Unfreeze(agent string) error {
 		return fmt.Errorf("%s is not frozen", agent)
 	}
 	s.Frozen = slices.Delete(s.Frozen, at, at+1)
-	s.Last.What = "unfreeze " + agent
+	s.Last.What, s.Last.Agent = "unfreeze "+agent, agent
 	return nil
 }

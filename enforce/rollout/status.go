@@ -36,7 +36,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	status := Status{
 		State:   state,
 		Held:    slices.DeleteFunc(held, func(h Held) bool { return h.Rollout != s.name }),
-		History: slices.DeleteFunc(history, func(e Event) bool { return e.Rollout != s.name }),
+		History: slices.DeleteFunc(history, func(e Event) bool { return e.Rollout != s.name && e.Agent == "" }),
 	}
 	if state.Enforcing() {
 		status.Health = &health

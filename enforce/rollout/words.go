@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -16,10 +17,17 @@ func (s *State) AfterRollback() string {
 		text = "The policy " + s.Approved.Name + " is enforced."
 	}
 	if len(s.HighRisk) > 0 {
-		text += fmt.Sprintf(" Each call of %s is held for a person, and refused if nobody approves it within %v. "+
-			"That lasts until a new rollout starts.", strings.Join(s.HighRisk, ", "), s.HoldTimeout)
+		text += fmt.Sprintf(" Each call of %s is held for a person, and refused if nobody approves it within %s. "+
+			"That lasts until a new rollout starts.", strings.Join(s.HighRisk, ", "), spanInWords(s.HoldTimeout))
 	}
 	return text
+}
+
+func spanInWords(d time.Duration) string {
+	if d >= time.Minute && d%time.Minute == 0 {
+		return human.Count(int(d.Minutes()), "minute")
+	}
+	return d.String()
 }
 
 // AfterPromotion says what the next stage does.
