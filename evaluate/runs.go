@@ -140,6 +140,8 @@ func (f *Folder) CallsBefore(ctx context.Context, moments []Moment, most int) ([
 func (f *Folder) LiveAgents(ctx context.Context) []string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	agents, _ := store.Get(ctx, f.Folder, func(s *store.Store) ([]string, error) { return s.AgentsHeard(time.Unix(0, 0)) })
+	agents, _ := store.Get(ctx, f.Folder, func(s *store.Store) ([]string, error) {
+		return s.AgentsHeard(time.Unix(0, 0))
+	})
 	return agents
 }

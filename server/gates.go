@@ -92,7 +92,7 @@ func (s *server) gatedRollouts(r *http.Request) ([]rollout.State, error) {
 		return named && state.Label() != labels[0] || agent != "" && !state.Matcher()(agent)
 	})
 	if named && (len(labels) > 1 || len(states) == 0) {
-		return nil, fmt.Errorf("%w: rollout= takes the name of one rollout, and agent= one of its agents", errBadRequest)
+		return nil, fmt.Errorf("%w: rollout= names one rollout, and agent= one of its agents", errBadRequest)
 	}
 	return states, nil
 }

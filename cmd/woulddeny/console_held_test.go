@@ -61,7 +61,9 @@ func TestInteropTheHeldPageTellsWhatBecameOfEachCall(t *testing.T) {
 	if got := <-third; !strings.Contains(got, "FROZEN") {
 		t.Error("the frozen agent's call gave", got)
 	}
-	for row, want := range [][2]string{{"third-try", "blocked by a freeze"}, {"second-try", "approved Bob"}, {"first-try", "refused Ann"}} {
+	for row, want := range [][2]string{
+		{"third-try", "blocked by a freeze"}, {"second-try", "approved Bob"}, {"first-try", "refused Ann"},
+	} {
 		selector := fmt.Sprintf("#decided tbody tr:nth-child(%d)", row+1)
 		b.await(selector, want[0])
 		b.await(selector, want[1])

@@ -71,8 +71,10 @@ func TestInteropTheRolloutPageSaysWhatAStepDoes(t *testing.T) {
 func (s *served) hookAnswer(session, tool string) string {
 	post := func(event string) string {
 		body := fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"tool_use_id":"toolu_%[2]s","tool_name":%q,`+
-			`"cwd":"/home/dev/shop","permission_mode":"default","tool_input":{},"tool_response":"done"}`, event, session, tool)
-		status, answer := s.request("POST", "/v1/hooks/claude-code?agent=coder", body, "Content-Type", "application/json")
+			`"cwd":"/home/dev/shop","permission_mode":"default","tool_input":{},"tool_response":"done"}`,
+			event, session, tool)
+		const route = "/v1/hooks/claude-code?agent=coder"
+		status, answer := s.request("POST", route, body, "Content-Type", "application/json")
 		if status != http.StatusOK {
 			s.t.Fatal(status, answer)
 		}
@@ -103,7 +105,8 @@ func TestInteropEveryStageAndBackWithAProxyAndAHook(t *testing.T) {
 	}
 	work := func() {
 		for range 60 {
-			if proxied, hooked := shop.call(session(), "read", ""), s.hookAnswer(session(), "read"); proxied+hooked != "done" {
+			proxied, hooked := shop.call(session(), "read", ""), s.hookAnswer(session(), "read")
+			if proxied != "done" || hooked != "" {
 				t.Fatalf("an allowed call gave %q and %q", proxied, hooked)
 			}
 		}
@@ -115,7 +118,9 @@ func TestInteropEveryStageAndBackWithAProxyAndAHook(t *testing.T) {
 		b.await("#verdict .go", "GO")
 		b.step("#promote", question, "on to "+to)
 		b.await("#stage [aria-current]", to)
-		eventually(t, "the proxy follows", func() bool { return strings.Contains(contentOf(t, shop.proxy.log.Name()), "→ "+to) })
+		eventually(t, "the proxy follows", func() bool {
+			return strings.Contains(contentOf(t, shop.proxy.log.Name()), "→ "+to)
+		})
 	}
 
 	for _, next := range [][2]string{{"monitor", "not be enforced yet"}, {"canary", "in 50% of sessions"}} {
@@ -131,7 +136,7 @@ func TestInteropEveryStageAndBackWithAProxyAndAHook(t *testing.T) {
 		eventually(t, "the "+name+" denies in the canary", denies)
 		eventually(t, "the "+name+" has a control group", func() bool { return !denies() })
 	}
-	b.await("#health", "Canary against control")
+	b.await("#health", "No limit is breached")
 	b.wantFit("rollout-canary", wide, phone)
 	promote("enforce", "every call of agents clerk, coder")
 

@@ -126,7 +126,8 @@ func TestAPromotionRecordsAllOfTheStagesSessions(t *testing.T) {
 	s.send(sessionsOf("read", 435, 2435))
 	s.await("/v1/gates/argo", "[verdict,calls]", `["go",2435]`)
 	s.rollout("promote")
-	if evidence := s.rolloutStatus().Get("last.evidence").Str; !strings.HasSuffix(evidence, "2,035 sessions in observe") {
+	evidence := s.rolloutStatus().Get("last.evidence").Str
+	if !strings.HasSuffix(evidence, "2,035 sessions in observe") {
 		t.Error(evidence)
 	}
 }

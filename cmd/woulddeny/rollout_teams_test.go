@@ -78,7 +78,8 @@ func TestOneTeamsRollbackLeavesTheOthersRunning(t *testing.T) {
 	s.send(byAgent("support", sessionsOf("read", 0, 600)) + byAgent("billing", failing))
 	eventually(t, "billing is rolled back", func() bool { return s.stages() == `["rolled-back","enforce"]` })
 	for query, want := range map[string]string{
-		"": "no-go", "rollout=billing": "no-go", "agent=billing": "no-go", "rollout=default": "go", "agent=support": "go",
+		"": "no-go", "rollout=billing": "no-go", "agent=billing": "no-go",
+		"rollout=default": "go", "agent=support": "go",
 	} {
 		s.await("/v1/gates/argo?"+query, "verdict", want)
 	}

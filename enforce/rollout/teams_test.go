@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestWhichRolloutAStartMeans(t *testing.T) {
 		{"", "default", "", "default is taken"},
 	} {
 		got, err := teamFor(teams, c.name, strings.Fields(c.agents))
-		if got.Name != c.want || (err != nil) != (c.refusal != "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+		if got.Name != c.want || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%+v: got %q, %v", c, got.Name, err)
 		}
 	}

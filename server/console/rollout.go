@@ -63,7 +63,7 @@ func (h *Handler) rolloutView(ctx context.Context, p *page) (any, error) {
 	}
 	data.Events = status.History[data.MoreEvents:]
 	slices.Reverse(data.Events)
-	data.Verdict = h.verdictOf(ctx, status.State)
+	data.Verdict = h.verdictOf(ctx, p, status.State)
 	for _, check := range cmp.Or(status.Health, new(rollout.Health)).Checks {
 		if check.Observed == nil || check.Observed.Arms == nil {
 			continue
@@ -78,12 +78,15 @@ func (h *Handler) rolloutView(ctx context.Context, p *page) (any, error) {
 	return data, nil
 }
 
-func (h *Handler) verdictOf(ctx context.Context, state rollout.State) *report.Candidate {
+func (h *Handler) verdictOf(ctx context.Context, p *page, state rollout.State) *report.Candidate {
 	if state.Policy == nil || !h.Live.Judges {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, verdictPatience)
-	defer cancel()
+	if !p.refetch { // once the page is shown, nobody is waiting for it
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, verdictPatience)
+		defer cancel()
+	}
 	for _, c := range cmp.Or(h.Live.ResultFor(ctx, state.Scope), new(report.Result)).Candidates {
 		if c.Digest == state.Policy.Digest {
 			return &c

@@ -60,7 +60,7 @@ func TestTheConsoleStartsOnlyWhatItsPageOffered(t *testing.T) {
 	state, err := h.Live.Rollouts.Named("billing").State(t.Context())
 	testkit.OK(t, err)
 	if state.Policy.Name != "next" || state.Limits.Name == "rollback" || state.HoldTimeout != time.Hour {
-		t.Errorf("the new rollout has %s, the thresholds %s and %v", state.Policy.Name, state.Limits.Name, state.HoldTimeout)
+		t.Errorf("the rollout has %s, %s and %v", state.Policy.Name, state.Limits.Name, state.HoldTimeout)
 	}
 }
 
