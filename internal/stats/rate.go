@@ -42,6 +42,11 @@ func (s *Sums) AddEvents(n float64) {
 	}
 }
 
+// Independent is the sums of k events among m cases that are each a session of their own.
+func Independent(k, m float64) Sums {
+	return Sums{Sessions: m, K: k, M: m, KK: k, KM: k, MM: m, LargestM: 1}
+}
+
 // Times is the same traffic, factor times as much of it.
 func (s Sums) Times(factor float64) Sums {
 	s.Sessions *= factor
@@ -76,6 +81,22 @@ type Method struct {
 	Sequential bool
 	// Stateful says that events gather in the longest sessions, as a budget's denials do.
 	Stateful bool
+	// logShare is the logarithm of the share of the risk that a Sequential bound may take.
+	logShare float64
+}
+
+// Share is the Sequential method that takes only a share of the risk. Unlike Split, it can divide the risk more finely
+// than a confidence can be told from 1.
+func (m Method) Share(share float64) Method {
+	m.Sequential = true
+	m.logShare += math.Log(share)
+	return m
+}
+
+// NthShare is the share of the nth of endlessly many bounds, counting from 1. The shares add up to 1, and fall
+// nearly as slowly as that allows.
+func NthShare(n int64) float64 {
+	return math.Ln2/math.Log(float64(n+1)) - math.Ln2/math.Log(float64(n+2))
 }
 
 // Split is the method for each of several bounds that must hold together.
@@ -143,7 +164,7 @@ func (m Method) mixtureBound(p, n, edge float64) float64 {
 		return la + lb - lab
 	}
 	k := p * n
-	least := logBeta(k+priorA, n-k+priorB) - logBeta(priorA, priorB) + math.Log(1-m.Confidence)
+	least := logBeta(k+priorA, n-k+priorB) - logBeta(priorA, priorB) + math.Log(1-m.Confidence) + m.logShare
 	inside, outside := p, edge
 	const halvings = 40
 	for range halvings {

@@ -22,6 +22,21 @@ func (c Change) Sign() int {
 	return 1
 }
 
+// Apply changes the sums by one session. Unlike a [Reversal] it needs no memory, but it leaves rounding errors behind
+// and does not keep LargestM.
+func (s *Sums) Apply(change Change, k, m float64) {
+	sign := float64(change.Sign())
+	s.Sessions += sign
+	s.K += sign * k
+	s.M += sign * m
+	s.KK += sign * k * k
+	s.KM += sign * k * m
+	s.MM += sign * m * m
+	if s.Sessions == 0 {
+		*s = Sums{}
+	}
+}
+
 // Residue is what a sum has lost to rounding. With it the sum has twice a float's precision,
 // so that a term which is added and later subtracted leaves no trace, and a rate of zero is zero again.
 type Residue float64

@@ -15,11 +15,16 @@ func init() {
 		if r.costs == nil {
 			return nil
 		}
-		if r.habits.inTokens && r.costCeiling == 0 { // a ceiling is in dollars
-			return rate(r.method, r.costs.tokens.anomalies(0))
-		}
-		return rate(r.method, r.costs.dollars.anomalies(r.costCeiling))
+		return rate(r.method, r.sessionCosts().anomalies(r.costCeiling))
 	})
+}
+
+// sessionCosts are in the unit in which anomalies are sought.
+func (r reading) sessionCosts() *sessionCosts {
+	if r.habits.inTokens && r.costCeiling == 0 { // a ceiling is in dollars
+		return &r.costs.tokens
+	}
+	return &r.costs.dollars
 }
 
 // callCostDelta is the relative change in the recorded cost of the calls that run.
@@ -48,14 +53,9 @@ const leastReference = 10
 // anomalies takes the earlier half of the sessions as the reference period and counts the
 // later half against it, unless a ceiling from another period is given.
 func (s *sessionCosts) anomalies(ceiling float64) stats.Sums {
-	s.settle()
-	var reference costCounts
+	ceiling, reference := s.ceilingOr(ceiling)
 	if ceiling == 0 {
-		if len(s.ordered) < 2*leastReference {
-			return stats.Sums{}
-		}
-		reference = s.earlier
-		ceiling = costCeiling(reference)
+		return stats.Sums{}
 	}
 	var k, n float64
 	for cost, sessions := range s.all {
@@ -63,7 +63,32 @@ func (s *sessionCosts) anomalies(ceiling float64) stats.Sums {
 		n += judged
 		k += judged * one(cost > ceiling)
 	}
-	return stats.Sums{Sessions: n, K: k, M: n, KK: k, KM: k, MM: n, LargestM: 1}
+	return stats.Independent(k, n)
+}
+
+// ceilingOr is the given ceiling or else that of the reference period, which is 0 while it has too few sessions.
+func (s *sessionCosts) ceilingOr(given float64) (ceiling float64, reference costCounts) {
+	s.settle()
+	if given > 0 || len(s.ordered) < 2*leastReference {
+		return given, nil
+	}
+	return costCeiling(s.earlier), s.earlier
+}
+
+// anomaliesBetween counts the sessions that began from one seq up to another. It reads each of them, so to keep a look
+// cheap it gives nothing for a long stretch.
+func (s *sessionCosts) anomaliesBetween(from, to int64, ceiling float64) stats.Sums {
+	const mostSessions = 4096
+	first, _ := slices.BinarySearchFunc(s.ordered, sessionCost{firstSeq: from}, sessionCost.compare)
+	end, _ := slices.BinarySearchFunc(s.ordered, sessionCost{firstSeq: to}, sessionCost.compare)
+	if ceiling == 0 || end-first > mostSessions {
+		return stats.Sums{}
+	}
+	var k float64
+	for _, session := range s.ordered[first:end] {
+		k += one(session.cost > ceiling)
+	}
+	return stats.Independent(k, float64(end-first))
 }
 
 // ceiling is the cost above which a session of a later period would be an anomaly, or 0 if too few are known.

@@ -58,6 +58,8 @@ type policyCount struct {
 	fitted map[toolcall.Action]int
 	// applies says by rule and tool whether the one looks at the other.
 	applies [][]bool
+	// windows is nil unless a rollout is watched.
+	windows *windows
 	// findings is as of the last result.
 	findings *report.Protection
 }
@@ -97,6 +99,9 @@ func (t *Tally) newPolicyCount(subject int, mode toolcall.Mode) *policyCount {
 	for range t.scopes {
 		p.scoped = append(p.scoped, &group{costs: newCostsByUnit()})
 	}
+	if !t.options.StageBegan.IsZero() {
+		p.windows = newWindows(p)
+	}
 	return p
 }
 
@@ -120,6 +125,7 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 	o, base := c.Answers[p.subject].In(p.mode), c.Answers[0].In(p.mode)
 	if p.rightlyDenied(c, o) {
 		p.addRightlyDenied(at)
+		p.windows.add(c, at, nil)
 		return
 	}
 	p.shares = append(p.shares[:0], at.traffic...)
@@ -147,6 +153,10 @@ func (p *policyCount) add(c *decided.Call, at *place) {
 		p.shares.addDecision(refusedLive(c.Live), true, c.Label)
 	}
 	p.unsure, p.entry = p.extremes(c, o, base), p.entryOf(c, at, o, base)
+	if p.windows != nil {
+		p.windows.add(c, at, p.unsure)
+		p.windows.addStop(c, at, o)
+	}
 	p.waits.add(c, at, base, p.tally.sign())
 	p.addToToolRate(at.tool, o, base, toolLabel)
 	p.note(labelled, at, o, base, answer)
@@ -307,8 +317,15 @@ func (p *policyCount) endSession(end sessionEnd) {
 		r.endUnit(&p.tally.edit, &p.whole)
 		r.endSession(&p.tally.edit, end)
 	}
-	for _, g := range p.open {
-		g.endSession(&p.tally.edit, end)
+	endGroups := func() {
+		for _, g := range p.open {
+			g.endSession(&p.tally.edit, end)
+		}
+	}
+	if p.windows == nil {
+		endGroups()
+	} else {
+		p.windows.endSession(end, endGroups)
 	}
 	p.endToolRates()
 	p.fleet.endSession()

@@ -103,7 +103,9 @@ func (t *Tally) Checks() (all [][]thresholds.Result) {
 			}
 			return v
 		}
-		all = append(all, t.run.Thresholds.Judge(thresholds.Evidence{Measure: measure}).Checks)
+		judgement := t.run.Thresholds.Judge(thresholds.Evidence{Measure: measure})
+		watch(modes[:1], &judgement)
+		all = append(all, judgement.Checks)
 	}
 	return all
 }
@@ -138,11 +140,16 @@ func (p *policyCount) reading(g *group) reading {
 	return r
 }
 
-func (p *policyCount) measure(check thresholds.Check) *thresholds.Value {
-	g := &p.whole
-	if i := p.tally.scopeOf(check); i >= 0 {
-		g = p.scoped[i]
+// groupOf takes what scopeOf gives.
+func (p *policyCount) groupOf(scope int) *group {
+	if scope < 0 {
+		return &p.whole
 	}
+	return p.scoped[scope]
+}
+
+func (p *policyCount) measure(check thresholds.Check) *thresholds.Value {
+	g := p.groupOf(p.tally.scopeOf(check))
 	compute := definitions[check.Metric]
 	if compute == nil {
 		return nil
@@ -178,6 +185,7 @@ func (t *Tally) candidate(modes []*policyCount) report.Candidate {
 		c.EnforceMetrics = projected.reading(&projected.whole).all()
 	}
 	c.Judgement = t.run.Thresholds.Judge(evidence)
+	c.Watch = watch(modes, &c.Judgement)
 	for _, e := range t.run.Evidence {
 		c.Verdict = thresholds.Worst(c.Verdict, e.Verdict)
 	}
