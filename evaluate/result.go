@@ -9,7 +9,9 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/thresholds"
 )
 
 // Result is all that the report of the named run can say, with its verdict as it stands now.
@@ -33,10 +35,56 @@ func (f *Folder) Result(ctx context.Context, name string, reveal bool) (*report.
 		}
 		return savedResult(s, r, revision)
 	})
-	if err != nil || whyNoGo == nil {
-		return result, err
+	if err != nil {
+		return nil, err
 	}
-	return report.Standing(result, whyNoGo, nil), nil
+	if whyNoGo != nil {
+		result = report.Standing(result, whyNoGo, nil)
+	}
+	return f.WithRollouts(ctx, result)
+}
+
+// WithRollouts is a copy of a result in which each candidate has its rollouts, as the folder knows them now.
+func (f *Folder) WithRollouts(ctx context.Context, result *report.Result) (*report.Result, error) {
+	all, err := store.Get(ctx, f.Folder, (*store.Store).Rollouts)
+	if err != nil {
+		return nil, err
+	}
+	for _, rollout := range all {
+		for i := range rollout.History {
+			// Who stays as it is, since a report is signed off by name.
+			if step := &rollout.History[i]; !result.Revealed {
+				step.Why, step.Evidence = mask.Default().Text(step.Why), mask.Default().Text(step.Evidence)
+			}
+		}
+	}
+	return result.WithRollouts(all), nil
+}
+
+// ResultUnder judges a run's decisions again, by other thresholds. While serve is judging the run, it is narrowed to
+// the scope. Nothing is saved.
+func (f *Folder) ResultUnder(
+	ctx context.Context, id string, scope run.Scope, limits *thresholds.Thresholds,
+) (*report.Result, error) {
+	return store.Get(ctx, f.Folder, func(s *store.Store) (*report.Result, error) {
+		r, err := s.Run(id)
+		if err != nil {
+			return nil, err
+		}
+		if !r.BeingServed() {
+			r.Thresholds = limits
+			return storedResult(s, r, report.Options{})
+		}
+		answer, err := f.servedOn(ctx, id, scope)
+		if err != nil {
+			return nil, err
+		}
+		if r, err = answer.completing(r); err != nil {
+			return nil, err
+		}
+		r.Thresholds = limits
+		return evaluateRun(s, r, report.Options{})
+	})
 }
 
 // savedResult works a run's result out once for each revision.

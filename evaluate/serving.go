@@ -41,14 +41,20 @@ func (f *Folder) AnswerForLiveRun(
 
 // ServedResult is the result of a run that serve is judging, on the calls of some agents.
 func (f *Folder) ServedResult(ctx context.Context, id string, scope run.Scope) (*report.Result, error) {
+	answer, err := f.servedOn(ctx, id, scope)
+	return answer.Result, err
+}
+
+func (f *Folder) servedOn(ctx context.Context, id string, scope run.Scope) (servedVerdict, error) {
 	answer, err := f.askServe(ctx, scope)
 	if err != nil {
-		return nil, fmt.Errorf("serve does not give its verdict: %w", err)
+		return servedVerdict{}, fmt.Errorf("serve does not give its verdict: %w", err)
 	}
-	if answer.Result == nil || answer.Result.Run != id || !answer.Result.Filter.Scope().Equal(scope) {
-		return nil, fmt.Errorf("serve has no verdict on %s yet; ask again", scope.Words())
+	if answer.Run == nil || answer.Result == nil || answer.Result.Run != id ||
+		!scope.Everyone() && !answer.Result.Filter.Scope().Equal(scope) {
+		return servedVerdict{}, fmt.Errorf("serve has no verdict on %s yet; ask again", scope.Words())
 	}
-	return answer.Result, nil
+	return answer, nil
 }
 
 // servedResult is the result of a run that serve is judging.
@@ -62,13 +68,17 @@ func (f *Folder) servedResult(ctx context.Context, s *store.Store, r *run.Run, r
 	case !reveal:
 		return answer.Result, nil
 	default:
-		answer.Run.Number, answer.Run.Subjects = r.Number, r.Subjects
-		r = answer.Run
-		if err := r.RestorePrices(); err != nil {
+		if r, err = answer.completing(r); err != nil {
 			return nil, err
 		}
 	}
 	return evaluateRun(s, r, report.Options{Reveal: reveal})
+}
+
+// completing gives the run as serve judged it, with what only the stored one has.
+func (v servedVerdict) completing(stored *run.Run) (*run.Run, error) {
+	v.Run.Number, v.Run.Subjects = stored.Number, stored.Subjects
+	return v.Run, v.Run.RestorePrices()
 }
 
 func (f *Folder) askServe(ctx context.Context, scope run.Scope) (answer servedVerdict, err error) {

@@ -181,8 +181,13 @@ func (s *server) result(r *http.Request) (*report.Result, error) {
 		return s.folder.Result(r.Context(), name, false)
 	}
 	result, err := s.liveResult(r, s.current)
-	if result == nil && err == nil {
+	if err != nil {
+		return nil, err
+	}
+	if result == nil {
 		return nil, store.ErrNoRun
 	}
-	return result, err
+	// The last step may not be in the folder yet. If that fails, a go has been lowered for it already.
+	_ = s.saveRollbacks(r.Context())
+	return s.folder.WithRollouts(r.Context(), result)
 }

@@ -2,21 +2,24 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 )
 
 const (
 	rollbackEvent = "rollback"
 	silenceEvent  = "silence"
+	doubtEvent    = "doubt"
 )
 
-// notify tells the webhook of a rollback, or of a loss of evidence, until it has been heard.
+// notify tells the webhook of a rollback, a loss of evidence or a possible outage, until it has been heard.
 func (s *server) notify(ctx context.Context) error { return s.eachRollout(ctx, s.notifyOf) }
 
 func (s *server) notifyOf(ctx context.Context, state rollout.State) error {
 	if state.Stage == rollout.RolledBack {
-		return s.tell(ctx, state, rollbackEvent, state.Notice())
+		return s.tell(ctx, state, rollbackEvent, state.Notice(), state.Culprit)
 	}
 	current := s.live.Current()
 	if !state.Enforcing() || s.betweenRuns(current) {
@@ -26,17 +29,27 @@ func (s *server) notifyOf(ctx context.Context, state rollout.State) error {
 	if err != nil {
 		return err
 	}
-	if why != "" {
-		return s.tell(ctx, state, silenceEvent, "woulddeny cannot vouch for "+state.Title()+": "+why)
+	health, err := s.rollouts.Health(ctx, state)
+	if err != nil {
+		return err
 	}
-	// Forget the last spell of silence, so that the next one is told too.
-	return s.rollouts.Named(state.Name).Once(ctx, silenceEvent, "", func() error { return nil })
+	return errors.Join(
+		s.tellOfSpell(ctx, state, silenceEvent, why, report.Culprit{}),
+		s.tellOfSpell(ctx, state, doubtEvent, health.Doubt, health.Culprit))
+}
+
+// tellOfSpell tells once of each spell in which there is a reason not to trust a stage.
+func (s *server) tellOfSpell(ctx context.Context, state rollout.State, event, why string, at report.Culprit) error {
+	if why == "" { // forget the last spell, so that the next one is told too
+		return s.rollouts.Named(state.Name).Once(ctx, event, "", func() error { return nil })
+	}
+	return s.tell(ctx, state, event, "woulddeny cannot vouch for "+state.Title()+": "+why, at)
 }
 
 // tell logs an event and posts it, once for a stage.
-func (s *server) tell(ctx context.Context, state rollout.State, event, text string) error {
+func (s *server) tell(ctx context.Context, state rollout.State, event, text string, at report.Culprit) error {
 	return s.rollouts.Named(state.Name).Once(ctx, event, state.Since.String(), func() error {
-		s.Log.Warn(text, "event", event)
+		s.Log.Warn(text, "event", event, "tool", at.Tool, "rule", at.Rule)
 		if s.Webhook == "" {
 			return nil
 		}
@@ -48,6 +61,8 @@ func (s *server) tell(ctx context.Context, state rollout.State, event, text stri
 			"digest":       state.Policy.Digest,
 			"since":        state.Since,
 			"holds_denied": state.HoldsDenied,
+			"tool":         at.Tool,
+			"rule":         at.Rule,
 		})
 	})
 }

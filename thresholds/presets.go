@@ -17,7 +17,7 @@ import (
 var presetFiles embed.FS
 
 // Presets are the thresholds that need no file.
-var Presets = []string{"staging", "coding", "protect", "canary", "production", "rollback", "mirror"}
+var Presets = []string{"staging", "coding", "protect", "canary", "enforce", "production", "rollback", "mirror"}
 
 // None stands for no preset, in a file that is to have only its own checks.
 const None = "none"
@@ -62,11 +62,15 @@ var ifRecorded = map[string][]string{
 }
 
 func preset(name string, defaults Defaults) (*Thresholds, error) {
+	title := name + " preset"
+	if name == "enforce" { // the stage's name for it
+		name = "production"
+	}
 	text, err := presetFiles.ReadFile(path.Join("presets", name+".yaml"))
 	if err != nil {
 		return nil, err
 	}
-	t, err := Parse(name+" preset", string(text))
+	t, err := Parse(title, string(text))
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ type rolloutFlags struct {
 	author   rollout.Author
 	approval approval.Source
 	force    string
+	// thresholds are those of a promotion.
+	thresholds string
 }
 
 func (a *app) rolloutCommand() *cobra.Command {
@@ -47,7 +49,7 @@ func (f *rolloutFlags) evidenceFlags(cmd *cobra.Command) {
 
 func (f *rolloutFlags) operator(cmd *cobra.Command) rollout.Operator {
 	return rollout.Operator{
-		Author: f.author, Force: f.force,
+		Author: f.author, Force: f.force, Thresholds: f.thresholds,
 		FindGo:   f.app.approvals(cmd, f.approval).Find,
 		Patience: rollout.Patience,
 	}
@@ -83,7 +85,10 @@ func (f *rolloutFlags) take(cmd *cobra.Command, do step) error {
 		if state.Stage == rollout.RolledBack && state.Since.Equal(state.Last.At) {
 			f.app.say("%s", state.AfterRollback())
 		}
-		if len(state.Rollbacks()) == 0 || !store.Exists(f.app.data) {
+		if state.Last.Caveat != "" {
+			f.app.say("%s", state.Last.Caveat)
+		}
+		if !store.Exists(f.app.data) {
 			return nil
 		}
 		// Serve does the same, but it may be away.
@@ -132,6 +137,8 @@ func (f *rolloutFlags) startCommand() *cobra.Command {
 		"`patterns` of the agents that get a rollout of their own (default: all that have none)")
 	flags.StringVar(&proposal.Name, "name", "", "what to call that rollout (default: its patterns)")
 	flags.StringVar(&proposal.Thresholds, "thresholds", "rollback", "the rollback thresholds: a `file`, or the preset")
+	flags.StringVar(&proposal.PromoteThresholds, "promote-thresholds", "",
+		"the `file` or preset that canary and enforce ask for (default: the presets of those names)")
 	flags.StringSliceVar(&proposal.CanaryTools, "canary-tools", nil,
 		"`patterns` of the tools that the canary enforces on")
 	flags.Float64Var(&proposal.CanaryPercent, "canary-percent", 10, "the canary's share of sessions")
@@ -194,8 +201,10 @@ func (f *rolloutFlags) promoteCommand() *cobra.Command {
 			return f.take(cmd, inNamed(args, f.operator(cmd).Promote))
 		},
 	}
+	cmd.Flags().StringVar(&f.thresholds, "thresholds", "",
+		"the `file` or preset that the GO must meet (default: for canary and enforce, the preset of that name)")
 	f.evidenceFlags(cmd)
-	return cmd
+	return ownSettings(cmd, "thresholds")
 }
 
 func (f *rolloutFlags) rollbackCommand() *cobra.Command {

@@ -97,7 +97,7 @@ func TestServeCountsTheSamplesOfEachStage(t *testing.T) {
 	s.await("/v1/gates/argo", "verdict", "inconclusive")
 	s.send(inCanary("ENFORCE", 760, 770))
 	s.await("/v1/gates/argo", "[verdict,calls]", `["go",720]`)
-	s.rollout("promote")
+	s.rollout("promote", "--thresholds", "canary")
 	if stage := s.rolloutStatus().Get("stage").Str; stage != "enforce" {
 		t.Error("the stage is", stage)
 	}

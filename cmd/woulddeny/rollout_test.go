@@ -122,7 +122,7 @@ func TestFromMonitorToCanaryToRollbackToAHeldCall(t *testing.T) {
 	}
 	s.await("/v1/verdict", "[verdict,calls]", `["go",401]`)
 	s.awaitGates("200 403 200 go")
-	s.rollout("promote", "--why", "go")
+	s.rollout("promote", "--why", "go", "--thresholds", "staging")
 	s.restart()
 
 	// The denials tell which sessions are in the canary. The server then fails for those.

@@ -34,10 +34,22 @@ type Approval struct {
 	Position uint64
 	// CostCeiling is the cost above which a session would have been unusual in that traffic.
 	CostCeiling float64
+	// Thresholds names those that were met, and Unmeasured their checks on what the traffic does not record.
+	Thresholds string
+	Unmeasured []string
+	// DeniedTools are those of which the policy would deny a call of that traffic, or ask about one.
+	DeniedTools []string
 }
 
 func (a Approval) String() string {
-	return fmt.Sprintf("GO in run %s on %s, traffic %s", a.Run, a.Scope, a.TrafficDigest)
+	text := fmt.Sprintf("GO in run %s on %s, traffic %s", a.Run, a.Scope, a.TrafficDigest)
+	if a.Thresholds != "" {
+		text += ", thresholds: " + a.Thresholds
+	}
+	if a.Unmeasured != nil {
+		text += " (not measured: " + strings.Join(a.Unmeasured, ", ") + ")"
+	}
+	return text
 }
 
 // Request says what is to be enforced.
@@ -49,6 +61,10 @@ type Request struct {
 	Agents []report.Agent
 	// Restart says that a person is starting a rollout with the policy, which lifts its rollback.
 	Restart bool
+	// Limits, if set, must be met as well as the thresholds by which the traffic was judged.
+	Limits *thresholds.Thresholds
+	// AnyVerdict asks only what the latest run saw of the policy, for someone who goes on without a GO.
+	AnyVerdict bool
 }
 
 // Source is where to look for a GO: in a JSON report or, without one, in a data folder.
@@ -66,9 +82,13 @@ type Source struct {
 // Find gives the GO that covers a request, or says how to get one.
 func (s Source) Find(ctx context.Context, request Request) (Approval, error) {
 	found, err := s.find(ctx, request)
-	if err == nil && s.MaxAge > 0 && time.Since(found.Judged) > s.MaxAge {
+	if err == nil && !request.AnyVerdict && s.MaxAge > 0 && time.Since(found.Judged) > s.MaxAge {
 		err = fmt.Errorf("the %s is from %s, which is too long ago; check again, or raise --approval-age",
 			found, found.Judged.Format(time.DateTime))
+	}
+	if errors.As(err, new(shortfall)) {
+		return Approval{}, fmt.Errorf("%w.\nGather more evidence, or choose other limits with --thresholds; "+
+			"--force REASON overrides", err)
 	}
 	if err != nil {
 		check := "woulddeny check TRAFFIC --candidate POLICY"
@@ -115,7 +135,11 @@ func (s Source) inFile(ctx context.Context, request Request) (Approval, error) {
 	if err := request.ownAgents(result); err != nil {
 		return Approval{}, err
 	}
-	return request.in(result)
+	found, err := request.in(result)
+	if err != nil || request.Limits == nil {
+		return found, err
+	}
+	return request.metInFile(result, found)
 }
 
 // inFolder asks the latest run that judged the policy. An older live run may have seen later calls, so it has a say.
@@ -125,6 +149,7 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 		return Approval{}, err
 	}
 	var found Approval
+	var agreeing []*run.Run
 	whyNone := fmt.Errorf("no stored run has judged this exact policy (digest %s)", request.Digest)
 	for _, r := range runs {
 		asked, standing := whyNone == nil, r.Live && r.Stale == ""
@@ -154,6 +179,9 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 		if err != nil {
 			return Approval{}, err
 		}
+		if request.AnyVerdict {
+			return another, nil
+		}
 		if r.Live && r.State == "" {
 			return Approval{}, fmt.Errorf("run %s does not say whether its serve stopped with calls waiting; "+
 				"start serve again", r.ID)
@@ -161,9 +189,12 @@ func (s Source) inFolder(ctx context.Context, request Request) (Approval, error)
 		if r.BeingServed() {
 			another.Position = result.Position
 		}
-		found, whyNone = another, nil
+		found, whyNone, agreeing = another, nil, append(agreeing, r)
 	}
-	return found, whyNone
+	if whyNone != nil || request.Limits == nil {
+		return found, whyNone
+	}
+	return s.metInFolder(ctx, request, agreeing)
 }
 
 // resultOf narrows a run to the scope if it can, which takes the serve that is judging it.
@@ -214,6 +245,7 @@ func (q Request) in(result *report.Result) (Approval, error) {
 		verdict = candidate.RolledBack.Otherwise
 	}
 	switch uncovered := q.uncovered(result, candidate); {
+	case q.AnyVerdict:
 	case result.Command == demo.Command:
 		return Approval{}, fmt.Errorf("run %s is the demo, on synthetic traffic", result.Run)
 	case verdict == thresholds.Inconclusive && slices.Contains(candidate.Blockers, report.OutdatedByRollback):
@@ -234,6 +266,9 @@ func (q Request) in(result *report.Result) (Approval, error) {
 		TrafficDigest: result.Traffic.Digest,
 		Judged:        result.Judged,
 		CostCeiling:   candidate.CostCeiling,
+		Thresholds:    result.Thresholds.Title(),
+		Unmeasured:    unmeasured(candidate),
+		DeniedTools:   deniedTools(candidate),
 	}, nil
 }
 

@@ -31,6 +31,13 @@ type Health struct {
 	Agents []report.Agent `json:"agents,omitempty"`
 	// Unreviewed says that some of the stage's denials have no label of their own.
 	Unreviewed bool `json:"unreviewed_denials,omitempty"`
+	// CanaryDenials counts the CanaryCalls that were denied or asked about.
+	// DeniedTools are those of which the policy would deny a call of the stage, or ask about one.
+	CanaryDenials int64    `json:"canary_denials"`
+	DeniedTools   []string `json:"denied_tools,omitempty"`
+	// Doubt describes what looks like an outage, but proves no breach. Culprit is that of the breach, or else of this.
+	Doubt   string         `json:"doubt,omitempty"`
+	Culprit report.Culprit `json:"culprit,omitzero"`
 	// Unknown says why there is no current evidence. That is not health.
 	Unknown string `json:"blind,omitempty"`
 }
@@ -45,11 +52,11 @@ func (h Health) Breach() string {
 	return ""
 }
 
-// Watched is a copy of a live run that asks the rollout's question. Any one check can
-// set off a rollback, so they share the risk that the confidence allows.
+// Watched is a copy of a live run that asks the rollout's question. Any one check can set off a rollback, on the
+// whole stage or in its windows, so all these share the risk that the confidence allows.
 func (s *State) Watched(r run.Run) *run.Run {
 	limits := *s.Limits
-	limits.Confidence = stats.Method{Confidence: limits.Confidence}.Split(len(limits.Checks)).Confidence
+	limits.Confidence = stats.Method{Confidence: limits.Confidence}.Split(2 * len(limits.Checks)).Confidence
 	r.Thresholds, r.Arrived, r.Filter = &limits, s.Since, r.Filter.For(s.Scope)
 	return &r
 }
@@ -74,6 +81,10 @@ func (s *State) HealthOf(result *report.Result) Health {
 		h.Calls, h.Agents = result.Traffic.Calls, result.Traffic.Agents
 		h.CanaryCalls = result.Traffic.Canary
 		h.Samples = s.samplesOf(result.Traffic, c)
+		if seen := c.Watch; seen != nil {
+			h.CanaryDenials, h.DeniedTools = seen.CanaryDenials, seen.DeniedTools
+			h.Doubt, h.Culprit = seen.Doubt, seen.Culprit
+		}
 		h.Unreviewed = hasUnreviewed(c.Metrics) || hasUnreviewed(c.EnforceMetrics)
 	}
 	return h
@@ -105,6 +116,9 @@ func (h Health) rollBack(s *State) error {
 	if err := s.RollBack(); err != nil {
 		return err
 	}
+	if h.Breach() != "" {
+		s.Culprit = h.Culprit
+	}
 	s.HoldsDenied = h.mayRestOnUnreviewedDenials()
 	if s.HoldsDenied {
 		s.Last.Evidence += "; the denials are unreviewed, so such calls are held"
@@ -121,6 +135,8 @@ func (s *Store) Health(ctx context.Context, state State) (Health, error) {
 		h = Health{Unknown: "serve has not looked at this stage lately"}
 	case h.Unknown != "":
 		// The reason that serve gave comes first.
+	case h.Doubt != "":
+		h.Unknown = "there may be an outage: " + h.Doubt
 	case state.Stage == Canary && h.CanaryCalls == 0:
 		h.Unknown = "the canary has enforced on no call yet; see that --canary-tools match the traffic"
 	case h.Calls == 0:

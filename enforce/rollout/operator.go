@@ -34,6 +34,8 @@ type Operator struct {
 	FindGo func(context.Context, approval.Request) (approval.Approval, error)
 	// Force is the reason for going on without evidence, or is empty.
 	Force string
+	// Thresholds, if set, is the file or preset whose GO a promotion asks for.
+	Thresholds string
 	// Patience is how long a promotion waits for serve to count calls that have only just arrived.
 	Patience time.Duration
 }
@@ -54,6 +56,8 @@ type Proposal struct {
 	Loaded *policy.Policy
 	// KeepLimits prefers the thresholds, hold timeout and SilenceRollsBack that these agents' last rollout had.
 	KeepLimits bool
+	// PromoteThresholds, if set, takes the place of the presets that canary and enforce ask for.
+	PromoteThresholds string
 }
 
 // Start begins a proposal's rollout.
@@ -127,6 +131,15 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 		SilenceRollsBack: p.SilenceRollsBack,
 	}
 	var evidence string
+	if p.PromoteThresholds != "" {
+		terms.PromoteLimits = map[string]*thresholds.Thresholds{}
+		for _, stage := range []string{Canary, Enforce} {
+			if terms.PromoteLimits[stage], err = limitsOf(stage, p.PromoteThresholds, candidate); err != nil {
+				return nil, err
+			}
+		}
+		evidence += "; promotion thresholds: " + p.PromoteThresholds
+	}
 	if p.Approved != "" {
 		approved, err := policy.Load(p.Approved, policy.WithSettings(p.Settings))
 		if err != nil {
@@ -146,14 +159,15 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 	return func(s *State) error {
 		if p.KeepLimits && s.Limits != nil {
 			terms.Limits, terms.HoldTimeout, terms.SilenceRollsBack = s.Limits, s.HoldTimeout, s.SilenceRollsBack
+			terms.PromoteLimits = s.PromoteLimits
 		}
 		s.Last.Evidence = "rollback thresholds: " + terms.Limits.Name + evidence
 		return s.Start(terms)
 	}, nil
 }
 
-// Promote moves to the next stage. That takes a recent GO, min_samples from the stage that it leaves and,
-// to leave the canary, a healthy canary.
+// Promote moves to the next stage. That takes a recent GO that also meets the new stage's thresholds, min_samples from
+// the stage that it leaves and, to leave the canary, a healthy canary.
 func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 	if o.Force == "" {
 		// The wait comes first, so that the GO is not older than the samples.
@@ -169,11 +183,21 @@ func (o Operator) Promote(ctx context.Context, store *Store) (State, error) {
 		}
 		progress, progressErr := store.Progress(ctx, before)
 		request := approval.Request{Digest: s.Policy.Digest, Scope: s.Scope, Agents: progress.agents}
+		var err error
+		if request.Limits, err = o.limitsFor(s); err != nil {
+			return err
+		}
 		grounds, err := o.grounds(ctx, request)
 		if err != nil {
 			return err
 		}
 		s.Last.Evidence = grounds.text
+		switch s.Stage {
+		case Canary:
+			s.Last.Caveat = s.canaryAhead(slices.Concat(o.deniedTools(ctx, request, grounds), progress.deniedTools))
+		case Enforce:
+			s.Last.Caveat = progress.canarySoFar()
+		}
 		if o.Force != "" {
 			return nil
 		}
@@ -219,15 +243,18 @@ type grounds struct {
 	text        string
 	costCeiling float64
 	position    uint64
+	deniedTools []string
 }
 
 func (o Operator) grounds(ctx context.Context, request approval.Request) (grounds, error) {
 	if o.Force != "" {
-		return grounds{text: "forced: " + o.Force}, nil
+		return grounds{text: forcedPrefix + o.Force}, nil
 	}
 	found, err := o.FindGo(ctx, request)
 	if err != nil {
 		return grounds{}, err
 	}
-	return grounds{text: found.String(), costCeiling: found.CostCeiling, position: found.Position}, nil
+	return grounds{
+		text: found.String(), costCeiling: found.CostCeiling, position: found.Position, deniedTools: found.DeniedTools,
+	}, nil
 }

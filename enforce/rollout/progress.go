@@ -21,6 +21,9 @@ type Progress struct {
 	Stalled string `json:"stalled,omitempty"`
 	// agents made the calls that were counted.
 	agents []report.Agent
+	// These are as in Health.
+	canaryDenials int64
+	deniedTools   []string
 }
 
 func (p Progress) enough() bool { return p.Samples >= p.Needed }
@@ -60,7 +63,10 @@ func (s *State) samplesOf(traffic report.Traffic, c report.Candidate) int64 {
 
 func (s *State) progressOf(h Health) Progress {
 	needed := int64(max(s.Limits.MinSamples, 1))
-	return Progress{Samples: h.Samples, Needed: needed, Unit: s.Limits.Unit, agents: h.Agents}
+	return Progress{
+		Samples: h.Samples, Needed: needed, Unit: s.Limits.Unit, agents: h.Agents,
+		canaryDenials: h.CanaryDenials, deniedTools: h.DeniedTools,
+	}
 }
 
 // Progress is what serve has counted of the state's stage. Unlike health, a count does not go stale.

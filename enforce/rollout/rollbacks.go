@@ -34,6 +34,7 @@ func (s *State) lift(terms Terms) {
 }
 
 // SaveRollbacks copies the rollbacks into a data folder, where they bear on every verdict and outlive serve.
+// With them goes what reports say of each rollout.
 func (s *Store) SaveRollbacks(ctx context.Context, folder *store.Folder) error {
 	var states []State
 	err := briefly(ctx, func(ctx context.Context) (err error) {
@@ -47,8 +48,13 @@ func (s *Store) SaveRollbacks(ctx context.Context, folder *store.Folder) error {
 	for _, state := range states { // a team takes over a rollback before the default rollout lets go of it
 		rollbacks = append(rollbacks, state.Rollbacks()...)
 	}
-	if len(rollbacks) == 0 {
+	if len(states) == 0 {
 		return nil
 	}
-	return folder.With(ctx, func(db *store.Store) error { return db.SaveRollbacks(rollbacks) })
+	return folder.With(ctx, func(db *store.Store) error {
+		if err := db.SaveRollbacks(rollbacks); err != nil {
+			return err
+		}
+		return s.saveRecords(ctx, db, states)
+	})
 }

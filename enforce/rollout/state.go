@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
@@ -37,6 +38,8 @@ type Terms struct {
 	CanaryShare float64                `json:"canary_share,omitempty"`
 	HighRisk    []string               `json:"high_risk,omitempty"`
 	HoldTimeout time.Duration          `json:"hold_timeout_ns,omitempty"`
+	// PromoteLimits has, by stage, the thresholds that a promotion to it asks for in place of the stage's preset.
+	PromoteLimits map[string]*thresholds.Thresholds `json:"promote_thresholds,omitempty"`
 	// SilenceRollsBack makes a lack of evidence a breach, not only a bar to promotion.
 	SilenceRollsBack bool `json:"silence_rolls_back,omitempty"`
 }
@@ -53,6 +56,8 @@ type State struct {
 	// CostCeiling is the cost above which a session was unusual before anything was enforced.
 	CostCeiling   float64 `json:"cost_ceiling_usd,omitempty"`
 	RolledBackFor string  `json:"rolled_back_for,omitempty"`
+	// Culprit is the tool and rule behind an automatic rollback.
+	Culprit report.Culprit `json:"culprit,omitzero"`
 	// Earlier has the rollbacks of the rollouts before this one.
 	Earlier []run.Rollback `json:"earlier_rollbacks,omitempty"`
 	// HoldsDenied is set after a rollback that nobody has confirmed and that unreviewed denials may have set off.
@@ -69,6 +74,8 @@ type Event struct {
 	What     string    `json:"what"`
 	Why      string    `json:"why,omitempty"`
 	Evidence string    `json:"evidence,omitempty"`
+	// Caveat says what the evidence does not show.
+	Caveat string `json:"caveat,omitempty"`
 	// Rollout is the Name of the rollout that the event belongs to.
 	Rollout string `json:"rollout,omitempty"`
 	// Agent is set if the event freezes or unfreezes one, which is shown with every rollout.
@@ -95,6 +102,14 @@ func (e Event) Name() string {
 		return e.Who
 	}
 	return e.Who + " (unverified)"
+}
+
+// Grounds is the evidence with its caveat.
+func (e Event) Grounds() string {
+	if e.Caveat == "" {
+		return e.Evidence
+	}
+	return e.Evidence + ". " + e.Caveat
 }
 
 // Version changes with everything that bears on what a promotion or a rollback would do.
@@ -135,7 +150,7 @@ func (s *State) Start(terms Terms) error {
 	s.lift(named)
 	s.Terms = terms
 	s.CostCeiling = 0
-	s.RolledBackFor = ""
+	s.RolledBackFor, s.Culprit = "", report.Culprit{}
 	s.enter(Observe)
 	if s.HoldsDenied {
 		s.HoldsDenied = false

@@ -21,8 +21,10 @@ type Status struct {
 	State
 	Progress *Progress `json:"progress,omitempty"`
 	Health   *Health   `json:"health,omitempty"`
-	Held     []Held    `json:"held"`
-	History  []Event   `json:"history"`
+	// Caveat is set while a canary has denied nothing.
+	Caveat  string  `json:"caveat,omitempty"`
+	Held    []Held  `json:"held"`
+	History []Event `json:"history"`
 }
 
 // Status reads the state and what belongs to it.
@@ -45,6 +47,9 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	if state.promotable() {
 		status.Progress = new(Progress)
 		*status.Progress, progressErr = s.Progress(ctx, state)
+	}
+	if state.Stage == Canary {
+		status.Caveat = status.Progress.canarySoFar()
 	}
 	for _, p := range []*Policy{state.Policy, state.Approved} {
 		if p != nil {
@@ -110,6 +115,9 @@ func (s Status) Lines() []string {
 	if s.Progress != nil {
 		say("Progress: %s", s.Progress)
 	}
+	if s.Caveat != "" {
+		say("%s", s.Caveat)
+	}
 	if h := s.Health; h != nil {
 		say("Health: %s", cmp.Or(h.Breach(), h.Unknown, "no breach in "+human.Count(h.Calls, "call")))
 		lines = append(lines, section(checkRows(h))...)
@@ -146,7 +154,7 @@ func heldRows(held []Held) [][]string {
 func historyRows(history []Event) [][]string {
 	rows := [][]string{{"WHEN (UTC)", "WHO", "WHAT", "WHY", "EVIDENCE"}}
 	for _, e := range history[max(0, len(history)-shownEvents):] {
-		rows = append(rows, []string{e.At.Format(time.DateTime), e.Name(), e.What, e.Why, e.Evidence})
+		rows = append(rows, []string{e.At.Format(time.DateTime), e.Name(), e.What, e.Why, e.Grounds()})
 	}
 	return rows
 }

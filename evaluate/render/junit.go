@@ -48,6 +48,9 @@ func writeJUnit(w io.Writer, r *report.Result, _ Options) error {
 			}
 			add("finding "+f.ID, status, f.Sentence(), human.Printable(f.Kind+": "+f.Sentence()))
 		}
+		for _, rollout := range c.Rollouts {
+			add(rollout.Title(), thresholds.Pass, "", rolloutLines(rollout))
+		}
 		if c.RolledBack != nil {
 			add("rollback", thresholds.Fail, c.Reason, "")
 		} else if len(c.Blockers) > 0 {

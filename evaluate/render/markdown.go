@@ -110,6 +110,7 @@ func (p *page) candidate(c report.Candidate) {
 		p.changes(l)
 	}
 	p.checks(c.Checks)
+	p.rollouts(c.Rollouts)
 	if prompts := c.Prompts(); prompts != "" {
 		p.line("%s\n", prompts)
 	}

@@ -95,6 +95,7 @@ func (s *screen) candidate(r *report.Result, c report.Candidate) {
 	}
 	s.WriteByte('\n')
 	s.checks(r, c)
+	s.rollouts(c.Rollouts)
 	side, projected := c.Shown()
 	for _, l := range append(tightenings(side, projected), loosenings(side, projected)...) {
 		s.changes(l)

@@ -115,6 +115,8 @@ type Candidate struct {
 	Undecided []Undecided `json:"undecided,omitempty"`
 	// RolledBack is set while a rollback makes the policy a no-go.
 	RolledBack *RolledBack `json:"rolled_back,omitempty"`
+	// Rollouts are those of the policy, the earliest first.
+	Rollouts []Rollout `json:"rollouts,omitempty"`
 	// Watch is set only for the watch on a rollout's stage.
 	Watch *Watch `json:"-"`
 	// Breaks and Stops are the verdict's two sides, in a sentence each. A mirror has neither.

@@ -99,8 +99,8 @@ func (s *Service) coveringFor(ctx context.Context, scope run.Scope) (*run.Run, *
 	if scope.Everyone() {
 		return s.coveringRun(ctx)
 	}
-	result, _ := s.CoveringScope(ctx, scope) // without a result, the command says to ask again
-	return nil, result
+	r, result, _ := s.coveringAgents(ctx, scope) // without a result, the command says to ask again
+	return r, result
 }
 
 // CoveringScope is [Service.CoveringAgent] for all the agents in a scope together.
@@ -108,36 +108,43 @@ func (s *Service) CoveringScope(ctx context.Context, scope run.Scope) (*report.R
 	if scope.Everyone() {
 		return s.Covering(ctx), nil
 	}
+	_, result, err := s.coveringAgents(ctx, scope)
+	return result, err
+}
+
+// coveringAgents also gives the run as it was judged.
+func (s *Service) coveringAgents(ctx context.Context, scope run.Scope) (*run.Run, *report.Result, error) {
 	whole, _ := s.coveringRun(ctx)
 	view := s.agents.of(scope, s.folder)
 	if whole == nil || view == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, agentTimeout)
 	defer cancel()
 	select {
 	case view.turn <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ErrStillCounting
+		return nil, nil, ErrStillCounting
 	}
 
 	var result *report.Result
-	done := make(chan error, 1)
+	narrowed, done := *whole, make(chan error, 1)
 	go func() {
 		defer func() { <-view.turn }()
 		var err error
-		result, err = s.judgeAgent(s.agents.ctx, view, *whole)
+		result, err = s.judgeAgent(s.agents.ctx, view, &narrowed)
 		done <- err
 	}()
 	select {
 	case err := <-done:
-		return result, err
+		return &narrowed, result, err
 	case <-ctx.Done():
-		return nil, ErrStillCounting
+		return nil, nil, ErrStillCounting
 	}
 }
 
-func (s *Service) judgeAgent(ctx context.Context, view *agentView, r run.Run) (*report.Result, error) {
+// judgeAgent narrows a run to the view, and judges it.
+func (s *Service) judgeAgent(ctx context.Context, view *agentView, r *run.Run) (*report.Result, error) {
 	r.Filter = r.Filter.For(view.scope)
 	silence, err := s.Silent(ctx, view.scope, r.Arrived)
 	if err != nil {
@@ -147,12 +154,12 @@ func (s *Service) judgeAgent(ctx context.Context, view *agentView, r run.Run) (*
 		r.Blockers = append(slices.Clone(r.Blockers), silence)
 	}
 	err = s.folder.With(ctx, func(db *store.Store) error {
-		return view.inspection.update(ctx, db, &r)
+		return view.inspection.update(ctx, db, r)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return view.tally.Result(ctx, &r, report.Options{})
+	return view.tally.Result(ctx, r, report.Options{})
 }
 
 // Silent says that no agent in a scope has been heard lately, in a window that starts at a time. Otherwise it is empty.

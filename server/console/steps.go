@@ -62,7 +62,7 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 	}
 	if f.Get("step") == "promote" {
 		state, err := operator.Promote(ctx, store)
-		return outcome{Notice: state.Last.What}, err
+		return outcome{Notice: strings.TrimSuffix(state.Last.What+". "+state.Last.Caveat, ". ")}, err
 	}
 	state, err := store.Change(ctx, by, func(s *rollout.State) error {
 		switch step := f.Get("step"); {

@@ -27,3 +27,10 @@ SELECT count(*) FROM session_outcomes;
 -- The calls of a live run that a later record has added to, since they were decided.
 SELECT count(*) FROM (SELECT seq, record FROM decision_rows WHERE run = $1 AND subject = 0) d
 JOIN (SELECT seq, record FROM selections WHERE selection = 0) s USING (seq) WHERE d.record <> s.record;
+
+-- name: read_rollouts
+SELECT body FROM rollouts ORDER BY started, name;
+
+-- name: save_rollout
+DELETE FROM rollouts WHERE name = $1 AND started = $2::TIMESTAMP;
+INSERT INTO rollouts VALUES ($1, $2::TIMESTAMP, $3);
