@@ -93,6 +93,7 @@ func TestInteropEveryStageAndBackWithAProxyAndAHook(t *testing.T) {
 	limits := testkit.File(t, "t.yaml", "{extends: none, checks: [{metric: denial_rate, max: 40%}]}")
 	s := startServe(t, "--candidate", policy, "--nats-listen", bus, "--thresholds", limits)
 	s.rollout("start", policy, "--name", "shop", "--agent", "clerk,coder", "--thresholds", limits,
+		"--promote-thresholds", limits,
 		"--canary-tools", "read,peek", "--canary-percent", "50", "--high-risk", "pay", "--hold-timeout", "1h")
 	shop := openShop(t, true, "--rollout", "--nats", bus)
 	b := openTab(t, s.console("view=rollout"))

@@ -1,4 +1,4 @@
-# Before real sessions are denied. The traffic must record each call's status.
+# Before real sessions are denied. If you name it, the traffic must record each call's status.
 confidence: 0.95
 min_samples: 100
 checks:

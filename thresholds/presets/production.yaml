@@ -1,4 +1,4 @@
-# Before every session is enforced. The traffic must record status and task_success.
+# Before every session is enforced. If you name it, the traffic must record status and task_success.
 confidence: 0.99
 min_samples: 500
 checks:
