@@ -7,7 +7,7 @@ import (
 
 // Overlaps reports whether some name fits both patterns.
 func (g Pattern) Overlaps(other Pattern) bool {
-	a, b := g.parts, other.parts
+	a, b := g.allParts(), other.allParts()
 	// reached[i][j] says that some text fits both a[:i] and b[:j], or goes on into a star that follows them.
 	reached := make([][]bool, len(a)+1)
 	for i := range reached {
@@ -35,6 +35,14 @@ func (g Pattern) Overlaps(other Pattern) bool {
 	return reached[len(a)][len(b)]
 }
 
+// allParts spells out the plain start too.
+func (g Pattern) allParts() (all []globPart) {
+	for _, c := range g.start {
+		all = append(all, globPart{ranges: [][2]rune{{c, c}}})
+	}
+	return append(all, g.parts...)
+}
+
 // shares reports whether both parts accept some character. The least of those is where a range begins or has ended.
 func (p *globPart) shares(other *globPart) bool {
 	tries := []rune{0}
@@ -51,7 +59,7 @@ func (g Pattern) Within(set Set) bool {
 		return true
 	}
 	var name []rune
-	for _, part := range g.parts {
+	for _, part := range g.allParts() {
 		if part.negated || len(part.ranges) != 1 || part.ranges[0][0] != part.ranges[0][1] {
 			return false
 		}
