@@ -71,9 +71,7 @@ func TestATeamsOutageAfterAHealthySpellRollsItAloneBack(t *testing.T) {
 		t.Error("the stages are", s.stages())
 	}
 	for agent, want := range map[string]string{"billing": `["rolled-back"]`, "support": `["enforce"]`} {
-		if got := s.get("/v1/report?agent="+agent, "candidates.0.rollouts.#.stage|@ugly"); got != want {
-			t.Errorf("the report on %s has the stages %s", agent, got)
-		}
+		s.await("/v1/report?agent="+agent, "candidates.0.rollouts.#.stage|@ugly", want)
 	}
 }
 
