@@ -31,7 +31,8 @@ func withWebhook(t *testing.T) (s *served, policy string, heard <-chan string) {
 	}))
 	t.Cleanup(webhook.Close)
 	policy = testkit.File(t, "p.yaml", "rules: [{type: tool_allowlist, allowed: [read]}]")
-	return startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t), "--webhook", webhook.URL), policy, posts
+	s = startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t), "--webhook", webhook.URL)
+	return s, policy, posts
 }
 
 func awaitEvent(t *testing.T, heard <-chan string, event string) (body string) {

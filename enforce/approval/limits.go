@@ -57,7 +57,7 @@ func (q Request) isNoGo(c report.Candidate) bool {
 // metInFile goes by the report's own thresholds, since a report cannot be judged again.
 func (q Request) metInFile(result *report.Result, found Approval) (Approval, error) {
 	if !result.Thresholds.Implies(q.Limits) {
-		why := fmt.Errorf("the report was judged by looser ones (%s); check again with these", result.Thresholds.Title())
+		why := fmt.Errorf("the report was judged by looser ones (%s); check with these", result.Thresholds.Title())
 		return Approval{}, shortfall{q.Limits, why}
 	}
 	return found, nil

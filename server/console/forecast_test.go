@@ -35,7 +35,8 @@ func TestTheForecastStandsBesideCanaryAndControl(t *testing.T) {
 	for state.Stage != rollout.Enforce {
 		state, err = operator.Promote(ctx, rollouts)
 		testkit.OK(t, err)
-		testkit.OK(t, rollouts.Report(ctx, state, rollout.Health{Since: state.Since, Checks: []thresholds.Result{measured}}))
+		health := rollout.Health{Since: state.Since, Checks: []thresholds.Result{measured}}
+		testkit.OK(t, rollouts.Report(ctx, state, health))
 		page := b.open("?view=rollout")
 		if state.Stage == rollout.Canary {
 			page.has(`id="forecast"`, "120 tokens more (12%)", "&lt;blink&gt;", "$0.56", "$0.5")

@@ -132,7 +132,7 @@ func TestAnOutageIsRolledBack(t *testing.T) {
 		sessionsPerLook, deadline int
 	}{
 		{"every call fails", overall, everywhere(1), 1, 200},
-		{"every call of the rare tool fails", "checks: [{metric: tool_error_rate, max: 10%}]", only("rare", 1), 5, 2000},
+		{"the rare tool always fails", "checks: [{metric: tool_error_rate, max: 10%}]", only("rare", 1), 5, 2000},
 		{"every call of the canary fails", compared, only(toolcall.Canary, 1), 5, 2000},
 		{"the rate triples", overall, everywhere(0.06), 25, 20_000},
 		{"the rate triples in the canary", compared, only(toolcall.Canary, 0.06), 100, 150_000},

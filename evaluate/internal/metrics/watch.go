@@ -35,7 +35,7 @@ func watch(modes []*policyCount, j *thresholds.Judgement) *report.Watch {
 			case seen.Doubt == "":
 				if doubt := w.doubt(check); doubt.in != nil {
 					seen.Culprit = w.culprit(check, doubt.in, doubt.tool)
-					seen.Doubt = check.Check.String() + " is " + doubt.reason + seen.Culprit.Clause()
+					seen.Doubt = check.String() + " is " + doubt.reason + seen.Culprit.Clause()
 				}
 			}
 		}

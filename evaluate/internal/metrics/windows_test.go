@@ -109,7 +109,10 @@ func TestAnOutageAfterAHealthySpell(t *testing.T) {
 		{"a burst, without bounds", unchanged, everyNth(1, denyOne), 400, 0, "\nconfidence: 0", breach},
 		{"a loop that is long over", inSessions(3), everyNth(1, denyOne), 400, 9000, "", neither},
 		{"a slow one", unchanged, everyNth(5, denyOne), 3000, 0, "", breach},
-		{"a rise within the limit", unchanged, everyNth(12, func(c *decided.Call) { deny(c, "get") }), 3000, 0, "", neither},
+		{
+			"a rise within the limit", unchanged,
+			everyNth(12, func(c *decided.Call) { deny(c, "get") }), 3000, 0, "", neither,
+		},
 		{
 			"one tool, which used to work", everyNth(25, func(c *decided.Call) { c.Tool = "pay" }),
 			everyNth(25, denyOne), 1500, 0, "", breach,
@@ -151,6 +154,7 @@ func TestAnOutageAfterAHealthySpell(t *testing.T) {
 func TestEveryRateIsWatchedInWindows(t *testing.T) {
 	answer := func(o *engine.Outcome) decided.Answer { return decided.Answer{Monitor: o, Enforce: o, Took: -1} }
 	ask := answer(engine.OutcomeOf(&toolcall.Live{Action: toolcall.Ask}, "r"))
+	unknown := answer(engine.Unevaluated("why"))
 	wronglyDenied := func(c *decided.Call) {
 		deny(c, "pay")
 		c.Label = decided.Benign
@@ -161,7 +165,7 @@ func TestEveryRateIsWatchedInWindows(t *testing.T) {
 			"session_denial_rate unjustified_session_denial_rate broken_task_rate": wronglyDenied,
 		"ask_rate newly_asked_rate ask_rate_delta": func(c *decided.Call) { c.Answers[1] = ask },
 		"newly_allowed_rate":                       func(c *decided.Call) { c.Answers[0] = answer(refusal) },
-		"unevaluated_rate":                         func(c *decided.Call) { c.Answers[1] = answer(engine.Unevaluated("why")) },
+		"unevaluated_rate":                         func(c *decided.Call) { c.Answers[1] = unknown },
 		"tool_error_rate tool_error_rate_delta":    func(c *decided.Call) { c.Status = toolcall.StatusToolError },
 		"protocol_error_rate protocol_error_rate_delta": func(c *decided.Call) {
 			c.Status = toolcall.StatusProtocolError
