@@ -32,16 +32,18 @@ since a hook runs in whatever folder the agent works in.`,
 		Args:    func(cmd *cobra.Command, args []string) error { return a.harmless(cobra.ExactArgs(1)(cmd, args)) },
 		// This takes the place of the root's, which reads the settings.
 		PersistentPreRun: func(*cobra.Command, []string) {},
-		RunE:             func(cmd *cobra.Command, args []string) error { return a.harmless(a.runHook(cmd, &f, args[0])) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.harmless(a.runHook(cmd, &f, args[0]))
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Serve, "serve", "", "`URL` of woulddeny serve")
 	flags.StringVar(&f.CA, "serve-ca", "", "PEM `file` of the authority that signed serve's certificate")
-	flags.StringVar(&f.Team, "agent", "", "record the calls under this `name`, such as a team's (default: the client's)")
+	flags.StringVar(&f.Team, "agent", "", "the calls' agent, such as a team's `name` (default: the client's)")
 	flags.StringVar(&f.SpoolDir, "spool", "", "`folder` for events that wait (default: woulddeny in the user's cache)")
 	flags.BoolVar(&f.FailOpen, "fail-open", false, "let calls run while serve is away, though a policy is enforced")
 	flags.BoolVar(&f.printSettings, "print-settings", false, "print the settings that set this hook up")
-	flags.BoolVar(&f.asCommand, "as-command", false, "with --print-settings: a command hook, not Claude Code's HTTP hook")
+	flags.BoolVar(&f.asCommand, "as-command", false, "print a command hook for Claude Code, not an HTTP hook")
 	flags.BoolVar(&f.send, "send", false, "send the spooled events, and read none")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return a.harmless(err) })
 	return cmd

@@ -17,7 +17,7 @@ import (
 )
 
 // BenchmarkHooks offers an enforcing serve 2,000 calls a second (BENCH_RATE) for 30 seconds (BENCH_SECONDS), and times
-// the answers. Under the budget, each session's first call also looks for earlier ones in the data folder.
+// the answers. Under the budget, the policy keeps each session's state.
 func BenchmarkHooks(b *testing.B) {
 	const checks = `{type: pii_block}, {type: secret_detection},
 		{type: arg_validation, tool: Bash, constraints: {command: {blocked_terms: [curl]}}}`

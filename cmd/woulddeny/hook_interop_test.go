@@ -47,7 +47,8 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	events := []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}`}
 	if strings.HasSuffix(r.URL.Path, "/responses") {
 		events = []string{
-			`{"type":"response.output_item.done","item":` + item + `}`, `{"type":"response.completed","response":{"id":"r"}}`,
+			`{"type":"response.output_item.done","item":` + item + `}`,
+			`{"type":"response.completed","response":{"id":"r"}}`,
 		}
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -70,7 +71,8 @@ func realAgent(t *testing.T, name, home, model, settings string) *exec.Cmd {
 	} else {
 		file, args = "settings.json", "-m gemini-2.5-flash --yolo -p"
 		settings = `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "tools": {"useRipgrep": false},
-			"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdateNotification": false},` + settings[1:]
+			"privacy": {"usageStatisticsEnabled": false},
+			"general": {"enableAutoUpdateNotification": false},` + settings[1:]
 	}
 	testkit.OK(t, os.Mkdir(filepath.Join(home, "."+name), 0o700))
 	testkit.OK(t, os.WriteFile(filepath.Join(home, "."+name, file), []byte(settings), 0o600))
@@ -97,14 +99,16 @@ func TestInteropRealAgentsFollowARollout(t *testing.T) {
 			script := &scriptedModel{commands: []string{"touch allowed", "touch denied", "touch asked", "cat staff"}}
 			model := httptest.NewServer(script)
 			defer model.Close()
-			settings, _ := cli(t, "hook", name, "--serve", "http://"+s.address, "--agent", "the shop", "--print-settings")
+			settings, _ := cli(t, "hook", name, "--serve", "http://"+s.address, "--agent", "the shop",
+				"--print-settings")
 			agent := realAgent(t, name, t.TempDir(), model.URL, settings)
 			agent.Dir = filepath.Dir(testkit.File(t, "staff", "Ann has the number 412-55-9083"))
 			if out, err := agent.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
 
-			if made, _ := filepath.Glob(filepath.Join(agent.Dir, "*ed")); len(made) != 1 || filepath.Base(made[0]) != "allowed" {
+			made, _ := filepath.Glob(filepath.Join(agent.Dir, "*ed"))
+			if len(made) != 1 || filepath.Base(made[0]) != "allowed" {
 				t.Errorf("the agent made %q", made)
 			}
 			for text, want := range map[string]bool{"Blocked by policy": true, "Ann has the": true, "412-55": false} {

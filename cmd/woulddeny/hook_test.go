@@ -20,7 +20,7 @@ import (
 
 // hookEvent is one of Claude Code's, about a shell command. More has further members.
 func hookEvent(name, session, id, command, more string) string {
-	return fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"tool_use_id":%q,"cwd":"/shop","permission_mode":"default",`+
+	return fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"tool_use_id":%q,"cwd":"/shop",`+
 		`"tool_name":"Bash","tool_input":{"command":%q}%s}`, name, session, id, command, more)
 }
 
@@ -98,7 +98,8 @@ func TestHooksKeepASessionsHistoryAcrossARestart(t *testing.T) {
 
 func TestTheHookTokenGetsDecisionsAndNothingElse(t *testing.T) {
 	t.Parallel()
-	s := startServe(t, "--candidate", blocklist(t, "rm"), "--token", "all", "--hook-token", "laptop", "--ingest-token", "in")
+	s := startServe(t, "--candidate", blocklist(t, "rm"),
+		"--token", "all", "--hook-token", "laptop", "--ingest-token", "in")
 	event := hookEvent("PreToolUse", "s", "toolu_0001", "ls", "")
 	for _, c := range []struct {
 		token, method, path string
@@ -176,7 +177,8 @@ func TestAMistakeInAHooksCommandBlocksNothing(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{{"hook"}, {"hook", "vim"}, {"hook", "codex"}, {"hook", "codex", "--srve"}} {
 		var errs strings.Builder
-		if code := execute(t.Context(), args, strings.NewReader("{}"), io.Discard, &errs); code != 1 || errs.Len() == 0 {
+		code := execute(t.Context(), args, strings.NewReader("{}"), io.Discard, &errs)
+		if code != 1 || errs.Len() == 0 {
 			t.Errorf("%q exits %d with %q", args, code, errs.String())
 		}
 	}

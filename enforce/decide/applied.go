@@ -82,7 +82,7 @@ func (c *Case) Screening() (redaction engine.Redaction, whyWithheld string) {
 		return nil, ""
 	case c.outcome.Withheld:
 		return nil, strings.Join(c.outcome.OutputReasonCodes, ", ")
-	case !c.outcome.Evaluated():
+	case !c.outcome.Evaluated() && !c.asksAtWorst():
 		return nil, unevaluated(c.outcome)
 	}
 	return c.redaction, ""

@@ -29,7 +29,7 @@ func (c *Case) Stopped() (Stop, bool) {
 		return c.Overrule(engine.FrozenCode, ""), true
 	case c.inForce.enforces() && c.outcome.Action == toolcall.Deny:
 		return Stop{toolcall.StatusBlocked, c.outcome.Why()}, true
-	case c.inForce.enforces() && !c.outcome.Evaluated():
+	case c.inForce.enforces() && !c.outcome.Evaluated() && !c.asksAtWorst():
 		return Stop{toolcall.StatusBlocked, unevaluated(c.outcome)}, true
 	case c.asks() && c.by.Rollout == nil:
 		return NobodyToAsk(c.outcome.Why() + " needs a person's approval"), true
@@ -62,10 +62,20 @@ func (c *Case) Held() bool { return c.hold }
 func (c *Case) Delayed() bool { return c.hold || c.wait > 0 }
 
 // asks reports whether the policy in force wants a person to approve the call.
-func (c *Case) asks() bool { return c.inForce.enforces() && c.outcome.Action == toolcall.Ask }
+func (c *Case) asks() bool {
+	return c.inForce.enforces() && (c.outcome.Action == toolcall.Ask || c.asksAtWorst())
+}
+
+// asksAtWorst reports a call that its policy cannot decide, but is sure not to deny. Asking is then strict enough.
+func (c *Case) asksAtWorst() bool {
+	return c.by != nil && c.by.Rollout != nil && !c.outcome.Evaluated() && c.outcome.Strictest == toolcall.Ask
+}
 
 // whyHeld is for the person who decides.
 func (c *Case) whyHeld() string {
+	if c.asks() && c.asksAtWorst() {
+		return "the policy may ask for approval (" + c.outcome.Unevaluated + ")"
+	}
 	if c.asks() {
 		match := c.outcome.Deciding()
 		return report.Ruling{Rule: match.Rule, File: match.File, Line: match.Line}.Cited() + " asks for approval"

@@ -104,7 +104,8 @@ func (d *Desk) Decide(ctx context.Context, q Question) Answer {
 	e.unrepeatable = s.whyUnrepeatable(e, orders)
 	e.decision = d.decider.Open(&e.call)
 	if !known && decide.Guards(orders) && !orders.Frozen {
-		return d.stop(s, e, e.decision.Overrule("UNEVALUATED", " (the session's earlier calls cannot be read; try again)"))
+		const detail = " (the session's earlier calls cannot be read; try again)"
+		return d.stop(s, e, e.decision.Overrule("UNEVALUATED", detail))
 	}
 	e.decision.DecideUnder(orders)
 	s.noteDecided(e, orders)

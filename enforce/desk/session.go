@@ -109,7 +109,7 @@ func (s *session) repeated(call *toolcall.Call) *entry {
 	return e
 }
 
-// find is the latest call with that id. Without one, it is the latest like it, and by preference one that has not ended.
+// find is the latest call with that id. Without one, it is the latest like it, by preference one that has not ended.
 func (s *session) find(call *toolcall.Call) (found *entry) {
 	var content uint64
 	if call.ID == "" {

@@ -100,7 +100,8 @@ func permissionDecision(decision, reason string) object {
 // replaceByReason is for an agent whose model reads a decision's reason in place of the result.
 func replaceByReason(decision string) func(*transcripts.HookEvent, toolcall.JSON, string) object {
 	return func(_ *transcripts.HookEvent, redacted toolcall.JSON, reason string) object {
-		return plainDecision(decision, cmp.Or(reason, "Result redacted by policy: "+gjson.Parse(string(redacted)).String()))
+		text := gjson.Parse(string(redacted)).String()
+		return plainDecision(decision, cmp.Or(reason, "Result redacted by policy: "+text))
 	}
 }
 

@@ -17,7 +17,8 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-const asksAndDenies = "rules: [{type: tool_blocklist, blocked: [rm]}, {type: tool_blocklist, blocked: [mv], action: ask}]"
+const asksAndDenies = `rules: [{type: tool_blocklist, blocked: [rm]},
+	{type: tool_blocklist, blocked: [mv], action: ask}]`
 
 func TestAHookOnlyTightens(t *testing.T) {
 	b := newBench(t)
@@ -70,6 +71,18 @@ func TestPoliciesInEveryLanguageAreEnforced(t *testing.T) {
 	}
 }
 
+func TestACallThatIsAtWorstAskedAboutIsNotDenied(t *testing.T) {
+	b := newBench(t)
+	b.enter(rollout.Enforce, "settings.json", `{"permissions": {"deny": ["WebFetch"]}}`)
+	call := about("1", "Skill", `{"skill":"deploy"}`)
+	before := b.send(claudeCode, event("PreToolUse", call))
+	after := b.send(claudeCode, event("PostToolUse", call+`,"tool_response":"done"`))
+	if decisionIn(before) != "ask" || after != Nothing {
+		t.Errorf("got %s, and then %s", before, after)
+	}
+	b.expect("live.action", `["UNKNOWN"]`)
+}
+
 func TestLaterEventsAddToTheCall(t *testing.T) {
 	b := newBench(t)
 	b.enter(rollout.Enforce, "p.yaml", asksAndDenies)
@@ -85,7 +98,8 @@ func TestLaterEventsAddToTheCall(t *testing.T) {
 		event("PreToolUse", about("3", "rm", "{}")),
 		event("PreToolUse", about("4", "mv", "{}")),
 		event("PostToolBatch", `,"tool_calls":[{`+about("2", "make", "{}")[1:]+`,"tool_response":"again"},{`+
-			about("3", "rm", "{}")[1:]+`},{`+about("4", "mv", "{}")[1:]+refusal+`},{`+about("x", "typo", "{}")[1:]+`}]`),
+			about("3", "rm", "{}")[1:]+`},{`+about("4", "mv", "{}")[1:]+refusal+`},{`+
+			about("x", "typo", "{}")[1:]+`}]`),
 		event("PreToolUse", about("5", "mv", "{}")),
 		event("PreToolUse", about("6", "sleep", "{}")),
 		event("Stop", ""),
@@ -95,7 +109,8 @@ func TestLaterEventsAddToTheCall(t *testing.T) {
 		b.send(claudeCode, e)
 	}
 	b.expect("tool,status,live.action,approval,permission_mode,user_request",
-		`["ls","ok","ALLOW","approved","default","tidy up"]`, `["make","tool_error","ALLOW"]`, `["rm","blocked","DENY"]`,
+		`["ls","ok","ALLOW","approved","default","tidy up"]`,
+		`["make","tool_error","ALLOW"]`, `["rm","blocked","DENY"]`,
 		`["mv","blocked","ASK","refused"]`, `["mv","blocked","ASK","refused"]`, `["sleep","cancelled","ALLOW"]`,
 		`["unasked","ok","go on"]`)
 	b.send(claudeCode, event("PostToolUse", about("5", "mv", "{}")))
@@ -129,7 +144,8 @@ func TestCallsWithoutIDsCountOnceAcrossARestart(t *testing.T) {
 func TestResultsAreScreenedInEachAgentsForm(t *testing.T) {
 	b := newBench(t)
 	const response = `,"tool_response":{"type":"text","stdout":"number 412-55-9083","lines":1}`
-	for action, want := range map[string]string{"REDACT": `"number [`, "BLOCK": `{"lines":0,"stdout":"","type":"text"}`} {
+	outputs := map[string]string{"REDACT": `"number [`, "BLOCK": `{"lines":0,"stdout":"","type":"text"}`}
+	for action, want := range outputs {
 		b.enter(rollout.Enforce, "p.yaml", "rules: [{type: output_scan, categories: [ssn], pii_action: "+action+"}]")
 		for _, agent := range Agents {
 			call := about(action+agent.Name, "Bash", "{}")

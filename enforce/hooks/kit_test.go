@@ -86,7 +86,9 @@ func (b *bench) Write(lines []byte, lost int) error {
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(b.calls, func(c toolcall.Call) bool { return c.ID == later.ID && c.Session == later.Session })
+		i := slices.IndexFunc(b.calls, func(c toolcall.Call) bool {
+			return c.ID == later.ID && c.Session == later.Session
+		})
 		if i < 0 {
 			b.calls = append(b.calls, later)
 			continue

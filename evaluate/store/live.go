@@ -47,6 +47,14 @@ func (s *Store) LiveSessions(groups []int64, each func(*record.Record) error) er
 	return s.eachRecord(each, nearby.in(sql("read_live_sessions")), toJSON(groups))
 }
 
+// EachLiveSession gives the group of every session that has a live call.
+func (s *Store) EachLiveSession(each func(group int64)) error {
+	return s.conn.Each(func(row *duck.Row) error {
+		each(row.Int())
+		return nil
+	}, sql("list_live_sessions"))
+}
+
 // LiveWindow reads, in order, the live sessions that had a call arrive since a time.
 func (s *Store) LiveWindow(since time.Time, each func(*record.Record) error) error {
 	return s.eachRecord(each, sql("read_live_window"), since)

@@ -53,6 +53,10 @@ func (in *intake) work(ctx context.Context) (err error) {
 	if in.lastSeq, err = in.db.LastSeq(); err != nil {
 		return err
 	}
+	if err := in.db.EachLiveSession(in.sessions.add); err != nil {
+		return err
+	}
+	in.sessions.covers.Store(new(in.position))
 	arrivals, err := follow(ctx, in.streams, in.streams.Arrivals, in.position)
 	if err != nil {
 		return err
@@ -129,6 +133,7 @@ func (in *intake) commit(all []delivery) (news stored, err error) {
 		return stored{}, err
 	}
 	in.position, in.lastSeq = position, lastSeq
+	in.sessions.note(news.records, position)
 	return news, nil
 }
 

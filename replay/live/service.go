@@ -62,6 +62,7 @@ type Service struct {
 
 	shipments chan *shipment
 	spans     *heldSpans
+	sessions  *storedSessions
 	// lastArrival is in Unix nanoseconds.
 	lastArrival atomic.Int64
 	// lastAcknowledged is the position of the last arrival that this process has published.
@@ -107,7 +108,7 @@ func Open(
 	ctx context.Context, options Options, folder *evaluate.Folder, bus *stream.Bus, log *slog.Logger,
 ) (*Service, error) {
 	s := &Service{
-		options: options, folder: folder, bus: bus, log: log, spans: newHeldSpans(),
+		options: options, folder: folder, bus: bus, log: log, spans: newHeldSpans(), sessions: newStoredSessions(),
 		shipments: make(chan *shipment, mostWaiting), intakeWanted: make(chan struct{}, 1),
 		lookWanted: make(chan struct{}, 1), broken: make(chan string, 1),
 		tally: running.New(folder.Folder), agents: newAgentViews(),

@@ -37,7 +37,8 @@ var hookKinds = map[string]HookKind{
 	"userpromptsubmit": HookPrompt, "beforeagent": HookPrompt,
 	"pretooluse": HookBefore, "beforetool": HookBefore,
 	"permissionrequest": HookAsking,
-	"posttooluse":       HookAfter, "aftertool": HookAfter, "posttoolusefailure": HookAfter, "permissiondenied": HookAfter,
+	"posttooluse":       HookAfter, "aftertool": HookAfter,
+	"posttoolusefailure": HookAfter, "permissiondenied": HookAfter,
 	"posttoolbatch": HookBatch,
 	"stop":          HookTurnEnd, "interrupt": HookTurnEnd, "afteragent": HookTurnEnd, "sessionend": HookTurnEnd,
 }

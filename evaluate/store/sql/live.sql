@@ -25,6 +25,9 @@ SELECT s.seq, r.* EXCLUDE (seq) FROM (FROM selections WHERE {{near}}) s JOIN (FR
 WHERE s.selection = 0 AND r.source = 'live' AND r.session_key IN (SELECT unnest(from_json($1, '["BIGINT"]')))
 ORDER BY s.seq;
 
+-- name: list_live_sessions
+SELECT DISTINCT session_key FROM records WHERE source = 'live' AND session IS NOT NULL;
+
 -- name: read_live_window
 SELECT s.seq, r.* EXCLUDE (seq) FROM selections s JOIN records r USING (record)
 WHERE s.selection = 0 AND r.source = 'live'
