@@ -94,6 +94,7 @@ func TestHooksKeepASessionsHistoryAcrossARestart(t *testing.T) {
 	post("PreToolUse", "c", "c2", "send", "", "deny")
 	s.await("/v1/report", "candidates.0.metrics.parity_mismatch_rate.[count,total]", "[0,7]")
 	s.await("/v1/report", "traffic.calls", "7")
+	s.await("/v1/report", "candidates.0.metrics.receipt_loss_rate.count", "0") // though one call is still running
 }
 
 func TestTheHookTokenGetsDecisionsAndNothingElse(t *testing.T) {

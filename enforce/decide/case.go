@@ -108,13 +108,13 @@ func (c *Case) Rebook() {
 	}
 }
 
-// Report gives a record of the call as decided so far, for a caller that may never hear of its end. It has no receipt.
-// Like End, it may call record later, from another goroutine.
+// Report gives a record of the call as decided so far, for a caller that may never hear of its end. It has a
+// receipt, or every running call would count as a lost one. Like End, it may call record later, from another goroutine.
 func (c *Case) Report(record func(*toolcall.Call)) {
 	a, late := c.inForce, c.late
 	report := func(copied *Case, outcome *engine.Outcome, took time.Duration) {
 		copied.decided(outcome.Live(a.mode), a.policy().Digest())
-		copied.call.Live.EvaluationTimeMS, copied.call.Live.ReceiptID = Milliseconds(took), ""
+		copied.call.Live.EvaluationTimeMS = Milliseconds(took)
 		if a.policy().Needs().Result {
 			copied.call.Live.Unrepeatable = "the call had no result yet"
 		}
