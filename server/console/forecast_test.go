@@ -6,6 +6,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/server/webguard"
 	"github.com/woulddeny/woulddeny/thresholds"
@@ -22,7 +23,7 @@ func TestTheForecastStandsBesideCanaryAndControl(t *testing.T) {
 	testkit.OK(t, err)
 	forecast := &report.Forecast{Tokens: 1000, Added: report.Added{Tokens: 120}}
 	forecast.ByRule = append(forecast.ByRule, report.RuleAdds{Rule: "<blink>", Added: forecast.Added})
-	h.Live.Result = func(context.Context) *report.Result {
+	h.Live.ResultFor = func(context.Context, run.Scope) *report.Result {
 		return &report.Result{Candidates: []report.Candidate{
 			{Digest: state.Policy.Digest, Costs: forecast.String()},
 			{Digest: "another", Costs: "another policy's forecast"},
