@@ -23,6 +23,8 @@ var caseGroups = []string{
 	"engines",
 	"gateways",
 	"costs",
+	// Of the group limits, the cases that compare no times. The benchmarks have the others.
+	"cel_step_limit",
 }
 
 func TestInteropCaseGroupsHold(t *testing.T) {

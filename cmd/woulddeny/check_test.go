@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -55,6 +56,27 @@ func TestAnInterruptedRunLeavesEarlierOnesWhole(t *testing.T) {
 	}
 	if cliJSON(t, "check", "--candidate", draft, "--data", data).Get("traffic.calls").Int() != 1187 {
 		t.Error("half a run's calls were stored")
+	}
+}
+
+// A pipe that stays open stands for a policy that takes long to load.
+func TestASignalStopsACommandThatIsLoadingItsPolicy(t *testing.T) {
+	for _, args := range [][]string{{"policy", "lint"}, {"proxy", "--data", t.TempDir(), "--policy"}} {
+		pipe := filepath.Join(t.TempDir(), "policy.yaml")
+		testkit.OK(t, syscall.Mkfifo(pipe, 0o600))
+		args = append(args, pipe)
+		if args[0] == "proxy" {
+			args = append(args, "--", "cat")
+		}
+		cmd := exec.CommandContext(t.Context(), "woulddeny", args...)
+		testkit.OK(t, cmd.Start())
+		writer, err := os.OpenFile(pipe, os.O_WRONLY, 0) // it returns once the command has begun to read
+		testkit.OK(t, err)
+		testkit.OK(t, cmd.Process.Signal(syscall.SIGTERM))
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != exitError {
+			t.Errorf("%s: %v", args[0], err)
+		}
+		testkit.OK(t, writer.Close())
 	}
 }
 

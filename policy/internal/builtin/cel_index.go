@@ -42,6 +42,8 @@ type index struct {
 // sure ones, and give an error for the failing ones.
 type bucket struct {
 	sure, failing []int
+	// calls are the sure ones themselves.
+	calls []ref.Val
 	// listed is what filter() or map() makes of the sure ones.
 	listed selection
 }
@@ -73,11 +75,11 @@ func (x *index) update(l *lookup, items []ref.Val, frame *interpreter.ExecutionF
 	}
 	for ; x.done < len(items); x.done++ {
 		bound.value = items[x.done]
-		x.file(l, evaluate)
+		x.file(l, bound.value, evaluate)
 	}
 }
 
-func (x *index) file(l *lookup, evaluate func(*part) ref.Val) {
+func (x *index) file(l *lookup, call ref.Val, evaluate func(*part) ref.Val) {
 	var (
 		key    history.Key
 		failed uint64
@@ -116,7 +118,7 @@ func (x *index) file(l *lookup, evaluate func(*part) ref.Val) {
 		b.failing = append(b.failing, x.done)
 		return
 	}
-	b.sure = append(b.sure, x.done)
+	b.sure, b.calls = append(b.sure, x.done), append(b.calls, call)
 	if item != nil {
 		b.listed.items = append(b.listed.items, item)
 	}
@@ -207,6 +209,9 @@ func (n *narrowing) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 		return whole
 	}
 	isKnown := !l.hasRest && (l.decisive > 0 || l.item != nil)
+	if !isKnown && len(found) == 1 && found[0].failing == nil {
+		return types.NewRefValList(types.DefaultTypeAdapter, slices.Clip(found[0].calls))
+	}
 	var positions []int
 	for _, b := range found {
 		switch {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cedar-policy/cedar-go/x/exp/ast"
-
 	cedargo "github.com/cedar-policy/cedar-go"
 
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -26,6 +24,7 @@ var (
 	extensionClause = lazily(`\b(?:when|unless)\s+(?:temporal|guardrails)\b`)
 	stringOrComment = lazily(`"(?:[^"\\]|\\.)*"|//.*`)
 	longPath        = lazily(`(?:\.\s*\w+\s*){64}`) // `has a.b.c` expands to the square of its length
+	hasPath         = lazily(`\bhas\s+\w+(?:\s*\.\s*\w+)+`)
 	fraction        = lazily(`\d\.\d`)
 	errorPlace      = lazily(`(?:parse error at )?<input>:(\d+):\d+:?\s*`)
 )
@@ -73,9 +72,6 @@ func (p *Policy) readRules(t passage) error {
 		return syntaxError(t, err)
 	}
 	for _, parsed := range list {
-		if isTooLarge(parsed, len(t.text)) {
-			return t.errorAt(parsed.Position().Offset, "the rule nests `has` with a path too deeply; split it")
-		}
 		r := newRule(parsed, len(p.rules))
 		r.File, r.Line = t.file, t.line+parsed.Position().Line-1
 		p.rules = append(p.rules, r)
@@ -83,17 +79,33 @@ func (p *Policy) readRules(t passage) error {
 	return nil
 }
 
-// isTooLarge finds a rule that is far larger than its file. The parser repeats x for each name in `x has a.b.c`.
-func isTooLarge(parsed *cedargo.Policy, fileSize int) bool {
-	const spareNodes = 20_000
-	left := spareNodes + fileSize
-	for _, condition := range parsed.AST().Conditions {
-		ast.Inspect(ast.NewNode(condition.Body), func(ast.IsNode) bool {
-			left--
-			return left > 0
-		})
+// overgrownAt finds where rules become far larger than their text, or gives -1. The parser repeats x for each name in
+// `x has a.b.c`, and then goes through every copy.
+func overgrownAt(code string) int {
+	const spareCharacters, timesItsText = 20_000, 10
+	names := map[int]int{}
+	for _, at := range hasPath().FindAllStringIndex(code, -1) {
+		names[at[0]] = 1 + strings.Count(code[at[0]:at[1]], ".")
 	}
-	return left <= 0
+	// Each open bracket has the size of what is finished in it, and of the operand that is being read.
+	type sizes struct{ finished, operand int }
+	open := []sizes{{}}
+	for i, c := range []byte(code) {
+		inner := &open[len(open)-1]
+		inner.operand = inner.operand*max(1, names[i]) + 1
+		switch {
+		case inner.finished+inner.operand > spareCharacters+timesItsText*len(code):
+			return i
+		case strings.IndexByte("([{", c) >= 0:
+			open = append(open, sizes{})
+		case strings.IndexByte(")]}", c) >= 0 && len(open) > 1:
+			open = open[:len(open)-1]
+			open[len(open)-1].operand += inner.finished + inner.operand
+		case strings.IndexByte("&|,;", c) >= 0:
+			*inner = sizes{finished: inner.finished + inner.operand}
+		}
+	}
+	return -1
 }
 
 func checkLimits(t passage) error {
@@ -104,6 +116,9 @@ func checkLimits(t passage) error {
 	}
 	if at := longPath().FindStringIndex(code); at != nil {
 		return t.errorAt(at[0], "a path has 64 attributes or more; shorten it")
+	}
+	if at := overgrownAt(code); at >= 0 {
+		return t.errorAt(at, "the rule nests `has` with a path too deeply; split it")
 	}
 	depth, length := 0, 0
 	for i, c := range []byte(code) {

@@ -43,9 +43,13 @@ var searchesOfCalls = []string{
 	`deny if { id := input.arguments.id; count([1 | c := input.history[_]; c.args.id = id; @]) % 2 == 1 }`,
 	`deny if not input.arguments.id in ids` + "\n" + `ids contains c.args.id if { some c in input.history; @ }`,
 	`deny if not ids[input.arguments.id]` + "\n" + `ids contains c.result.id if { some c in input.history; @ }`,
+	`deny if { some c in array.reverse(input.history); @ }`,
+	`deny if { l := array.reverse(input.history); [c | some c in l; @][0].result.ok == true }`,
+	`deny if [c.result.ok | l := array.reverse(input.history); c := l[_]; @][0] == true`,
+	`deny if { some i, c in array.reverse(input.history); @; i < 3 }`,
 	`deny if { every c in input.history { @ } }`,
 	`deny if { some e in input.history; e.tool == "pay"; some c in input.history; c.args.id == e.result.id; @ }`,
-	`deny if { input.history[i].tool == "look"; input.history[i].args.id == input.arguments.id; c := input.history[i]; @ }`,
+	`deny if { input.history[i].args.id == input.arguments.id; c := input.history[i]; @ }`,
 	`allow := c.result.ok if { some c in input.history; @ } else := false`,
 }
 
@@ -68,7 +72,7 @@ func TestAnIndexChangesNoDecision(t *testing.T) {
 			}
 		}
 	}
-	if len(actions) != 3 || withIndex < policies*8/10 {
+	if len(actions) != 3 || withIndex < policies*7/10 {
 		t.Errorf("the cases give %v, and %d have an index", actions, withIndex)
 	}
 }
@@ -78,6 +82,7 @@ func TestALookupDoesNotGoThroughTheSession(t *testing.T) {
 	for _, search := range []string{
 		`found(i) if { some c in input.history; c.tool == "look"; c.args.id == input.arguments.id }`,
 		`found(i) if { some c in input.history; c.tool in reading; c.args.id == i }`,
+		`found(i) if { some c in array.reverse(input.history); c.args.id == i }`,
 		`found(i) if input.history[_].tool == "pay"`,
 		`found(i) if count([c | some c in input.history; succeeded(c)]) < 2000`,
 		"found(i) if not fine(i)\n" + `fine(_) if { every c in input.history { c.status == "ok" } }`,

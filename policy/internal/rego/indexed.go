@@ -3,6 +3,7 @@ package rego
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown"
@@ -14,6 +15,8 @@ import (
 const (
 	// positionsFunction gives, in order, the positions of the calls that may pass.
 	positionsFunction = "woulddeny_positions"
+	// reversedFunction gives them from the last.
+	reversedFunction = "woulddeny_reversed"
 	// gatherFunction gives what a comprehension or a rule collects.
 	gatherFunction = "woulddeny_gather"
 	// everyFunction tells whether all calls pass.
@@ -45,8 +48,15 @@ func (p *Policy) newIndexed(compiler *ast.Compiler) *indexed {
 			Decl: &ast.Builtin{Name: name, Decl: types.NewFunction(types.Args(types.N, types.A), types.A)},
 			Func: func(ctx topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
 				number, _ := operands[0].Value.(ast.Number).Int()
-				f, ok := p.lookUp(lookups[number], ctx.Cancel.(*budget).input, operands[1].Value.(*ast.Array))
-				if !ok || name != positionsFunction && !f.isExact {
+				in := ctx.Cancel.(*budget).input
+				f, ok := p.lookUp(lookups[number], in, operands[1].Value.(*ast.Array))
+				switch name {
+				case reversedFunction:
+					ok = ok && in.gaps.latest == "" // array.reverse reads every field, and so any that is missing
+				case gatherFunction, everyFunction:
+					ok = ok && f.isExact
+				}
+				if !ok {
 					return topdown.Halt{Err: errNoIndex}
 				}
 				return answer(f, yield)
@@ -58,6 +68,7 @@ func (p *Policy) newIndexed(compiler *ast.Compiler) *indexed {
 
 var answers = map[string]func(found, func(*ast.Term) error) error{
 	positionsFunction: yieldPositions,
+	reversedFunction:  yieldReversed,
 	gatherFunction:    func(f found, yield func(*ast.Term) error) error { return yield(ast.NewTerm(f.gathered)) },
 	everyFunction:     func(f found, yield func(*ast.Term) error) error { return yield(ast.BooleanTerm(!f.someFail)) },
 }
@@ -72,6 +83,18 @@ func yieldPositions(f found, yield func(*ast.Term) error) error {
 			return err
 		}
 		*next = (*next)[1:]
+	}
+	return nil
+}
+
+func yieldReversed(f found, yield func(*ast.Term) error) error {
+	if len(f.unfiled) > 0 {
+		f.positions = slices.Sorted(slices.Values(slices.Concat(f.positions, f.unfiled)))
+	}
+	for _, position := range slices.Backward(f.positions) {
+		if err := yield(ast.InternedTerm(position)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -16,7 +16,9 @@ type rewriter struct {
 	sets map[string]*lookup
 	// fixed has the rules of which it is known whether they read nothing but data.
 	fixed map[*ast.Rule]bool
-	vars  int
+	// rule is the one being rewritten.
+	rule *ast.Rule
+	vars int
 }
 
 // rewrite returns the lookups that it has put in. A policy that uses `with` has none, since input may be another.
@@ -40,6 +42,7 @@ func rewrite(compiler *ast.Compiler) []*lookup {
 		r.noteSet(rule)
 	}
 	for _, rule := range rules {
+		r.rule = rule
 		rule.Body = r.body(rule.Body, varsOf(rule.Head.Args, true))
 	}
 	return r.lookups
@@ -102,8 +105,13 @@ func (r *rewriter) ask(function string, l *lookup, answer *ast.Term, at *ast.Exp
 // body rewrites a body, before which some variables have values.
 func (r *rewriter) body(body ast.Body, before ast.VarSet) (rewritten ast.Body) {
 	bound := before.Copy()
-	for n, expr := range body {
-		if position := positionIn(expr, bound); position != nil {
+	for n := 0; n < len(body); n++ {
+		expr := body[n]
+		if rest := newestFirst(r.rule, body[n:]); rest != nil {
+			body, n, expr = rest, 0, rest[0]
+			position := expr.Operand(1).Value.(ast.Ref)[2]
+			rewritten.Append(r.ask(reversedFunction, r.readLookup(body, position, bound), position, expr))
+		} else if position := positionIn(expr, bound); position != nil {
 			if l := r.readLookup(body[n:], position, bound); len(l.own) > 0 {
 				rewritten.Append(r.ask(positionsFunction, l, position, expr))
 			}
