@@ -12,7 +12,7 @@ const Spared = "the policy has passed its limit on work for many calls like this
 
 const (
 	// mostOverruns may come in a row. One more is allowed for every callsPerOverrun calls.
-	mostOverruns, callsPerOverrun = 10, 5000
+	mostOverruns, callsPerOverrun = 10, 20_000
 	// mostToolsOverrun is how many tools are told apart.
 	mostToolsOverrun = 10
 )

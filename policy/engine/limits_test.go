@@ -19,7 +19,7 @@ func TestOverrunsSpareOnlyCallsLikeThoseThatOverran(t *testing.T) {
 			o.Note(call, false)
 		}
 	}
-	if evaluated < 60 || evaluated > 70 {
+	if evaluated < 15 || evaluated > 25 {
 		t.Errorf("%d calls were evaluated", evaluated)
 	}
 	if o.Spares(&toolcall.Call{Tool: "read", Arguments: long}) || o.Spares(&toolcall.Call{Tool: "write"}) {
