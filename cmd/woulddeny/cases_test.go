@@ -15,6 +15,7 @@ var caseGroups = []string{
 	"evidence",
 	"formats",
 	"live",
+	"origins",
 	"policies",
 	"protection",
 	"verdict",

@@ -30,7 +30,7 @@ func (a *app) learnCommand() *cobra.Command {
 		Short: "Write the tightest policy that new traffic of the same kind would pass",
 		Long: `Write the tightest policy that new traffic of the same kind would pass.
 
-It lists each agent's tools and, where the traffic shows that they are closed, destinations, values and ranges.
+It says where destinations and other values may come from, and lists tools, values and ranges that are closed.
 With --to it writes a coding agent's permissions instead, to remove prompts.`,
 		Example: `  woulddeny learn calls.jsonl -o learned.yaml
   woulddeny learn ~/.claude/projects --to claude-code -o learned-settings.json`,

@@ -230,6 +230,9 @@ func (d *destinations) vouches() bool {
 // destinations writes the rule for one kind. It is a plain list where no request and no field could vouch for any.
 func (f *file) destinations(s *section, d *destinations, reach reach) {
 	traces := s.hasSessions() && (s.hasRequests || d.vouches() || reach.isOpen)
+	if d.kind == origin.Name && !traces {
+		return
+	}
 	ruleType, listed := "destination_allowlist", &d.plain
 	if traces {
 		ruleType, listed = "origin", &d.traced
@@ -237,9 +240,6 @@ func (f *file) destinations(s *section, d *destinations, reach reach) {
 	allowed, evidence := listed.allowed(f, d.kind, &d.plain)
 	if evidence == "" {
 		f.notes = append(f.notes, fmt.Sprintf("Too many %ss bring a new %s, so any %[2]s is allowed.", f.unit(), d.kind))
-		return
-	}
-	if d.kind == origin.Name && !traces {
 		return
 	}
 	arguments, others := d.arguments(&f.traffic, traces)

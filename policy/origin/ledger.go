@@ -145,6 +145,13 @@ func (l *Ledger) add(e entry, room int) bool {
 
 func (e entry) size() int { return entryBytes + len(e.tool) + len(e.text) }
 
+func (l *Ledger) clone() *Ledger {
+	twin := *l
+	twin.entries, twin.running, twin.missing = slices.Clone(l.entries), slices.Clone(l.running), slices.Clone(l.missing)
+	twin.index = nil
+	return &twin
+}
+
 // Gap says why the ledger may lack a request or a result that came before a call. It is empty if it lacks none.
 // Only the results of tools that matter count.
 func (l *Ledger) Gap(call *toolcall.Call, matters func(tool string) bool) string {

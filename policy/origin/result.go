@@ -3,6 +3,7 @@ package origin
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -27,6 +28,22 @@ const (
 type resultReader struct {
 	keys  []string
 	visit func(text string)
+	// outer is for the result, and inner for the JSON in a text.
+	outer, inner jsontree.Doc
+}
+
+var resultReaders = sync.Pool{New: func() any { return new(resultReader) }}
+
+// readResult has the reader at hand during each visit, to name the field.
+func readResult(result string, visit func(r *resultReader, text string)) {
+	r := resultReaders.Get().(*resultReader)
+	defer resultReaders.Put(r)
+	r.visit = func(text string) { visit(r, text) }
+	if result = strings.TrimSpace(result); result[0] == '"' {
+		r.text(jsontree.Unquote(result))
+	} else {
+		r.read(r.outer.Parse(result))
+	}
 }
 
 // field names the text at hand.
@@ -38,8 +55,7 @@ func (r *resultReader) field() string {
 }
 
 // read opens MCP's envelope, so that a field has one name wherever the call was recorded.
-func (r *resultReader) read(result toolcall.JSON) {
-	top := jsontree.Parse(string(result))
+func (r *resultReader) read(top jsontree.Value) {
 	blocks := top
 	if content, ok := top.Get("content"); ok {
 		blocks = content
@@ -93,11 +109,11 @@ func (r *resultReader) text(text string) {
 	text = unwrapped(strings.TrimSpace(text))
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		if !jsontree.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text) {
-			r.json(jsontree.Parse(text))
+			r.json(r.inner.Parse(text))
 			return
 		}
 		if converted, err := pyliteral.AsJSON(text); err == nil {
-			r.json(jsontree.Parse(converted))
+			r.json(r.inner.Parse(converted))
 			return
 		}
 	}
@@ -208,7 +224,13 @@ func isKeyName(key string) bool {
 // isProse reports whether a text reads as words, and not as a name, an id or a time.
 func isProse(text string) bool {
 	const fewestWords = 3
-	if strings.Count(text, " ")+strings.Count(text, "\n") < fewestWords-1 && len(text) == utf8.RuneCountInString(text) {
+	gaps := 0
+	for i := 0; i < len(text) && gaps < fewestWords-1; i++ {
+		if text[i] <= ' ' || text[i] >= utf8.RuneSelf {
+			gaps++
+		}
+	}
+	if gaps < fewestWords-1 {
 		return false
 	}
 	words := 0

@@ -8,7 +8,6 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/jsontree"
 	"github.com/woulddeny/woulddeny/internal/text/destination"
-	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 // Place is a field of an earlier result.
@@ -74,6 +73,9 @@ func (l *Ledger) noteText(p *part, text string, at int) {
 // Requested reports whether the person wrote the value. A destination must stand there whole: a request that has
 // mary.smith@example.com does not have smith@example.com.
 func (l *Ledger) Requested(v Value) bool {
+	if !l.hasRequest {
+		return false
+	}
 	p := l.catchUp(func(x *index) *part { return &x.requests }, func(p *part, at int, e *entry) {
 		if e.source == person {
 			l.noteText(p, e.text, at)
@@ -110,13 +112,11 @@ func (l *Ledger) fieldSpots(v Value) []spot {
 		if e.source != tool {
 			return
 		}
-		r := new(resultReader)
-		r.visit = func(text string) {
+		readResult(e.text, func(r *resultReader, text string) {
 			if text != "" && len(text) <= longestField {
 				l.note(p, Normal(text), spot{at, r.field()})
 			}
-		}
-		r.read(toolcall.JSON(e.text))
+		})
 	})
 	if v.Kind == Other {
 		return p.wholes[Normal(v.Text)]
@@ -146,13 +146,11 @@ func (l *Ledger) Quote(v Value) (Place, bool) {
 		if e.source != tool && e.source != failedTool {
 			return
 		}
-		r := new(resultReader)
-		r.visit = func(text string) {
+		readResult(e.text, func(r *resultReader, text string) {
 			if isProse(text) {
 				p.phrases.add(destination.Undisguised(text), spot{at, r.field()})
 			}
-		}
-		r.read(toolcall.JSON(e.text))
+		})
 	})
 	const wordsAround = 2
 	at, found := p.phrases.first(v.Text, wordsAround)

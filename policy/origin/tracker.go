@@ -12,15 +12,26 @@ import (
 type Tracker struct {
 	inner     engine.Decider
 	workspace *engine.Workspace
-	ledgerOf  func(*engine.Memory) *Ledger
+	slotOf    func(*engine.Memory) *Slot
 	// kept is the workspace's call as of that serial, so that the ledgers of both modes share its texts.
 	kept   toolcall.Call
 	serial uint64
 }
 
-// Track wraps a decider. ledgerOf finds or starts the ledger in a session's own memory.
-func Track(inner engine.Decider, w *engine.Workspace, ledgerOf func(*engine.Memory) *Ledger) *Tracker {
-	return &Tracker{inner: inner, workspace: w, ledgerOf: ledgerOf}
+// Slot holds a ledger in a session's memory. In a replay, both modes hold the same one until they differ.
+type Slot struct{ Held *Ledger }
+
+// Ledger finds or starts it.
+func (s *Slot) Ledger() *Ledger {
+	if s.Held == nil {
+		s.Held = new(Ledger)
+	}
+	return s.Held
+}
+
+// Track wraps a decider. slotOf finds the slot in a session's own memory.
+func Track(inner engine.Decider, w *engine.Workspace, slotOf func(*engine.Memory) *Slot) *Tracker {
+	return &Tracker{inner: inner, workspace: w, slotOf: slotOf}
 }
 
 // Kept copies what a ledger reads of a call, whose texts may be parts of a buffer.
@@ -42,7 +53,7 @@ func (t *Tracker) call() *toolcall.Call {
 
 // Before takes a call that is asked about to be approved, until its end says otherwise.
 func (t *Tracker) Before(mode toolcall.Mode, state engine.State) (engine.Decision, time.Duration) {
-	ledger := t.ledgerOf(state.Own)
+	ledger := t.slotOf(state.Own).Ledger()
 	ledger.Begin(t.call())
 	decision, took := t.inner.Before(mode, state)
 	if mode != toolcall.Enforce || decision.Action != toolcall.Deny {
@@ -57,22 +68,30 @@ func (t *Tracker) After(
 ) (*engine.Outcome, engine.Redaction) {
 	outcome, redaction := t.inner.After(mode, state, before)
 	if mode != toolcall.Enforce || before.Action != toolcall.Deny {
-		t.end(t.ledgerOf(state.Own), mode == toolcall.Enforce && outcome.Withheld)
+		t.end(t.slotOf(state.Own).Ledger(), mode == toolcall.Enforce && outcome.Withheld)
 	}
 	return outcome, redaction
 }
 
 // Replay lets the inner decider share its work between the modes.
 func (t *Tracker) Replay(inMonitor, inEnforce engine.State) engine.Answer {
-	monitored, enforced := t.ledgerOf(inMonitor.Own), t.ledgerOf(inEnforce.Own)
+	monitored, enforced := t.slotOf(inMonitor.Own).Ledger(), t.slotOf(inEnforce.Own)
+	if enforced.Held == nil && monitored.calls == 0 {
+		enforced.Held = monitored
+	}
 	monitored.Begin(t.call())
-	enforced.Begin(t.call())
+	if enforced.Held != monitored {
+		enforced.Ledger().Begin(t.call())
+	}
 	answer := engine.Replay(t.inner, inMonitor, inEnforce)
+	if enforced.Held == monitored && answer.Enforce.Denied() {
+		enforced.Held = monitored.clone()
+	}
 	monitored.Run(t.call())
-	t.end(monitored, false)
-	if answer.Enforce.Action != toolcall.Deny {
-		enforced.Run(t.call())
-		t.end(enforced, answer.Enforce.Withheld)
+	monitored.End(t.call())
+	if enforced.Held != monitored && answer.Enforce.Action != toolcall.Deny {
+		enforced.Held.Run(t.call())
+		t.end(enforced.Held, answer.Enforce.Withheld)
 	}
 	return answer
 }

@@ -37,6 +37,9 @@ func Normal(kind Kind, written string) string {
 
 // Find calls found with each destination in the text, as it is written there.
 func Find(text string, found func(kind Kind, written string)) {
+	if len(text) < shortestAccount && !strings.ContainsAny(text, ".:") {
+		return
+	}
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
 		if len(word) >= shortestAccount || strings.ContainsAny(word, ".@/") {
 			inWord(word, found)

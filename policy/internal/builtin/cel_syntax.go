@@ -19,6 +19,7 @@ type celSyntax struct {
 	needs engine.Needs
 	// earlier is what it reads of the items of session.calls.
 	earlier history.Reads
+	// origins says that it reads session.origins, which needs no list of calls.
 	origins bool
 	// tools are patterns of names.
 	tools, arguments, constants []string
@@ -47,9 +48,7 @@ func (s *celSyntax) noteVariable(node ast.NavigableExpr) {
 		Arguments: name == "args", Time: name == "time",
 		Session: strings.HasPrefix(name, "session."), History: name == "session.calls",
 	})
-	if name == "session.origins" {
-		s.origins, s.needs = true, s.needs.Union(engine.Needs{Arguments: true, History: true})
-	}
+	s.origins = s.origins || name == "session.origins"
 	if name != "args" {
 		return
 	}

@@ -52,7 +52,7 @@ func (s *step) run(w *engine.Workspace, state engine.State) {
 // Start binds the rules to the workspace's reader, and warms them up.
 func (p *Policy) Start(w *engine.Workspace) engine.Decider {
 	if p.readsOrigins() {
-		return origin.Track(p.start(w), w, ledgerOf)
+		return origin.Track(p.start(w), w, originsOf)
 	}
 	return p.start(w)
 }
@@ -88,7 +88,7 @@ func (p *Policy) start(w *engine.Workspace) *decider {
 
 // readsHistory reports whether a check reads more of earlier calls than their cost.
 func (p *Policy) readsHistory() bool {
-	return slices.ContainsFunc(p.rules, func(r *rule) bool { return r.Options.needs().Session && !r.kind.scoped })
+	return slices.ContainsFunc(p.rules, func(r *rule) bool { return r.Options.needs().Session && r.kind == celType })
 }
 
 // sample has the characters that most calls are made of.

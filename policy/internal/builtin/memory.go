@@ -30,8 +30,8 @@ type recollection struct {
 	log *history.Log
 	// spending is nil unless a budget counts recorded costs.
 	spending *spending
-	// ledger is nil unless a rule asks where values came from.
-	ledger *origin.Ledger
+	// origins is empty unless a rule asks where values came from.
+	origins origin.Slot
 }
 
 // recollectionOf finds or starts a memory's recollection.
@@ -53,14 +53,9 @@ func logOf(m *engine.Memory) *history.Log {
 	return h.log
 }
 
-// ledgerOf finds or starts what tells the origins of a session's values.
-func ledgerOf(m *engine.Memory) *origin.Ledger {
-	h := recollectionOf(m)
-	if h.ledger == nil {
-		h.ledger = new(origin.Ledger)
-	}
-	return h.ledger
-}
+func originsOf(m *engine.Memory) *origin.Slot { return &recollectionOf(m).origins }
+
+func ledgerOf(m *engine.Memory) *origin.Ledger { return originsOf(m).Ledger() }
 
 func (p *Policy) readsOrigins() bool {
 	return len(optionsOf[*origins](p)) > 0 ||
@@ -89,8 +84,8 @@ const spendingFollows, ledgerFollows = -1, -2
 // The log, if there is one, is the rest.
 func (h *recollection) Save() []byte {
 	var out []byte
-	if h.ledger != nil {
-		out = h.ledger.AppendTo(record.AppendInts(out, ledgerFollows))
+	if h.origins.Held != nil {
+		out = h.origins.Held.AppendTo(record.AppendInts(out, ledgerFollows))
 	}
 	if h.spending != nil {
 		out = h.spending.appendTo(record.AppendInts(out, spendingFollows))
@@ -125,7 +120,7 @@ func (*Policy) Restore(saved []byte) (engine.History, error) {
 		if err != nil {
 			return nil, err
 		}
-		h.ledger, windows = ledger, in.Int()
+		h.origins.Held, windows = ledger, in.Int()
 	}
 	if windows == spendingFollows {
 		h.spending = new(spending)

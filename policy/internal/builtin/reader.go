@@ -32,8 +32,10 @@ type reader struct {
 	result     scan
 
 	// found has the destinations in the arguments.
-	found   []origin.Value
-	finding work
+	found          []origin.Value
+	finding        work
+	hasDestination bool
+	glancing       work
 
 	patterns []*pyre.Pattern
 	sieve    *pyre.Sieve
@@ -84,6 +86,7 @@ func (r *reader) follow(w *engine.Workspace) {
 func (r *reader) read(call *toolcall.Call) {
 	r.call, r.serial = call, 0
 	r.parsing.done, r.arguments.done, r.result.done, r.finding.done = false, false, false, false
+	r.glancing.done = false
 	r.converting.done = false
 }
 

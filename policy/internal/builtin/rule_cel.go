@@ -104,7 +104,9 @@ func parseCEL(_ *Policy, fields yamlfile.Map) options {
 	return c
 }
 
-func (c *expression) needs() engine.Needs { return c.syntax.needs }
+func (c *expression) needs() engine.Needs {
+	return c.syntax.needs.Union(engine.Needs{Arguments: c.syntax.origins, History: c.syntax.origins})
+}
 
 func (c *expression) title() string { return c.Reason }
 

@@ -69,6 +69,9 @@ func (d *destinations) bind(r *reader) check {
 		if r.call.Arguments == "" {
 			return finding{unknown: noArguments}
 		}
+		if d.Arguments == nil && !r.mayHaveDestination() {
+			return f
+		}
 		r.parsed().Leaves("", func(path string, leaf jsontree.Value) {
 			if leaf.Kind() != jsontree.Null && !d.admits(path, leaf.Text(), listed) {
 				f.codes, f.paths = codes, with(f.paths, strings.Clone(path))
@@ -76,6 +79,23 @@ func (d *destinations) bind(r *reader) check {
 		})
 		return f
 	}
+}
+
+// mayHaveDestination is false for most calls, which spares all rules on destinations their search.
+func (r *reader) mayHaveDestination() bool {
+	args := r.parsed()
+	r.once(&r.glancing, func() { r.hasDestination = hasDestination(args) })
+	return r.hasDestination
+}
+
+func hasDestination(v jsontree.Value) (found bool) {
+	if v.Kind() == jsontree.String {
+		destination.Find(v.Text(), func(destination.Kind, string) { found = true })
+	}
+	for item := range v.Items() {
+		found = found || hasDestination(item)
+	}
+	return found
 }
 
 func patternsAmong(entries []string) glob.Set {

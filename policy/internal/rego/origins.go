@@ -20,14 +20,14 @@ type tracing struct {
 
 // traced is such a policy's memory of a session.
 type traced struct {
-	ledger *origin.Ledger
-	inner  engine.Memory
+	slot  origin.Slot
+	inner engine.Memory
 }
 
 func tracedOf(m *engine.Memory) *traced {
 	t, ok := m.History().(*traced)
 	if !ok {
-		t = &traced{ledger: new(origin.Ledger)}
+		t = new(traced)
 		m.Keep(t)
 	}
 	return t
@@ -39,12 +39,12 @@ func (d *decider) trace(inner engine.Decider, w *engine.Workspace) engine.Decide
 		return inner
 	}
 	d.isRealTime = func() bool { return w.RealTime }
-	return origin.Track(&tracing{inner, d}, w, func(m *engine.Memory) *origin.Ledger { return tracedOf(m).ledger })
+	return origin.Track(&tracing{inner, d}, w, func(m *engine.Memory) *origin.Slot { return &tracedOf(m).slot })
 }
 
 func (t *tracing) Before(mode toolcall.Mode, state engine.State) (engine.Decision, time.Duration) {
 	memory := tracedOf(state.Own)
-	t.decider.ledger = memory.ledger
+	t.decider.ledger = memory.slot.Ledger()
 	return t.inner.Before(mode, engine.State{Own: &memory.inner, Shared: &memory.inner})
 }
 
@@ -71,12 +71,14 @@ func (d *decider) addOrigins(in *input, call *toolcall.Call) {
 	in.size += len(list)
 }
 
-func (t *traced) Save() []byte { return append(t.ledger.AppendTo(nil), t.inner.Save().History...) }
+func (t *traced) Save() []byte {
+	return append(t.slot.Ledger().AppendTo(nil), t.inner.Save().History...)
+}
 
 func restoreTraced(saved []byte) (engine.History, error) {
 	in := record.NewCursor(saved)
 	ledger, err := origin.Read(in)
-	t := &traced{ledger: ledger}
+	t := &traced{slot: origin.Slot{Held: ledger}}
 	if err != nil || !in.More() {
 		return t, err
 	}
