@@ -227,9 +227,9 @@ func (d *destinations) vouches() bool {
 		func(r *recipient) bool { return r.hits > r.misses && r.vouching.fields != nil })
 }
 
-// destinations writes the rule for one kind. It is a plain list where no request and no field could vouch for any.
+// destinations writes the rule for one kind. It is a plain list if the traffic has no requests and few results.
 func (f *file) destinations(s *section, d *destinations, reach reach) {
-	traces := s.hasSessions() && (s.hasRequests || d.vouches() || reach.isOpen)
+	traces := s.hasSessions() && (s.hasRequests || s.hasResults() || d.vouches())
 	if d.kind == origin.Name && !traces {
 		return
 	}
