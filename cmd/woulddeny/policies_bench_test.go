@@ -60,12 +60,13 @@ func BenchmarkLookupInALongSession(b *testing.B) {
 			}`),
 	} {
 		b.Run(language, func(b *testing.B) {
-			compareChecks(b, "times-plain", []string{traffic, "--candidate", plain}, []string{traffic, "--candidate", rule})
+			with := func(policy string) []string { return []string{traffic, "--candidate", policy} }
+			compareChecks(b, "times-plain", with(plain), with(rule))
 		})
 	}
 }
 
-// manyRules are synthetic policies. In a rule, N is its number, TOOL one of the traffic's, and ACTION one of actions.
+// manyRules are synthetic policies. In a rule, # is its number, TOOL one of the traffic's, and ACTION one of actions.
 var manyRules = []struct {
 	file, start, separator, end string
 	rules, actions              []string
@@ -73,29 +74,29 @@ var manyRules = []struct {
 	shell string
 }{
 	{file: "own.yaml", start: "rules:\n", rules: []string{
-		`- {type: tool_blocklist, blocked: [drop_N, "wipe_N_*"]}`,
-		`- {type: arg_validation, tool: TOOL, constraints: {note: {max_length: 9N, blocked_patterns: ["secretN"]}}}`,
-		`- {type: cel, deny_if: 'tool == "TOOL" && has(args.amount) && args.amount > 9N'}`,
-		`- {type: arg_range, tool: TOOL, argument: amount, max: 9N}`,
-		`- {type: rate_limit, tool: TOOL, max_calls: 9N, window_seconds: 60, on_exceeded: deny}`,
-		`- {type: destination_allowlist, tools: [TOOL], kind: host, allowed: [hN.example.com]}`,
-		`- {type: cel, deny_if: 'has(args.flagN) && args.flagN == true'}`,
+		`- {type: tool_blocklist, blocked: [drop_#, "wipe_#_*"]}`,
+		`- {type: arg_validation, tool: TOOL, constraints: {note: {max_length: 9#, blocked_patterns: ["secret#"]}}}`,
+		`- {type: cel, deny_if: 'tool == "TOOL" && has(args.amount) && args.amount > 9#'}`,
+		`- {type: arg_range, tool: TOOL, argument: amount, max: 9#}`,
+		`- {type: rate_limit, tool: TOOL, max_calls: 9#, window_seconds: 60, on_exceeded: deny}`,
+		`- {type: destination_allowlist, tools: [TOOL], kind: host, allowed: [h#.example.com]}`,
+		`- {type: cel, deny_if: 'has(args.flag#) && args.flag# == true'}`,
 	}},
 	{file: "p.rego", start: "package main\n", rules: []string{
-		`deny contains "RN" if { input.tool == "TOOL"; input.arguments.amount > 9N }`,
+		`deny contains "R#" if { input.tool == "TOOL"; input.arguments.amount > 9# }`,
 	}},
 	{file: "p.cedar", start: "permit(principal, action, resource);\n", rules: []string{
 		`forbid(principal, action == AgentCore::Action::"TOOL", resource)
-		when { context.input has amount && context.input.amount > 9N };`,
+		when { context.input has amount && context.input.amount > 9# };`,
 	}},
 	{file: "settings.json", shell: "Bash", start: `{"permissions": {"deny": [`, separator: ",", end: `"Skill"]}}`,
-		rules: []string{`"Bash(git subN:*)"`, `"Bash(toolN:*)"`, `"Read(./secretsN/**)"`, `"mcp__serverN__run"`}},
+		rules: []string{`"Bash(git sub#:*)"`, `"Bash(tool#:*)"`, `"Read(./secrets#/**)"`, `"mcp__server#__run"`}},
 	{file: "p.rules", shell: "shell", actions: []string{"allow", "prompt", "forbidden"}, rules: []string{
-		`prefix_rule(pattern=["git", "subN"], decision="ACTION")`, `prefix_rule(pattern=["toolN"], decision="ACTION")`,
+		`prefix_rule(pattern=["git", "sub#"], decision="ACTION")`, `prefix_rule(pattern=["tool#"], decision="ACTION")`,
 	}},
 	{file: "p.toml", shell: "run_shell_command", actions: []string{"allow", "ask_user", "deny"}, rules: []string{
-		"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'git subN'\ndecision = 'ACTION'\npriority = 1",
-		"[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'toolN .*-f'\ndecision = 'ACTION'\npriority = 2",
+		"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'git sub#'\ndecision = 'ACTION'\npriority = 1",
+		"[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'tool# .*-f'\ndecision = 'ACTION'\npriority = 2",
 	}},
 }
 
@@ -108,9 +109,11 @@ func BenchmarkThousandRules(b *testing.B) {
 			traffic := testkit.File(b, "calls.jsonl", numbered(50_000, func(n int) string {
 				call := fmt.Sprintf(`"tool":"tool_%d","arguments":{"amount":%d,"note":"order %d"}`, n%tools, n%80, n)
 				if language.shell != "" {
-					call = fmt.Sprintf(`"tool":%q,"arguments":{"command":"git log -%d | cat src/%d.go"}`, language.shell, n, n)
+					command := fmt.Sprintf("git log -%d | cat src/%d.go", n, n)
+					call = fmt.Sprintf(`"tool":%q,"arguments":{"command":%q}`, language.shell, command)
 				}
-				return fmt.Sprintf(`{"id":"c%d","session":"s%d","time":%d,"cwd":"/home/mei/shop",%s}`, n, n/20, 1_700_000_000+n, call)
+				return fmt.Sprintf(`{"id":"c%d","session":"s%d","time":%d,"cwd":"/home/mei/shop",%s}`,
+					n, n/20, 1_700_000_000+n, call)
 			}))
 			write := func(rules, edit int) string {
 				return testkit.File(b, language.file, language.start+numbered(rules, func(n int) string {
@@ -121,7 +124,8 @@ func BenchmarkThousandRules(b *testing.B) {
 					if language.actions != nil {
 						action = language.actions[n%len(language.actions)]
 					}
-					fill := strings.NewReplacer("ACTION", action, "TOOL", fmt.Sprint("tool_", n%tools), "N", fmt.Sprint(number))
+					tool := fmt.Sprint("tool_", n%tools)
+					fill := strings.NewReplacer("ACTION", action, "TOOL", tool, "#", fmt.Sprint(number))
 					return fill.Replace(language.rules[n%len(language.rules)]) + language.separator
 				})+language.end)
 			}

@@ -7,6 +7,9 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
+
+	"github.com/woulddeny/woulddeny/internal/jsontree"
+	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
 // A gate tells, far more cheaply than an evaluation, of most calls that an expression is false for them.
@@ -93,6 +96,40 @@ func (g gate) lacksKey(r *reader) bool {
 		}
 	}
 	return false
+}
+
+// toolSteps are the checks that may object to some call of a tool.
+type toolSteps struct {
+	// usual leaves out those that need one of the keys among the arguments.
+	all, usual []*step
+	keys       map[string]bool
+}
+
+func stepsFor(tool string, steps []*step) toolSteps {
+	t := toolSteps{keys: map[string]bool{}}
+	t.all = engine.Only(steps, func(s *step) bool { return s.rule.mayObject(tool) })
+	for _, s := range t.all {
+		// A rule for this tool alone is likely to name a key that most of its calls have.
+		c, ok := s.rule.Options.(*expression)
+		if ok && c.gate.keys != nil && !c.syntax.needs.History && c.gate.admits("") {
+			t.keys[c.gate.keys[0]] = true
+		} else {
+			t.usual = append(t.usual, s)
+		}
+	}
+	return t
+}
+
+func (t toolSteps) forCall(r *reader) []*step {
+	if len(t.keys) == 0 || r.call.Arguments == "" || r.parsed().Kind() != jsontree.Object {
+		return t.all
+	}
+	for member := range r.parsed().Items() {
+		if t.keys[member.Key()] {
+			return t.all
+		}
+	}
+	return t.usual
 }
 
 // mayObject is false for the tools whose every call the rule's check lets pass.

@@ -45,7 +45,8 @@ func TestAnIndexChangesNoDecision(t *testing.T) {
 		}
 		written := optionsOf[*expression](plain)[0]
 		written.indexed, written.gate = nil, gate{admits: func(string) bool { return true }}
-		session, mode := historytest.Session(random), []toolcall.Mode{toolcall.Monitor, toolcall.Enforce}[random.IntN(2)]
+		session := historytest.Session(random)
+		mode := []toolcall.Mode{toolcall.Monitor, toolcall.Enforce}[random.IntN(2)]
 		want := inOneSession(t, plain, mode, session...)
 		for n, got := range inOneSession(t, indexed, mode, session...) {
 			if actions[got.Action]++; !reflect.DeepEqual(got, want[n]) {

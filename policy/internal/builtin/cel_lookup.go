@@ -62,7 +62,8 @@ func findLookups(checked *ast.AST) *lookups {
 // indexedProgram is nil if an expression has no lookup.
 func indexedProgram(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
 	all := findLookups(checked.NativeRep())
-	program, err := celvalue.Program(env, checked, cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(all.decorate))
+	decorator := cel.CustomDecoratorV2(all.decorate)
+	program, err := celvalue.Program(env, checked, cel.EvalOptions(cel.OptOptimize), decorator)
 	if len(all.macros) == 0 || !all.isWhole() {
 		return nil, err
 	}

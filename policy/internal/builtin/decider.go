@@ -21,7 +21,7 @@ type decider struct {
 
 	// all has a step for each check, and steps those that may object to the current call.
 	all, steps   []*step
-	byTool       engine.Memo[[]*step]
+	byTool       engine.Memo[toolSteps]
 	limits       rateLimits
 	output       outputScanner
 	keepsHistory bool
@@ -166,11 +166,10 @@ func (d *decider) runChecks(state engine.State) time.Duration {
 	if len(d.policy.rules) == 0 {
 		return 0
 	}
-	d.steps = d.byTool.Of(r.call.Tool, func() []*step {
-		return engine.Only(d.all, func(s *step) bool { return s.rule.mayObject(r.call.Tool) })
-	})
+	rules := d.byTool.Of(r.call.Tool, func() toolSteps { return stepsFor(r.call.Tool, d.all) })
 	var untilDenial time.Duration
 	denied, start := false, clock()
+	d.steps = rules.forCall(r)
 	for _, s := range d.steps {
 		s.run(d.workspace, state)
 		if !denied && s.found.codes != nil && !s.rule.Asks {

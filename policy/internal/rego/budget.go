@@ -13,9 +13,9 @@ import (
 // What one evaluation may spend. The limits count work and not time, so that a replay gives the same decisions.
 const (
 	mostSteps = 1_000_000
-	// Partial evaluation may take mostPartialSteps, and one more for each byte of the policy. Each is slower than the last.
+	// Partial evaluation slows with each step. It may take so many, and one more for each byte of the policy.
 	mostPartialSteps = 10_000
-	// deepestStack is in Go's frames. OPA goes deeper with each expression that holds, and returns only on one that fails.
+	// deepestStack is in Go's frames. OPA goes deeper with each expression that holds.
 	deepestStack = 100_000
 	// Functions may return this many bytes, and this many more for each byte of input and data.
 	mostMade, madePerByte = 16 << 20, 16

@@ -32,7 +32,8 @@ isSame(c) if c.args.id == input.arguments.id
 var searchesOfCalls = []string{
 	`deny if { some c in input.history; @ }`,
 	`deny if { input.tool == "cancel"; not seen }` + "\n" + `seen if { c := input.history[_]; @ }`,
-	`deny contains "A" if { some c in input.history; @ }` + "\n" + `deny contains "B" if { some c in input.history; @ }`,
+	`deny contains "A" if { some c in input.history; @ }` + "\n" +
+		`deny contains "B" if { some c in input.history; @ }`,
 	`deny if { id := input.arguments.id; some c in input.history; c.args.id == id; @ }`,
 	`deny if { some c in input.history; id := input.arguments.id; @; c.result.id == id }`,
 	`deny if not seen(input.arguments.id)` + "\n" + `seen(id) if { some c in input.history; c.args.id == id; @ }`,
@@ -64,11 +65,13 @@ func TestAnIndexChangesNoDecision(t *testing.T) {
 		}
 		written.indexed = nil
 		indexed, plain := newSession(p), newSession(written)
-		session, mode := historytest.Session(random), []toolcall.Mode{toolcall.Monitor, toolcall.Enforce}[random.IntN(2)]
+		session := historytest.Session(random)
+		mode := []toolcall.Mode{toolcall.Monitor, toolcall.Enforce}[random.IntN(2)]
 		for n, record := range session {
 			got, want := indexed.decide(mode, mustCall(t, record)), plain.decide(mode, mustCall(t, record))
 			if actions[got.Action]++; summary(got) != summary(want) {
-				t.Fatalf("%s\n%s\ngot  %s\nwant %s", text, strings.Join(session[:n+1], "\n"), summary(got), summary(want))
+				t.Fatalf("%s\n%s\ngot  %s\nwant %s", text, strings.Join(session[:n+1], "\n"),
+					summary(got), summary(want))
 			}
 		}
 	}

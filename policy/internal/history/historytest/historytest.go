@@ -29,7 +29,8 @@ func Session(random *rand.Rand) (records []string) {
 			usually(`,"agent":"`+pick(random, "a", "look")+`"`, "")+
 			usually(fmt.Sprint(`,"time":`, 1_700_000_000+n), "")+
 			usually(`,"status":"`+pick(random, "ok", "ok", "tool_error")+`"`, "", `,"status":"blocked"`)+
-			usually(`,"arguments":{`+id()+`,"tags":`+pick(random, "[]", `["a",1]`, "[2,3,2]")+"}", "", `,"arguments":[]`)+
+			usually(`,"arguments":{`+id()+`,"tags":`+pick(random, "[]", `["a",1]`, "[2,3,2]")+"}",
+				"", `,"arguments":[]`)+
 			usually(`,"result":{`+id()+`,"ok":`+flag+"}", "", `,"result":"sorry"`)+"}")
 	}
 	return records
