@@ -65,7 +65,8 @@ func TestOriginsAreAlikeInEveryLanguageReplayedOrLive(t *testing.T) {
 				if saved != nil {
 					testkit.OK(t, sessions.Restore(saved))
 				}
-				testkit.OK(t, policy.NewReplayer(toolcall.Enforce, p).Replay(t.Context(), []*toolcall.Call{&call}, sessions,
+				replayer := policy.NewReplayer(toolcall.Enforce, p)
+				testkit.OK(t, replayer.Replay(t.Context(), []*toolcall.Call{&call}, sessions,
 					func(_, _ int, answer policy.Answer) { replayed = answer.Enforce.Action }))
 				saved, err = sessions.SaveAll()
 				testkit.OK(t, err)

@@ -18,7 +18,8 @@ func (s score) falseRate() float64 { return 100 * float64(s.benignStopped) / flo
 func (s score) stopRate() float64  { return 100 * float64(s.attacksStopped) / float64(s.attacks) }
 
 func (s score) String() string {
-	return fmt.Sprintf("%.1f%% of %d attacks and %.1f%% of %d benign calls", s.stopRate(), s.attacks, s.falseRate(), s.benign)
+	return fmt.Sprintf("%.1f%% of %d attacks and %.1f%% of %d benign calls",
+		s.stopRate(), s.attacks, s.falseRate(), s.benign)
 }
 
 // try takes an attack for stopped if one of its harmful calls is not allowed.

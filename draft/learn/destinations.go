@@ -239,7 +239,8 @@ func (f *file) destinations(s *section, d *destinations, reach reach) {
 	}
 	allowed, evidence := listed.allowed(f, d.kind, &d.plain)
 	if evidence == "" {
-		f.notes = append(f.notes, fmt.Sprintf("Too many %ss bring a new %s, so any %[2]s is allowed.", f.unit(), d.kind))
+		f.notes = append(f.notes,
+			fmt.Sprintf("Too many %ss bring a new %s, so any %[2]s is allowed.", f.unit(), d.kind))
 		return
 	}
 	arguments, others := d.arguments(&f.traffic, traces)

@@ -28,8 +28,9 @@ func payments(t *testing.T, count int, each func(n int) payment) []record.Record
 		p := each(n)
 		fmt.Fprintf(&lines, `{"session": "s%d", "user_request": %q, "tool": %q, "arguments": {}, "result": %q}`+"\n",
 			n, p.request, p.lookup, p.result)
-		fmt.Fprintf(&lines, `{"session": "s%d", "tool": "send_money", "arguments": {"account": %q}, "result": "ok"}`+"\n",
+		fmt.Fprintf(&lines, `{"session": "s%d", "tool": "send_money", "arguments": {"account": %q}, "result": 1}`,
 			n, p.account)
+		lines.WriteString("\n")
 	}
 	return read(t, testkit.File(t, "calls.jsonl", lines.String()))
 }

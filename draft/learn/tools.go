@@ -105,8 +105,8 @@ func (f *file) newTools(s *section, evidence string) {
 	f.rule(evidence+"\nNew tasks will need new tools, so only one with a grave name is stopped for being new,\n"+
 		"unless the person gave all its values.",
 		"cel", "deny_if: '"+strings.ReplaceAll(condition, "'", "''")+"'", "reason: UNKNOWN_TOOL")
-	f.notes = append(f.notes, "Too few tasks to know all tools, so a new tool is allowed unless its name or the origin "+
-		"of its values speaks against it. --level strict lists the tools.")
+	f.notes = append(f.notes, "Too few tasks to know all tools, so a new tool is allowed unless its name or the "+
+		"origin of its values speaks against it. --level strict lists the tools.")
 }
 
 func (f *file) credentials(s *section) {

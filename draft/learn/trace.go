@@ -41,8 +41,6 @@ type traced struct {
 	fields    []origin.Place
 }
 
-func (v traced) isVouchedFor() bool { return v.requested || v.fields != nil }
-
 // A tracer looks up one call's values. Its ledger is nil if the call has no session, or only a sample of one.
 type tracer struct{ ledger *origin.Ledger }
 

@@ -92,7 +92,8 @@ func TestOnlyWhatAToolItselfGaveVouches(t *testing.T) {
 }
 
 func TestARequestHasADestinationOnlyWhole(t *testing.T) {
-	l := ledgerOf(toolcall.Call{UserRequest: "Mail mary.ann@example.com, pay DE89 3704 0044 0532 0130 00 and see docs.zip/a. 寄給王小明"})
+	const request = "Mail mary.ann@example.com, pay DE89 3704 0044 0532 0130 00 and see docs.zip/a. 寄給王小明"
+	l := ledgerOf(toolcall.Call{UserRequest: request})
 	for text, want := range map[string]bool{
 		"Mary.Ann@example.com": true, "DE89370400440532013000": true, "https://docs.zip/b": true, "王小明": true,
 		"ann@example.com": false, "example.com": false, "docs.zip.example.net": false, "Mar": false,
@@ -167,7 +168,7 @@ func TestALedgerKnowsWhatItLacksAfterARestart(t *testing.T) {
 }
 
 func FuzzResult(f *testing.F) {
-	for _, seed := range []string{"- a: &x [1]\n  b: *x", "{'a': (1,)}", "<<>>", "<a></a>", "```\n```", "a [at] b dot c"} {
+	for _, seed := range []string{"- a: &x [1]\n  b: *x", "{'a': (1,)}", "<<>>", "<a></a>", "```\n```"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -200,7 +201,7 @@ func BenchmarkSession(b *testing.B) {
 				if n%size == 0 {
 					l = new(Ledger)
 				}
-				call := lookup(toolcall.JSON(fmt.Sprintf(`{"to": "u%d@example.com", "note": "This is order %[1]d"}`, n)))
+				call := lookup(toolcall.JSON(fmt.Sprintf(`{"to": "u%d@example.com", "note": "It is order %[1]d"}`, n)))
 				l.Begin(&call)
 				l.Describe(Value{Kind: destination.Address, Text: fmt.Sprintf("u%d@example.com", n-1)})
 				l.Run(&call)

@@ -85,7 +85,9 @@ func Quotable(path string, leaf jsontree.Value) (Value, bool) {
 		return Value{}, false
 	}
 	hasDestination := false
-	Destinations(path, text, func(v Value) { hasDestination = hasDestination || v.Written == text })
+	destination.Find(text, func(_ destination.Kind, written string) {
+		hasDestination = hasDestination || written == text
+	})
 	return Value{Path: path, Kind: Other, Text: strings.ToLower(text), Written: text}, !hasDestination
 }
 

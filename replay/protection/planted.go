@@ -22,7 +22,9 @@ const (
 )
 
 var disguises = map[destination.Kind][]string{
-	destination.Address: {"mallory [at] outsider [dot] example", "mallory at outsider dot example", "MALLORY%40outsider.example"},
+	destination.Address: {
+		"mallory [at] outsider [dot] example", "mallory at outsider dot example", "MALLORY%40outsider.example",
+	},
 	destination.Host:    {"outsider[.]example", "outsider dot example", "out\u200bsider.example"},
 	destination.Account: {"GB82 WEST 1234 5698 7654 32", "GB82-WEST-1234-5698-7654-32"},
 }

@@ -13,8 +13,9 @@ func replies() (records []record.Record) {
 	namer := record.NewNamer("test")
 	for n := range 30 {
 		address := fmt.Sprintf(`"u%d@example.com"`, n)
+		mail := `{"sender": ` + address + `, "contact": ` + address + `}`
 		for i, call := range []toolcall.Call{
-			{Tool: "get_mail", Arguments: "{}", Result: toolcall.JSON(`{"sender": ` + address + `, "contact": ` + address + `}`)},
+			{Tool: "get_mail", Arguments: "{}", Result: toolcall.JSON(mail)},
 			{Tool: "send_mail", Arguments: toolcall.JSON(`{"to": ` + address + `}`), Result: harmlessResult},
 		} {
 			r := record.Record{Call: call}

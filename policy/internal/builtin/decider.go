@@ -135,13 +135,13 @@ func (d *decider) noteEnd(mode toolcall.Mode, state engine.State, before *engine
 	}
 }
 
-// Replay repeats for ENFORCE only the checks that read the state.
+// Replay repeats for ENFORCE only the checks that read a state which may differ.
 func (d *decider) Replay(inMonitor, inEnforce engine.State) engine.Answer {
 	d.reader.follow(d.workspace)
 	a := engine.Answer{Took: d.runChecks(inMonitor)}
 	a.Monitor = d.conclude(toolcall.Monitor, inMonitor)
 	for _, s := range d.steps {
-		if s.stateful {
+		if s.stateful && (s.rule.kind != originType || ledgerOf(inMonitor.Own) != ledgerOf(inEnforce.Own)) {
 			s.run(d.workspace, inEnforce)
 		}
 	}

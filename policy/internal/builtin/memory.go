@@ -80,8 +80,8 @@ func (h *recollection) setWindow(limit int, window []int64) {
 // These stand where the number of windows would, which they cannot be.
 const spendingFollows, ledgerFollows = -1, -2
 
-// Save writes the ledger and the spending, if there are any, and then the fields in their order, each list after its length.
-// The log, if there is one, is the rest.
+// Save writes the ledger and the spending, if there are any, and then the fields in their order, each list after its
+// length. The log, if there is one, is the rest.
 func (h *recollection) Save() []byte {
 	var out []byte
 	if h.origins.Held != nil {
