@@ -67,7 +67,7 @@ func (l *rules) Finish() (*Result, error) {
 	expected := l.expected()
 	caveat := "Sessions that repeat a request count as one task."
 	if !l.pooled.hasRequests {
-		caveat = "No requests were recorded, so not all sessions that repeat a task can be told; new tasks may see more."
+		caveat = "No requests were recorded, so repeats of a task may count as new; new tasks may see more."
 	}
 	notes := []string{l.source(), fmt.Sprintf(
 		"On new %ss like these, expect it to %s %s of the calls, and at most %s (95%% bound, leaving out one "+
