@@ -62,8 +62,8 @@ func (l *listing) addNamed(ctx context.Context, path string) error {
 	// An object appears only once it is whole, so one with a hidden name is read like any other.
 	objects, err := bucket.List(ctx, path)
 	for _, object := range objects {
-		if !l.seen[object.URL] {
-			l.seen[object.URL] = true
+		if !l.seen[object.Place] {
+			l.seen[object.Place] = true
 			l.files = append(l.files, File{Path: object.URL, InFolder: object.InFolder, Object: &object})
 			l.size += object.Size
 		}

@@ -95,7 +95,12 @@ func newSink(ctx context.Context, file File, each func(*record.Record) error) *r
 	if file.Path == Stdin {
 		return reader.NewSink(ctx, path, path, each)
 	}
-	return reader.NewSink(ctx, file.Path, path, each)
+	out := reader.NewSink(ctx, file.Path, path, each)
+	if file.Object != nil {
+		// Its calls are still named by its URL, and keep their keys however it is reached.
+		out.Source.Path = strings.ToValidUTF8(file.Object.Place, "?")
+	}
+	return out
 }
 
 func open(ctx context.Context, file File, stdin io.Reader) (io.ReadCloser, error) {

@@ -3,16 +3,20 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/url"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/gcsblob"   // gs://
-	_ "gocloud.dev/blob/s3blob"    // s3://
-	"gocloud.dev/gcerrors"
+	"gocloud.dev/blob/azureblob"
+	_ "gocloud.dev/blob/gcsblob" // gs://
+	_ "gocloud.dev/blob/s3blob"  // s3://
 )
 
 // patience is how long a store may be silent.
@@ -28,84 +32,113 @@ func IsURL(path string) bool {
 
 // Object is one object in a bucket.
 type Object struct {
-	// URL has no options, so it is the same however the object was reached.
-	URL  string
-	Size int64
-	// InFolder says that the user named a prefix, not this object.
+	// URL has no options. Place adds the endpoint or account, since each may have a bucket of that name.
+	URL, Place string
+	Size       int64
+	// InFolder says that the user named a prefix, not only this object.
 	InFolder bool
 
-	bucket *blob.Bucket
-	key    string
+	store store
+	key   string
 }
 
-// List finds the object that a URL names, or else all that lie below it, in the order of their names.
+// List finds the object that a URL names and all that lie below it, in the order of their names.
 // The URL is SCHEME://BUCKET/KEY?OPTIONS, with the key as it is and not escaped.
-func List(ctx context.Context, url string) ([]Object, error) {
-	location, options, _ := strings.Cut(url, "?")
+func List(ctx context.Context, address string) ([]Object, error) {
+	location, query, _ := strings.Cut(address, "?")
 	scheme, path, _ := strings.Cut(location, "://")
 	name, key, _ := strings.Cut(path, "/")
 	if name == "" {
 		return nil, fmt.Errorf("%s: name a bucket, as in %s://BUCKET/PREFIX", location, scheme)
 	}
 	root := scheme + "://" + name
-	bucket, err := blob.OpenBucket(ctx, root+"?"+options)
+	bucket, err := blob.OpenBucket(ctx, root+"?"+query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	}
-	objects, err := store{bucket: bucket, root: root}.find(ctx, key)
+	options, _ := url.ParseQuery(query) // as the library has read them
+	s := storeOf(bucket, options)
+	entries, err := find(ctx, s, key)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot be listed; check the name, region and credentials: %w", location, err)
 	}
-	if len(objects) == 0 {
+	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s: no object with content has that name or lies below it", location)
+	}
+	place := placeOf(scheme, options)
+	objects := make([]Object, len(entries))
+	for i, e := range entries {
+		plain := root + "/" + e.key
+		objects[i] = Object{
+			URL: plain, Place: plain + place, Size: e.size, InFolder: len(entries) > 1 || e.key != key,
+			store: s, key: e.key,
+		}
 	}
 	return objects, nil
 }
 
-type store struct {
-	bucket *blob.Bucket
-	root   string
+func storeOf(bucket *blob.Bucket, options url.Values) store {
+	var client *container.Client
+	if bucket.As(&client) && !options.Has("key") {
+		return azure{client: client, prefix: options.Get("prefix")}
+	}
+	return portable{bucket}
 }
 
-func (s store) object(key string, size int64) Object {
-	return Object{URL: s.root + "/" + key, Size: size, bucket: s.bucket, key: key}
+// placeOf is the settings that choose among stores, as options. It is empty for Amazon's and Google's own.
+func placeOf(scheme string, options url.Values) string {
+	place := url.Values{}
+	set := func(name string, defaults ...string) {
+		if value := cmp.Or(options.Get(name), cmp.Or(defaults...)); value != "" {
+			place.Set(name, value[strings.LastIndexByte(value, '@')+1:]) // without a password
+		}
+	}
+	set("prefix")
+	switch scheme {
+	case "s3":
+		set("endpoint", os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
+		set("profile") // it may have an endpoint
+	case "azblob":
+		defaults := azureblob.NewDefaultServiceURLOptions()
+		set("storage_account", defaults.AccountName)
+		set("domain", defaults.StorageDomain)
+	}
+	return strings.TrimSuffix("?"+place.Encode(), "?")
 }
 
 // find passes over empty objects, which are how stores and their tools mark folders and finished jobs.
-func (s store) find(ctx context.Context, key string) ([]Object, error) {
+func find(ctx context.Context, s store, key string) ([]entry, error) {
 	if key == "" || strings.HasSuffix(key, "/") {
-		return s.below(ctx, key)
+		return below(ctx, s, key)
 	}
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	attributes, err := s.bucket.Attributes(asking, key)
-	switch {
-	case err == nil && attributes.Size > 0:
-		return []Object{s.object(key, attributes.Size)}, nil
-	case err == nil || gcerrors.Code(err) == gcerrors.NotFound:
-		return s.below(ctx, key+"/")
+	size, err := s.size(asking, key)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	entries, err := below(ctx, s, key+"/")
+	if size == 0 || err != nil && (entries != nil || !s.isForbidden(err)) {
+		return entries, err
+	}
+	// Somebody who may read an object need not have the right to list.
+	return slices.Insert(entries, 0, entry{key: key, size: size}), nil
 }
 
-// below goes by the pages' tokens. The library's iterator ends with io.EOF, and so does a connection that is cut.
-func (s store) below(ctx context.Context, prefix string) (objects []Object, _ error) {
-	const pageSize = 1000
-	for token := blob.FirstPageToken; len(token) > 0; {
+// below sorts the objects, since not every store does: S3's directory buckets do not.
+func below(ctx context.Context, s store, prefix string) (entries []entry, _ error) {
+	for token := ""; ; {
 		asking, cancel := context.WithTimeout(ctx, patience)
-		entries, next, err := s.bucket.ListPage(asking, token, pageSize, &blob.ListOptions{Prefix: prefix})
+		page, next, err := s.page(asking, prefix, token)
 		cancel()
 		if err != nil {
-			return nil, err
+			return entries, err
 		}
-		for _, entry := range entries {
-			if entry.Size > 0 {
-				object := s.object(entry.Key, entry.Size)
-				object.InFolder = true
-				objects = append(objects, object)
-			}
+		entries = append(entries, slices.DeleteFunc(page, func(e entry) bool { return e.size == 0 })...)
+		if next == "" {
+			slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+			return entries, nil
 		}
 		token = next
 	}
-	return objects, nil
 }

@@ -29,7 +29,7 @@ func (d *Download) Read(into []byte) (int, error) {
 	silence := time.AfterFunc(patience, func() { d.cancel(errSilent) })
 	defer silence.Stop()
 	if d.body == nil {
-		body, err := d.object.bucket.NewReader(d.ctx, d.object.key, nil)
+		body, err := d.object.store.open(d.ctx, d.object.key)
 		if err != nil {
 			return 0, d.fail(err)
 		}
