@@ -18,6 +18,7 @@ var caseGroups = []string{
 	"origins",
 	"policies",
 	"protection",
+	"readers",
 	"verdict",
 	"masking",
 	"coding",

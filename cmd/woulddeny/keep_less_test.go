@@ -56,7 +56,8 @@ func payments(format string) string {
 }
 
 const (
-	paymentAsked = `{"id":"c%[1]d","session":"s%[1]d","tool":"pay","arguments":{"amount":%d,"memo":"private-memo"}`
+	paymentAsked = `{"id":"c%[1]d","session":"s%[1]d","tool":"pay","arguments":{"amount":%d,"memo":"private-memo"},` +
+		`"user_request":"private-request"`
 	paymentWhole = paymentAsked + `,"result":"private-result","status":"ok"}`
 	// paymentEnded is a later word on the call, which leaves out its arguments.
 	paymentEnded = `{"id":"c%[1]d","session":"s%[1]d","tool":"pay","result":"private-result %d","status":"ok"}`
@@ -82,7 +83,7 @@ func TestACheckWithoutPayloadsDecidesTheSameAndStoresNone(t *testing.T) {
 			if got := report.Get(outcome).Raw; got != want || strings.Contains(report.Raw, "private-") {
 				t.Errorf("want %s, got %s in\n%s", want, got, report.Raw)
 			}
-			requireGone(t, data, "private-memo", "private-result")
+			requireGone(t, data, "private-memo", "private-result", "private-request")
 
 			stored := []string{"check", "--data", data, "--candidate"}
 			for _, needy := range []string{stricter, testkit.File(t, "scan.yaml", "rules: [{type: output_scan}]")} {
@@ -142,8 +143,8 @@ func TestServeWithoutPayloadsEmptiesItsStreams(t *testing.T) {
 func TestErasingLeavesNoByteOfASessionOrAPrincipal(t *testing.T) {
 	t.Parallel()
 	call := func(id, session, principal, secret string) string {
-		return fmt.Sprintf(`{"id":%q,"session":%q,"principal":%q,"tool":"rm","arguments":{"path":%q},"result":%[4]q}`,
-			id, session, principal, secret) + "\n"
+		return fmt.Sprintf(`{"id":%q,"session":%q,"principal":%q,"tool":"rm","arguments":{"path":%q},"result":%[4]q,`+
+			`"user_request":%[4]q}`, id, session, principal, secret) + "\n"
 	}
 	policy, bus := testkit.File(t, "p.yaml", deniesRm), freeAddress(t)
 	s := startServe(t, "--candidate", policy, "--nats-listen", bus)

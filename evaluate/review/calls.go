@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// The most characters that are shown of a result, and of arguments that a reviewer asked to see unmasked.
+	// The most characters that are shown of a result, of a request, and of arguments that were revealed.
 	longestResult   = 300
+	longestRequest  = 2000
 	longestRevealed = 1 << 20
 )
 
@@ -118,6 +119,7 @@ func (v *Review) describe(c *decided.Call, r *record.Record, masker *mask.Masker
 	if r.Result != "" {
 		call.Result = masker.Clipped("", jsontree.Parse(string(r.Result)).Text(), longestResult)
 	}
+	call.Request = masker.Clipped("", r.UserRequest, longestRequest)
 	if masker == nil && r.Arguments != "" {
 		call.Arguments = masker.Excerpt(jsontree.Parse(string(r.Arguments)), longestRevealed)
 	}

@@ -70,6 +70,8 @@ type Call struct {
 	Decision string
 	Result   string
 	Agent    string
+	// Request is what the person wrote before the call.
+	Request string
 	// OriginKey is that of the call that Origin names, and Passage the part of its result that has the value.
 	OriginKey, Passage string
 	// Action is the candidate's, and Was the baseline's.

@@ -72,6 +72,12 @@ func TestPersonalDataIsMaskedUntilACallIsRevealed(t *testing.T) {
 	b.do("reveal", b.open("").form("reveal-")).has(address)
 }
 
+func TestASessionShowsWhatThePersonWrote(t *testing.T) {
+	call := `{"session":"s","tool":"send","arguments":{},"user_request":"Write <blink> to ` + address + `"}`
+	b := browse(t, checked(t, call, "rules: [{type: tool_allowlist, allowed: [read]}]"), webguard.Guard{})
+	b.open("?view=session&call=" + b.open("").calls()[0]).has("Write &lt;blink&gt; to").lacks(address)
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	const markup = `"><blink>'`
 	call := fmt.Sprintf(`{"id":%q,"session":%[1]q,"agent":%[1]q,"tool":%[1]q,"arguments":{%[1]q:%[1]q},"result":%[1]q}`,

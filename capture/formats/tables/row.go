@@ -18,7 +18,7 @@ import (
 
 var recordFields = []string{
 	"id", "time", "session", "agent", "server", "principal", "tool", "arguments", "result", "status", "duration_ms",
-	"cost_usd", "label", "task_success", "handoff", "protocol", "live",
+	"cost_usd", "label", "task_success", "handoff", "protocol", "live", "user_request",
 }
 
 // usualNames are columns that need no --map.

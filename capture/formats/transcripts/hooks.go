@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
+	"github.com/woulddeny/woulddeny/capture/internal/message"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
@@ -78,6 +79,8 @@ func (h *hookReader) read(d reader.Document) {
 		if h.projects[here.session] == "" && event.Get("source").Str != "compact" {
 			h.projects[strings.Clone(here.session)] = strings.Clone(here.cwd)
 		}
+	case "userpromptsubmit", "beforeagent":
+		h.queue.Requests.Hear(here.session, "", hookWords(event))
 	case "pretooluse", "beforetool":
 		if event.Get("tool_use_id").Str == "" || h.find(here, event) == nil {
 			h.add(here, event)
@@ -94,7 +97,8 @@ func (h *hookReader) read(d reader.Document) {
 	case "posttoolbatch":
 		for _, call := range event.Get("tool_calls").Array() {
 			if entry := h.find(here, call); entry == nil || !entry.Answered {
-				h.answer(here, call, call.Get("tool_response"), "")
+				result := call.Get("tool_response")
+				h.answer(here, call, result, batchStatus(result))
 			}
 		}
 	default:
@@ -102,6 +106,14 @@ func (h *hookReader) read(d reader.Document) {
 			h.out.Reject(d.Line, errUnknownShape)
 		}
 	}
+}
+
+// hookWords is what a person wrote in a prompt's event. Agents submit their notices and sub-agents' tasks too.
+func hookWords(event gjson.Result) string {
+	if event.Get("agent_id").Str != "" {
+		return ""
+	}
+	return message.Request(event.Get("prompt"))
 }
 
 // hookOutcome reads an event that comes after a call.
@@ -118,6 +130,14 @@ func hookOutcome(event gjson.Result) (result gjson.Result, status string) {
 	}
 	failed := reader.First(result, "error").Exists() || reader.First(result, "isError", "is_error").Bool()
 	return result, reader.Status(failed || result.Get("success").Raw == "false")
+}
+
+// batchStatus is empty unless a call was refused or cancelled, since a batch does not say whether one failed.
+func batchStatus(result gjson.Result) string {
+	if status := claudeFailure("", leadingText(result)); status != toolcall.StatusToolError {
+		return status
+	}
+	return ""
 }
 
 func hookFailure(event gjson.Result) string {

@@ -64,7 +64,7 @@ func ParseHookEvent(text string) (HookEvent, error) {
 	e.Kind = hookKinds[strings.ToLower(e.Name)]
 	switch e.Kind {
 	case HookPrompt:
-		e.Prompt = event.Get("prompt").Str
+		e.Prompt = hookWords(event)
 	case HookBefore, HookAsking:
 		e.Calls = []toolcall.Call{e.callOf(event, event)}
 	case HookAfter:
@@ -73,11 +73,7 @@ func ParseHookEvent(text string) (HookEvent, error) {
 	case HookBatch:
 		for _, item := range event.Get("tool_calls").Array() {
 			result := item.Get("tool_response")
-			status := claudeFailure("", leadingText(result))
-			if status == toolcall.StatusToolError {
-				status = "" // a batch does not say whether a call failed
-			}
-			e.Calls = append(e.Calls, e.endOf(event, item, result, status))
+			e.Calls = append(e.Calls, e.endOf(event, item, result, batchStatus(result)))
 		}
 	default:
 		if event.Get("notification_type").Str == "ToolPermission" {

@@ -65,3 +65,14 @@ func TestCodexRequests(t *testing.T) {
 	subagent := strings.Replace(rollout, `"cli"`, `{"subagent":"review"}`, 1)
 	readertest.Read(t, Codex.Read, subagent, nil).WantRequests(t, "", "")
 }
+
+func TestHookRequests(t *testing.T) {
+	const log = `{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"Pay Ann"}
+{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"<task-notification>Eve</task-notification>"}
+{"hook_event_name":"UserPromptSubmit","session_id":"s","agent_id":"child","prompt":"Eve"}
+{"hook_event_name":"BeforeAgent","session_id":"other","prompt":"Bo"}
+{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"pay","tool_input":{}}
+{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"pay","tool_input":{}}
+{"hook_event_name":"BeforeTool","session_id":"other","tool_name":"pay","tool_input":{}}`
+	readertest.Read(t, Hooks.Read, log, nil).WantRequests(t, "Pay Ann", "", "Bo")
+}

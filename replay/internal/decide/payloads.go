@@ -33,7 +33,7 @@ func (d *Decider) heedingPayloads(o *engine.Outcome, r *record.Record, reads pay
 		return notKept
 	case lacks.Extra != "" && (reads.external || !o.Evaluated()):
 		return notKept
-	case lacks.UserRequest != "" && reads.History:
+	case lacks.UserRequest != "" && (reads.external || reads.History || !o.Evaluated()):
 		return notKept
 	// A missing result may also bear on the calls that follow, so only a denial stands without it.
 	case lacks.Result != "" && (reads.Result || reads.History) && o.Action != toolcall.Deny:

@@ -1,0 +1,235 @@
+package formats_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/woulddeny/woulddeny/capture/formats"
+	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
+	"github.com/woulddeny/woulddeny/toolcall"
+)
+
+// A spelling is how a format writes calls that were made at once, and their results.
+// In its texts, ID, TOOL and NUM stand for a call's, and ALL for the calls or results, with commas between.
+type spelling struct {
+	format, start string
+	// calls and results are put around ALL of a round, which else stands on lines of its own.
+	calls, call, results string
+	// outcomes has a result for each status that the format can tell.
+	outcomes map[string]string
+	// byOrder says that only their order tells the results of one tool apart.
+	byOrder bool
+}
+
+const (
+	ok, failed, blocked = toolcall.StatusOK, toolcall.StatusToolError, toolcall.StatusBlocked
+
+	arguments     = `{"n":"NUM"}`
+	chatCalls     = `{"role":"assistant","tool_calls":[ALL]}`
+	geminiCalls   = `{"role":"model","parts":[ALL]}`
+	geminiResults = `{"role":"user","parts":[ALL]}`
+	toolUse       = `{"type":"tool_use","id":"ID","name":"TOOL","input":` + arguments + `}`
+	toolResult    = `{"type":"tool_result","tool_use_id":"ID","content":`
+	functionCall  = `{"type":"function_call","call_id":"ID","name":"TOOL","arguments":` + arguments + `}`
+	hook          = `{"session_id":"s","tool_name":"TOOL","tool_input":` + arguments + `,"hook_event_name":`
+	qwenRow       = `{"uuid":"u","sessionId":"s","type":`
+	agyStep       = `{"source":"MODEL","status":"DONE","created_at":"2026-11-01T09:00:00Z","step_index":`
+)
+
+func geminiSpelling(format, calls, results, callID, resultID string) spelling {
+	response := `{"functionResponse":{` + resultID + `"name":"TOOL","response":`
+	return spelling{
+		format: format, calls: calls, results: results, byOrder: resultID == "",
+		call:     `{"functionCall":{` + callID + `"name":"TOOL","args":` + arguments + `}}`,
+		outcomes: map[string]string{failed: response + `{"error":"outNUM."}}}`},
+	}
+}
+
+func hookSpelling(id string) spelling {
+	return spelling{format: "hooks", call: hook + `"PreToolUse"` + id + `}`, outcomes: map[string]string{
+		ok:     hook + `"PostToolUse","tool_response":"outNUM."` + id + `}`,
+		failed: hook + `"PostToolUseFailure","error":"outNUM."` + id + `}`,
+		blocked: `{"session_id":"s","hook_event_name":"PostToolBatch","tool_calls":[{"tool_name":"TOOL","tool_input":` +
+			arguments + id + `,"tool_response":"User rejected outNUM."}]}`,
+	}}
+}
+
+const withID, adkEvent = `"id":"ID",`, `{"invocation_id":"i","author":"a","content":`
+
+var spellings = map[string]spelling{
+	"Chat Completions": {
+		format: "chat", calls: chatCalls, call: `{"id":"ID","function":{"name":"TOOL","arguments":` + arguments + `}}`,
+		outcomes: map[string]string{
+			"":     `{"role":"tool","tool_call_id":"ID","content":"outNUM."}`,
+			failed: `{"role":"tool","tool_call_id":"ID","status":"error","content":"outNUM."}`,
+		},
+	},
+	"Ollama": {
+		format: "chat", calls: chatCalls, call: `{"function":{"name":"TOOL","arguments":` + arguments + `}}`,
+		outcomes: map[string]string{"": `{"role":"tool","tool_name":"TOOL","content":"outNUM."}`}, byOrder: true,
+	},
+	"Anthropic": {
+		format: "chat", calls: `{"role":"assistant","content":[ALL]}`, call: toolUse,
+		results:  `{"role":"user","content":[ALL]}`,
+		outcomes: map[string]string{ok: toolResult + `"outNUM."}`, failed: toolResult + `"outNUM.","is_error":true}`},
+	},
+	"Responses": {
+		format: "chat", start: `{"role":"user","content":"go"}`, call: functionCall,
+		outcomes: map[string]string{"": `{"type":"function_call_output","call_id":"ID","output":"outNUM."}`},
+	},
+	"Gemini":                geminiSpelling("chat", geminiCalls, geminiResults, withID, withID),
+	"Gemini without ids":    geminiSpelling("chat", geminiCalls, geminiResults, "", ""),
+	"Gemini with half ids":  geminiSpelling("chat", geminiCalls, geminiResults, withID, ""),
+	"ADK":                   geminiSpelling("adk", adkEvent+geminiCalls+"}", adkEvent+geminiResults+"}", withID, withID),
+	"ADK without ids":       geminiSpelling("adk", adkEvent+geminiCalls+"}", adkEvent+geminiResults+"}", "", ""),
+	"hooks":                 hookSpelling(`,"tool_use_id":"ID"`),
+	"hooks without ids":     hookSpelling(""),
+	"Qwen Code":             qwenSpelling(withID),
+	"Qwen Code without ids": qwenSpelling(""),
+	"Claude Code": {
+		format: "claude-code", calls: `{"type":"assistant","message":{"role":"assistant","content":[ALL]}}`,
+		call: toolUse, results: `{"type":"user","message":{"role":"user","content":[ALL]}}`,
+		outcomes: map[string]string{
+			ok: toolResult + `"outNUM."}`, blocked: toolResult + `"User rejected outNUM.","is_error":true}`,
+		},
+	},
+	"Codex": {
+		format: "codex", call: `{"type":"response_item","payload":` + functionCall + `}`,
+		outcomes: map[string]string{
+			blocked: `{"type":"response_item","payload":{"type":"function_call_output","call_id":"ID",` +
+				`"output":"rejected by user outNUM."}}`,
+		},
+	},
+	"MCP": {
+		format: "mcp",
+		call:   `{"jsonrpc":"2.0","id":NUM,"method":"tools/call","params":{"name":"TOOL","arguments":` + arguments + `}}`,
+		outcomes: map[string]string{
+			ok:     `{"jsonrpc":"2.0","id":NUM,"result":{"content":[{"type":"text","text":"outNUM."}]}}`,
+			failed: `{"jsonrpc":"2.0","id":NUM,"result":{"isError":true,"content":[{"type":"text","text":"outNUM."}]}}`,
+		},
+	},
+	"Copilot CLI": {
+		format: "copilot-cli",
+		call:   `{"type":"tool.execution_start","data":{"toolCallId":"ID","toolName":"TOOL","arguments":` + arguments + `}}`,
+		outcomes: map[string]string{
+			ok: `{"type":"tool.execution_complete","data":{"toolCallId":"ID","result":{"content":"outNUM."}}}`,
+			blocked: `{"type":"tool.execution_complete","data":{"toolCallId":"ID",` +
+				`"error":{"code":"denied","message":"outNUM."}}}`,
+		},
+	},
+	"OpenHands": {
+		format: "openhands",
+		call: `{"kind":"ActionEvent","source":"agent","tool_call_id":"ID","tool_name":"TOOL",` +
+			`"tool_call":{"arguments":` + arguments + `}}`,
+		outcomes: map[string]string{
+			ok:      `{"kind":"ObservationEvent","source":"environment","tool_call_id":"ID","observation":"outNUM."}`,
+			blocked: `{"kind":"UserRejectObservation","source":"user","tool_call_id":"ID","rejection_reason":"outNUM."}`,
+		},
+	},
+	"pi": {
+		format: "pi", calls: `{"type":"message","message":{"role":"assistant","content":[ALL]}}`,
+		call: `{"type":"toolCall","id":"ID","name":"TOOL","arguments":` + arguments + `}`,
+		outcomes: map[string]string{
+			failed: `{"type":"message","message":{"role":"toolResult","toolCallId":"ID","isError":true,` +
+				`"content":"outNUM."}}`,
+		},
+	},
+	"Cline": {
+		format: "cline", calls: `{"role":"assistant","content":[ALL]}`, call: toolUse,
+		results: `{"role":"user","content":[ALL]}`,
+		outcomes: map[string]string{
+			ok:      `{"type":"text","text":"[TOOL for 'NUM'] Result:\noutNUM."}`,
+			failed:  toolResult + `"[TOOL for 'NUM'] Result:\nCommand failed with exit code 1. outNUM."}`,
+			blocked: `{"type":"text","text":"[TOOL for 'NUM'] Result:"},{"text":"The user denied this operation outNUM."}`,
+		},
+	},
+	"Antigravity": {
+		format: "antigravity", calls: agyStep + `BEFORE,"type":"PLANNER_RESPONSE","tool_calls":[ALL]}`,
+		call: `{"name":"TOOL","args":` + arguments + `}`,
+		outcomes: map[string]string{
+			ok:     agyStep + `NUM,"type":"GENERIC","content":"outNUM."}`,
+			failed: agyStep + `NUM,"type":"ERROR_MESSAGE","error":"outNUM."}`,
+		},
+	},
+}
+
+func qwenSpelling(id string) spelling {
+	return geminiSpelling("qwen-code",
+		qwenRow+`"assistant","message":`+geminiCalls+"}", qwenRow+`"tool_result","message":`+geminiResults+"}", id, id)
+}
+
+// A madeCall has no result unless it is answered.
+type madeCall struct {
+	number       int
+	tool, status string
+	answered     bool
+}
+
+func (s spelling) write(around string, calls []madeCall, text func(madeCall) string) string {
+	var all []string
+	for _, c := range calls {
+		n := strconv.Itoa(c.number)
+		all = append(all, strings.NewReplacer("ID", "call_"+n, "TOOL", c.tool, "NUM", n).Replace(text(c)))
+	}
+	if around == "" || all == nil {
+		return strings.Join(all, "\n") + "\n"
+	}
+	before := strconv.Itoa(calls[0].number - 1)
+	return strings.NewReplacer("ALL", strings.Join(all, ","), "BEFORE", before).Replace(around) + "\n"
+}
+
+// round makes up to five calls of two tools, and their results in any order that the spelling can tell apart.
+func (s spelling) round(random *rand.Rand, first int) (calls, results []madeCall) {
+	statuses := slices.Sorted(maps.Keys(s.outcomes))
+	lost := map[string]bool{}
+	for i := range 1 + random.IntN(5) {
+		c := madeCall{number: first + i, tool: []string{"read", "write"}[random.IntN(2)]}
+		c.answered = (i == 0 || random.IntN(4) > 0) && (!s.byOrder || !lost[c.tool])
+		if c.answered {
+			c.status = statuses[random.IntN(len(statuses))]
+			results = append(results, c)
+		}
+		lost[c.tool] = !c.answered
+		calls = append(calls, c)
+	}
+	if s.byOrder {
+		slices.SortStableFunc(results, func(a, b madeCall) int { return strings.Compare(b.tool, a.tool) })
+	} else {
+		random.Shuffle(len(results), func(i, j int) { results[i], results[j] = results[j], results[i] })
+	}
+	return calls, results
+}
+
+func TestResultsOfParallelCallsLandOnTheirOwn(t *testing.T) {
+	for name, s := range spellings {
+		t.Run(name, func(t *testing.T) {
+			read := func(in *reader.Input, out *reader.Sink) error { return formats.Read(s.format, in, out) }
+			random := rand.New(rand.NewPCG(1, 2))
+			log := s.start + "\n"
+			var made []madeCall
+			for round := range 40 {
+				calls, results := s.round(random, 10*round+1)
+				made = append(made, calls...)
+				log += s.write(s.calls, calls, func(madeCall) string { return s.call })
+				log += s.write(s.results, results, func(c madeCall) string { return s.outcomes[c.status] })
+			}
+			found := readertest.Read(t, read, log, nil)
+			if found.Err != nil || found.Source.Rejected > 0 || len(found.Records) != len(made) {
+				t.Fatalf("%d of %d calls, %v, %v", len(found.Records), len(made), found.Err, found.Source.Rejects)
+			}
+			for i, want := range made {
+				got := found.Records[i]
+				own := strings.Contains(string(got.Result), fmt.Sprintf("out%d.", want.number))
+				if got.Status != want.status || own != want.answered || !own && got.Result != "" {
+					t.Fatalf("%+v got the result %s and the status %q", want, got.Result, got.Status)
+				}
+			}
+		})
+	}
+}
