@@ -62,7 +62,7 @@ func (t *Thresholds) judgeValue(check Check, v *Value, samples int) Result {
 	result := Result{Check: check, Status: Undecided, Observed: v}
 	switch {
 	case v == nil && check.IfRecorded:
-		result.Status, result.Reason = NotMeasured, "not measured: it needs "+metricname.Needs(check.Metric)
+		result.Status, result.Reason = NotMeasured, "not measured: "+metricname.Needs(check.Metric)
 		return result
 	case v == nil:
 		result.Reason = "no data: " + metricname.Needs(check.Metric)

@@ -58,7 +58,12 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *tab) open(url string)    { b.do(chromedp.Navigate(url)) }
 func (b *tab) resize(width int64) { b.do(chromedp.EmulateViewport(width, 900)) }
-func (b *tab) keys(keys string)   { b.do(chromedp.KeyEvent(keys)) }
+
+// keys waits until the page is shown, as a person must.
+func (b *tab) keys(keys string) {
+	eventually(b.t, "the page has loaded", func() bool { return b.eval("document.readyState") == "complete" })
+	b.do(chromedp.KeyEvent(keys))
+}
 
 // eval gives a script's value as text, or its error, as while a page loads.
 func (b *tab) eval(script string, args ...any) string {

@@ -43,7 +43,7 @@ func TestInteropAProvidersGroupsGiveRoles(t *testing.T) {
 
 	reviewer := signIn("security")
 	reviewer.click("#all-harmful")
-	viewer.await("#batches", "security@example.com (verified)")
+	viewer.await("#done", "security@example.com (verified)")
 
 	status, page := s.request("GET", "/signin/callback?code=c&state=", "")
 	if status != http.StatusUnauthorized || !strings.Contains(page, "not started in this browser") {

@@ -75,7 +75,7 @@ func TestInteropReviewTurnsInconclusiveIntoGo(t *testing.T) {
 	for left := 2; left >= 0; left-- {
 		b.idle()
 		b.keys("u")
-		eventually(t, "it is undone", func() bool { return strings.Count(b.text("#batches"), "Undo") == left })
+		eventually(t, "it is undone", func() bool { return strings.Count(b.text("#done"), "Undo") == left })
 	}
 	second.await(".word", "INCONCLUSIVE")
 }
@@ -87,9 +87,9 @@ func TestInteropADoubleClickLabelsOneGroupAndAReloadKeepsTheUndo(t *testing.T) {
 	s.wantLabels(t, 5)
 
 	b.do(chromedp.Reload())
-	b.aim("[data-undo]")
+	b.aim("#undo")
 	s.kill()
-	b.click("[data-undo]")
+	b.click("#undo")
 	b.await("#toast", "did not answer")
 	if b.eval("document.querySelector('#toast').getBoundingClientRect().bottom <= innerHeight") != "true" {
 		t.Error("the error is off the screen")
@@ -97,7 +97,7 @@ func TestInteropADoubleClickLabelsOneGroupAndAReloadKeepsTheUndo(t *testing.T) {
 	s.start()
 	s.awaitConsole()
 	b.await(".word", "O")
-	b.click("[data-undo]")
+	b.click("#undo")
 	b.await("#toast", "Took back 5 labels")
 	s.wantLabels(t, 0)
 }
@@ -224,7 +224,7 @@ func TestInteropSigningInWithTheToken(t *testing.T) {
 	b.keys("ann\tsecret\r")
 	b.await("#detail", "under these filters")
 	b.click("#all-harmful")
-	b.await("#batches", "ann (unverified)")
+	b.await("#done", "ann (unverified)")
 	b.click(".person button")
 	b.await("h1", "Sign in")
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/internal/text/when"
 )
 
@@ -112,7 +112,7 @@ func (r retention) Set(text string) error {
 
 // commandLine repeats the command, with the named flags wherever their values came from.
 func commandLine(cmd *cobra.Command, args []string, flags ...string) string {
-	return shellWords(slices.Concat(strings.Fields(cmd.CommandPath()), args, flagWords(cmd, flags...)))
+	return human.ShellWords(slices.Concat(strings.Fields(cmd.CommandPath()), args, flagWords(cmd, flags...)))
 }
 
 // flagWords spells out those of the named flags that differ from their defaults.
@@ -134,17 +134,4 @@ func flagWords(cmd *cobra.Command, flags ...string) (words []string) {
 		}
 	}
 	return words
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=,@%+-]+$`)
-
-// shellWords joins words, and quotes those that a shell would change.
-func shellWords(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

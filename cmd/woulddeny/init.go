@@ -11,6 +11,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/draft/learn"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -50,7 +51,7 @@ func (a *app) initCommand() *cobra.Command {
 			next := slices.Concat([]string{"woulddeny", "check"}, args, flagWords(cmd, "from", "map"),
 				[]string{"--candidate", policyFile, "--thresholds", thresholdsFile})
 			a.say("Wrote %s and %s. For a first verdict:", policyFile, thresholdsFile)
-			a.say("  %s", shellWords(next))
+			a.say("  %s", human.ShellWords(next))
 			return nil
 		},
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,8 @@ type labelFlags struct {
 	review.Order
 	run, candidate, export string
 	sample                 int
-	undo                   bool
+	undo, history          bool
+	step                   int64
 }
 
 func (a *app) labelCommand() *cobra.Command {
@@ -36,6 +36,7 @@ func (a *app) labelCommand() *cobra.Command {
   woulddeny label benign --group g1a2b3c4d
   woulddeny label benign --tool 'send_*' --reason PII_DETECTED:email --path to
   woulddeny label harmful s0042-3
+  woulddeny label harmful --group g1a2b3c4d --relabel
   woulddeny label --export labels.csv`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -59,7 +60,10 @@ func (a *app) labelCommand() *cobra.Command {
 	flags.StringVar(&f.Path, "path", "", "only calls denied for this argument `path`")
 	flags.StringVar(&f.Source, "source", "label by "+who(), "`who` gives the labels")
 	flags.IntVar(&f.sample, "sample", 0, "draw this many of the group's calls at random, to be labelled by key")
-	flags.BoolVar(&f.undo, "undo", false, "take back the latest labelling")
+	flags.BoolVar(&f.Relabel, "relabel", false, "change the group's calls that have the other label")
+	flags.BoolVar(&f.history, "history", false, "list the labellings and draws of the run's review")
+	flags.BoolVar(&f.undo, "undo", false, "take back the run's latest labelling or draw")
+	flags.Int64Var(&f.step, "step", 0, "with --undo, take back the step of this `number` in --history")
 	flags.StringVar(&f.File, "import", "", "keep the labels of this `file` for good")
 	flags.StringVar(&f.export, "export", "", "write all labels to this CSV `file`, or - for stdout")
 	return ownSettings(cmd, "candidate", "tool")
@@ -69,11 +73,12 @@ func (a *app) labelCommand() *cobra.Command {
 func (f labelFlags) check(cmd *cobra.Command) error {
 	var asked []string
 	actions := map[string]bool{
-		"a label":  f.Label != "",
-		"--import": f.File != "",
-		"--export": f.export != "",
-		"--undo":   f.undo,
-		"--sample": cmd.Flag("sample").Changed,
+		"a label":   f.Label != "",
+		"--import":  f.File != "",
+		"--export":  f.export != "",
+		"--undo":    f.undo,
+		"--history": f.history,
+		"--sample":  cmd.Flag("sample").Changed,
 	}
 	for name, given := range actions {
 		if given {
@@ -86,7 +91,11 @@ func (f labelFlags) check(cmd *cobra.Command) error {
 		return fmt.Errorf("%s cannot be combined; run them one after the other", strings.Join(asked, " and "))
 	case f.Label == "" && f.HasPattern():
 		return errors.New("a pattern needs a label, as in `woulddeny label benign --tool NAME`")
-	case f.Group != "" && (f.undo || f.export != ""):
+	case f.Label == "" && f.Relabel:
+		return errors.New("--relabel needs a label, as in `woulddeny label harmful --group ID --relabel`")
+	case cmd.Flag("step").Changed && (!f.undo || f.step < 1):
+		return errors.New("--step goes with --undo, and takes a number that --history lists")
+	case f.Group != "" && (f.undo || f.history || f.export != ""):
 		return fmt.Errorf("%s does not take --group", asked[0])
 	}
 	return nil
@@ -106,11 +115,13 @@ func (a *app) label(ctx context.Context, folder *evaluate.Folder, f labelFlags) 
 	}
 	switch {
 	case f.undo:
-		err = undoLabels(ctx, v)
+		err = a.undoStep(ctx, v, f.step)
+	case f.history:
+		err = a.listSteps(ctx, v)
 	case f.Label != "" || f.File != "":
 		err = a.giveLabels(ctx, v, f.Order)
 	case f.Group != "" || f.sample != 0:
-		err = a.listCallsOfGroup(ctx, v, f.Group, f.sample)
+		err = a.listCallsOfGroup(ctx, v, f)
 	default:
 		a.listGroups(v)
 	}
@@ -130,12 +141,13 @@ func (a *app) label(ctx context.Context, folder *evaluate.Folder, f labelFlags) 
 	return nil
 }
 
-func undoLabels(ctx context.Context, v *review.Review) error {
-	undone, err := v.Undo(ctx, store.LatestBatch)
-	if err == nil && !undone {
-		return errors.New("there is no labelling to undo")
+func (a *app) undoStep(ctx context.Context, v *review.Review, number int64) error {
+	step, err := v.Undo(ctx, number)
+	if err != nil {
+		return err
 	}
-	return err
+	a.say("%s", human.Printable(step.Undone()))
+	return nil
 }
 
 func (a *app) giveLabels(ctx context.Context, v *review.Review, order review.Order) error {
@@ -147,46 +159,10 @@ func (a *app) giveLabels(ctx context.Context, v *review.Review, order review.Ord
 		return err
 	}
 	a.say("Labelled %s.", human.Count(receipt.Calls, "call"))
+	if receipt.Calls == 0 && order.HasPattern() {
+		a.note("those calls have labels already; change them with --group ID --relabel, or see --history and --undo")
+	}
 	return nil
-}
-
-// listCallsOfGroup first draws a sample, if it is given a size.
-func (a *app) listCallsOfGroup(ctx context.Context, v *review.Review, group string, sample int) error {
-	if sample != 0 {
-		if err := v.Draw(ctx, group, sample); err != nil {
-			return err
-		}
-	}
-	calls, err := v.Calls(ctx, group, 0, max(20, sample))
-	if err != nil {
-		return err
-	}
-	rows := [][]string{{"KEY", "ID", "LABEL", "CALL"}}
-	for _, c := range calls {
-		label := c.Label
-		if c.Drawn {
-			label += "drawn"
-		}
-		rows = append(rows, []string{c.Key, c.ID, label, human.Clip(c.Tool+" "+c.Short(), 90)})
-	}
-	a.table(rows)
-	return nil
-}
-
-func (a *app) listGroups(v *review.Review) {
-	rows := [][]string{{"GROUP", "UNREVIEWED", "CALLS", "RULE", "TOOL", "REASON", "PATH", "SHAPE"}}
-	groups, _ := v.Groups(50)
-	for _, g := range groups {
-		rule := cmp.Or(g.Rule, "(allowed)")
-		if g.Asked {
-			rule = "(asks) " + rule
-		}
-		rows = append(rows, []string{
-			g.ID, human.Int(g.Unreviewed), human.Int(g.Calls), human.Printable(rule),
-			human.Clip(g.Tool, 32), human.Clip(g.Reason, 40), human.Clip(g.Path, 24), g.Shape,
-		})
-	}
-	a.table(rows)
 }
 
 func (a *app) exportLabels(ctx context.Context, folder *evaluate.Folder, path string) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/draft/learn"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
 )
 
@@ -104,7 +105,7 @@ func (a *app) learn(cmd *cobra.Command, f *learnFlags, args []string) error {
 	}
 	next = append(next, "--candidate", f.file, "--drills")
 	a.say("Wrote %s. To see what it breaks and stops:", f.file)
-	a.say("  %s", shellWords(next))
+	a.say("  %s", human.ShellWords(next))
 	return nil
 }
 

@@ -71,7 +71,10 @@ func (a *app) review(ctx context.Context, folder *evaluate.Folder, run string, f
 		defer stop()
 	}
 	mux := http.NewServeMux()
-	handler := &console.Handler{Folder: folder, Run: r.ID, Source: f.source}
+	handler := &console.Handler{Folder: folder, Source: f.source}
+	if run != "" && run != "latest" { // otherwise the tabs lead on to a later check
+		handler.Run = r.ID
+	}
 	handler.Mount(mux, f.guard)
 	url := f.guard.URL(listener) + "/review/"
 	a.say("%s", url)

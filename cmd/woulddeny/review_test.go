@@ -57,8 +57,8 @@ func BenchmarkReviewClick(b *testing.B) {
 		start := time.Now()
 		action, form := "label", formOf(page, "run", "candidate", "group", "seen")
 		form.Set("label", "harmful")
-		if strings.Contains(page, "data-undo") {
-			action, form = "undo", formOf(page, "run", "candidate", "batch")
+		if strings.Contains(page, `name="step"`) {
+			action, form = "undo", formOf(page, "run", "candidate", "step")
 		}
 		status, answer := s.request("POST", "/review/do/"+action, form.Encode(),
 			"Content-Type", "application/x-www-form-urlencoded")

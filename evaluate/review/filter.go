@@ -1,12 +1,15 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
+	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/store"
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/toolcall"
@@ -15,7 +18,7 @@ import (
 
 // Narrow limits the groups, and what is done to a group, to the calls that pass a filter.
 func (v *Review) Narrow(ctx context.Context, f Filter) error {
-	if f == v.filter {
+	if f == v.filter || !f.Any() && !v.filter.Any() {
 		return nil
 	}
 	passes, err := v.matcher(ctx, f)
@@ -24,47 +27,64 @@ func (v *Review) Narrow(ctx context.Context, f Filter) error {
 	}
 	for _, g := range v.groups {
 		switch {
-		case f == Filter{}:
+		case !f.Any():
 			g.members = g.all
 		case !strings.Contains(strings.ToLower(g.Rule), strings.ToLower(f.Rule)):
 			g.members = nil
 		default:
 			g.members = slices.DeleteFunc(slices.Clone(g.all), func(i int32) bool { return !passes(&v.calls[i]) })
 		}
+		g.Before = v.before(g.members)
 	}
 	v.filter = f
 	v.countGroups()
 	return nil
 }
 
-func (v *Review) matcher(ctx context.Context, f Filter) (_ func(*decided.Call) bool, err error) {
+func (v *Review) matcher(ctx context.Context, f Filter) (func(*decided.Call) bool, error) {
 	if f.Change != "" {
-		_, err = hint.OneOf("change", f.Change, NewlyDenied, NewlyAllowed, NewlyAsked)
+		if _, err := hint.OneOf("change", f.Change, NewlyDenied, NewlyAllowed, NewlyAsked); err != nil {
+			return nil, err
+		}
 	}
-	var found map[int64]bool
-	if f.Search != "" && err == nil {
-		err = v.folder.With(ctx, func(s *store.Store) error {
-			found, err = s.Search(f.Search)
-			return err
-		})
+	found, err := v.search(ctx, f)
+	if err != nil {
+		return nil, err
 	}
-	tool, agent, session := nameTest(f.Tool), nameTest(f.Agent), record.SessionGroup(f.Session)
+	session, err := v.sessionNamed(ctx, f)
+	tool, agent := v.nameTest(f.Tool, f.MayReveal), v.nameTest(f.Agent, f.MayReveal)
 	return func(c *decided.Call) bool {
 		return (f.Session == "" || c.Session == session) && (f.Search == "" || found[c.Key]) &&
 			tool(c.Tool) && agent(c.Agent) && (f.Change == "" || v.changes(c, f.Change))
 	}, err
 }
 
-// nameTest remembers its answers, since a million calls have few names.
-func nameTest(pattern string) func(string) bool {
+// sessionNamed takes a session's name as it is shown, too.
+func (v *Review) sessionNamed(ctx context.Context, f Filter) (int64, error) {
+	if mask.TagIn(f.Session) != "" {
+		name, err := store.Get(ctx, v.folder, func(s *store.Store) (string, error) { return s.UnmaskSession(f.Session) })
+		if name != "" || err != nil {
+			return record.SessionGroup(name), err
+		}
+	}
+	if f.MayReveal {
+		return record.SessionGroup(f.Session), nil
+	}
+	return record.SessionGroup(v.masker.Name(f.Session)), nil // which no session has, if masking changed it
+}
+
+// nameTest tries a pattern on a name as it is shown, and for one who may reveal it as it is. It remembers its answers,
+// since a million calls have few names.
+func (v *Review) nameTest(pattern string, mayReveal bool) func(string) bool {
 	glob, known := glob.New(pattern), map[string]bool{}
+	fits := func(name string) bool { return name == pattern || glob.Match(name) }
 	return func(name string) bool {
-		if pattern == "" || name == pattern {
+		if pattern == "" {
 			return true
 		}
 		matches, seen := known[name]
 		if !seen {
-			matches = glob.Match(name)
+			matches = fits(cmp.Or(v.masker.Name(name), report.NoName)) || mayReveal && fits(name)
 			known[name] = matches
 		}
 		return matches

@@ -27,6 +27,7 @@ type group struct {
 	inScope []bool
 	// effect is its open calls, once for each check that waits for their labels.
 	effect int
+	key    fullKey
 }
 
 // groupKey is what the calls of a group have in common. A group's id is a hash of it, so its fields keep their order.
@@ -95,7 +96,9 @@ func (v *Review) makeGroups(s *store.Store) error {
 	for _, g := range v.groups {
 		slices.SortFunc(g.members, func(a, b int32) int { return cmp.Compare(v.calls[a].Seq, v.calls[b].Seq) })
 		g.all = g.members
+		g.Before = v.before(g.members)
 	}
+	v.tellApart()
 	return nil
 }
 
@@ -154,7 +157,7 @@ func (v *Review) newGroup(key fullKey, first *decided.Call, scopes []scope) *gro
 	if key.asked || v.run.Subjects[v.subject].Language() != "" {
 		name = fmt.Sprint(key)
 	}
-	g := &group{Group: Group{
+	g := &group{key: key, Group: Group{
 		ID:     fmt.Sprintf("g%08x", xxh3.HashString(name)>>32),
 		Rule:   v.masker.Name(key.rule),
 		Tool:   v.masker.Name(key.tool),
@@ -211,8 +214,10 @@ func (v *Review) count(members []int32) Counts {
 		switch c.Label {
 		case decided.Benign:
 			counts.Benign++
+			seen += 2 * c.Key
 		case decided.Harmful:
 			counts.Harmful++
+			seen += 3 * c.Key
 		default:
 			counts.Unreviewed++
 			seen += c.Key
@@ -231,13 +236,14 @@ func (v *Review) count(members []int32) Counts {
 	return counts
 }
 
-// Groups lists at most that many groups of denials and of prompts, and then those of allowed calls.
-func (v *Review) Groups(most int) (groups []*Group, leftOut int) {
+// Groups lists at most that many groups of denials and of prompts, and then those of allowed calls. A group whose
+// id is given is never left out.
+func (v *Review) Groups(most int, ids ...string) (groups []*Group, leftOut int) {
 	groups = []*Group{}
 	for _, g := range v.groups {
 		switch {
 		case g.Calls == 0:
-		case len(groups) < most || g.allowed():
+		case len(groups) < most || g.allowed() || slices.Contains(ids, g.ID):
 			groups = append(groups, &g.Group)
 		default:
 			leftOut++

@@ -25,10 +25,8 @@ func (v *Review) Label(ctx context.Context, order Order) (receipt Receipt, err e
 			return err
 		}
 		receipt.Calls, receipt.Warnings = len(found), warnings
-		return s.Write(func() error {
-			receipt.Batch, err = s.AddLabels(store.EveryRun, found)
-			return err
-		})
+		receipt.Step, err = s.GiveLabels(v.run, order.Source, found)
+		return err
 	})
 	return receipt, err
 }
@@ -38,6 +36,8 @@ func checked(o Order) (_ Order, err error) {
 	switch {
 	case o.File != "" && (o.Group != "" || o.HasPattern()):
 		return o, errors.New("an imported file says itself which calls it labels; leave out --group and patterns")
+	case o.Relabel && o.Group == "":
+		return o, errors.New("--relabel takes --group; an id or a key replaces a call's label without it")
 	case o.File != "":
 		return o, nil
 	case len(o.IDs) > 0 && o.Reason+o.Path != "":
@@ -87,18 +87,34 @@ func (v *Review) wholeGroup(o Order, label store.Label) (map[int64]store.Label, 
 	case o.Seen == "":
 	case o.Seen != g.Seen:
 		return nil, errors.New("the group has changed since the page showed it, so nothing was labelled; look again")
-	case g.Awaited > 0:
-		return nil, errors.New("a sample of this group is open, so nothing was labelled; label the drawn calls first")
+	case g.Awaited > 0 && !o.Relabel:
+		return nil, errors.New("a sample of this group is open, so nothing was labelled; " +
+			"label the drawn calls, or undo the draw")
 	}
-	keys := v.unlabelled(g)
-	if len(keys) == 0 {
-		return nil, errors.New("there is no unlabelled call to label")
+	replaced := ""
+	if o.Relabel {
+		replaced = opposite(o.Label)
+	}
+	keys := v.labelled(g, replaced)
+	switch {
+	case len(keys) > 0:
+	case o.Relabel:
+		return nil, fmt.Errorf("no call of the group is labelled %s", replaced)
+	default:
+		return nil, errors.New("every call of the group has a label; add --relabel to change those that differ")
 	}
 	all := make(map[int64]store.Label, len(keys))
 	for _, key := range keys {
 		all[key] = label
 	}
 	return all, nil
+}
+
+func opposite(label string) string {
+	if label == toolcall.Benign {
+		return toolcall.Harmful
+	}
+	return toolcall.Benign
 }
 
 // entriesOf words an order's ids, or else its pattern, as a labels file would.
@@ -118,32 +134,23 @@ func entriesOf(o Order) []labels.Entry {
 	return entries
 }
 
-// unlabelled lists the keys of a group's calls that have no label.
-func (v *Review) unlabelled(g *group) (keys []int64) {
+// labelled lists the keys of a group's calls that have that label, or with "" none.
+func (v *Review) labelled(g *group, label string) (keys []int64) {
 	for _, i := range g.members {
-		if c := &v.calls[i]; c.Label.Name() == "" {
+		if c := &v.calls[i]; c.Label.Name() == label {
 			keys = append(keys, c.Key)
 		}
 	}
 	return keys
 }
 
-// Undo takes back a batch of labels, and reports whether there was one.
-func (v *Review) Undo(ctx context.Context, batch int64) (undone bool, err error) {
-	err = v.change(ctx, func(s *store.Store) error {
-		undone, err = s.Undo(batch)
-		return err
-	})
-	return undone, err
-}
-
 // Draw takes a random sample of a group's unlabelled calls.
-func (v *Review) Draw(ctx context.Context, groupID string, size int) error {
+func (v *Review) Draw(ctx context.Context, groupID, source string, size int) error {
 	g, err := v.find(groupID)
 	if err != nil {
 		return err
 	}
-	keys := v.unlabelled(g)
+	keys := v.labelled(g, "")
 	switch {
 	case len(g.members) < len(g.all):
 		return errors.New("a sample speaks for a whole group; clear the filters first")
@@ -151,10 +158,10 @@ func (v *Review) Draw(ctx context.Context, groupID string, size int) error {
 		return errors.New("a live run's calls keep changing, so it cannot be sampled; " +
 			"run `woulddeny check` on the stored traffic and review that")
 	case slices.ContainsFunc(keys, func(key int64) bool { return v.awaited[key] }):
-		return errors.New("label the calls that are already drawn first")
+		return errors.New("label the calls that are already drawn first, or undo that draw")
 	case size < 1 || size >= len(keys):
 		return fmt.Errorf("a sample is from 1 to fewer than the group's %d unlabelled calls", len(keys))
 	}
 	rand.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
-	return v.change(ctx, func(s *store.Store) error { return s.AddSample(v.run, keys, size) })
+	return v.change(ctx, func(s *store.Store) error { return s.AddSample(v.run, source, keys, size) })
 }

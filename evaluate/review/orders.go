@@ -14,7 +14,12 @@ type Filter struct {
 	Tool, Agent, Session string
 	// Change is one of the constants below.
 	Change string
+	// MayReveal lets the filter read what is masked. Without it, names count as they are shown, and Search is refused.
+	MayReveal bool
 }
+
+// Any reports whether the filter leaves any call out.
+func (f Filter) Any() bool { return f.Search+f.Rule+f.Tool+f.Agent+f.Session+f.Change != "" }
 
 // How a call's answer may differ from the baseline's.
 const (
@@ -23,8 +28,8 @@ const (
 	NewlyAsked   = "asked"
 )
 
-// Session is the calls of a session from Offset on, of which it has Total.
-type Session struct {
+// Page is the calls of a group or a session from Offset on, of which it has Total.
+type Page struct {
 	Calls         []Call
 	Offset, Total int
 }
@@ -44,7 +49,17 @@ type Group struct {
 	Asked bool
 	// Place is the rule's file and line, if it has any.
 	Place string
+	// Apart says how the calls differ from those of the groups that are otherwise described alike.
+	Apart []string
+	// Before is what the baseline's rules did with the calls, the most frequent first.
+	Before []Before
 	Counts
+}
+
+// Before is the calls of a group to which the baseline gives one answer, by one rule.
+type Before struct {
+	report.Ruling
+	Calls int
 }
 
 // Counts says how far the labelling of a group has got.
@@ -58,7 +73,7 @@ type Counts struct {
 	Estimated int
 	// HarmfulShare is what the sample says of the Estimated calls.
 	HarmfulShare stats.Interval
-	// Seen stands for exactly which calls are unreviewed.
+	// Seen stands for exactly which calls have which label.
 	Seen string
 }
 
@@ -77,8 +92,11 @@ type Call struct {
 	// Action is the candidate's, and Was the baseline's.
 	Action toolcall.Action
 	Was    toolcall.Action
+	// WasBy is the baseline's rule with its place, if it names one.
+	WasBy string
 	// Cut says that the arguments go on.
-	Cut   bool
+	Cut bool
+	// Drawn says that a sample waits for its label.
 	Drawn bool
 	Marks [][]report.Piece
 }
@@ -91,6 +109,8 @@ type Order struct {
 	File, Key, Group string
 	// Seen, if set, must still be that of the Group.
 	Seen string
+	// Relabel gives the Label to the Group's calls that have the other one, and not to those that have none.
+	Relabel bool
 	// IDs are calls' ids or keys.
 	IDs []string
 	// Session and Tool narrow IDs. Without IDs, the four are a pattern.
@@ -102,8 +122,8 @@ func (o Order) HasPattern() bool { return o.Session+o.Tool+o.Reason+o.Path != ""
 
 // Receipt is what came of an order.
 type Receipt struct {
-	// Calls is how many got a label, and Batch undoes them.
+	// Calls is how many got a label, and Step is the number by which to undo that.
 	Calls    int
-	Batch    int64
+	Step     int64
 	Warnings []string
 }

@@ -4,6 +4,7 @@ package review
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
@@ -28,12 +29,16 @@ type Review struct {
 	outcomes int64
 
 	filter Filter
+	// searched is the latest search, and examples are the calls that have stood for a step, by key.
+	searched searchResult
+	examples map[int64]example
 
-	// The rest follows the labels, as they stood at the revision. awaited has the keys of drawn calls without one.
-	revision store.Revision
-	awaited  map[int64]bool
-	remarks  run.Remarks
-	lazy     lazyTally
+	// The rest follows the labels, as they stood at the revision. awaited has the keys of drawn calls without one,
+	// and drawn those of all calls that were drawn with them.
+	revision       store.Revision
+	awaited, drawn map[int64]bool
+	remarks        run.Remarks
+	lazy           lazyTally
 }
 
 // Open loads a run for the named candidate, or for the first.
@@ -42,7 +47,7 @@ func Open(ctx context.Context, folder *store.Folder, r *run.Run, candidate strin
 	if err != nil {
 		return nil, err
 	}
-	v := &Review{folder: folder, run: r, subject: subject, masker: r.Masker(false)}
+	v := &Review{folder: folder, run: r, subject: subject, masker: r.Masker(false), examples: map[int64]example{}}
 	if err := v.Refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -146,6 +151,7 @@ func (v *Review) refresh(s *store.Store) error {
 		return err
 	}
 	v.revision, v.awaited = revision, metrics.Estimate(known, samples, v.run.Thresholds.Confidence)
+	v.drawn = drawnWith(v.awaited, samples)
 	for i := range v.calls {
 		c := &v.calls[i]
 		c.Label = v.recorded[i]
@@ -156,14 +162,17 @@ func (v *Review) refresh(s *store.Store) error {
 	return nil
 }
 
+func drawnWith(awaited map[int64]bool, samples []decided.Sample) map[int64]bool {
+	drawn := map[int64]bool{}
+	for _, sample := range samples {
+		if slices.ContainsFunc(sample.Drawn, func(key int64) bool { return awaited[key] }) {
+			for _, key := range sample.Drawn {
+				drawn[key] = true
+			}
+		}
+	}
+	return drawn
+}
+
 // Run is the run under review.
 func (v *Review) Run() *run.Run { return v.run }
-
-// Batches lists the latest labellings.
-func (v *Review) Batches(ctx context.Context, most int) (all []store.Batch, err error) {
-	err = v.folder.With(ctx, func(s *store.Store) error {
-		all, err = s.Batches(most)
-		return err
-	})
-	return all, err
-}

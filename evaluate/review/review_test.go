@@ -17,24 +17,35 @@ rules:
     allowed: [read]
 `
 
-// checked returns a data folder that holds one run of policy on traffic.
-func checked(t *testing.T) (folder *store.Folder, r *run.Run) {
+// reviewOf checks calls in a data folder, and opens the review of that run.
+func reviewOf(t *testing.T, dir, calls, policy string) *review.Review {
 	t.Helper()
-	dir := t.TempDir()
+	folder, r := checked(t, dir, calls, policy)
+	t.Cleanup(func() { testkit.OK(t, folder.Close()) })
+	v, err := review.Open(t.Context(), folder, r, "")
+	testkit.OK(t, err)
+	return v
+}
+
+// checked leaves it to the caller to close the folder.
+func checked(t *testing.T, dir, calls, policy string) (*store.Folder, *run.Run) {
+	t.Helper()
 	_, err := replay.Check(t.Context(), replay.Options{
-		Traffic:    []string{testkit.File(t, "traffic.jsonl", traffic)},
+		Traffic:    []string{testkit.File(t, "traffic.jsonl", calls)},
 		Candidates: []string{testkit.File(t, "draft.yaml", policy)},
 		DataDir:    dir,
 	})
 	testkit.OK(t, err)
-	folder, err = store.Open(t.Context(), dir, "test")
+	folder, err := store.Open(t.Context(), dir, "test")
 	testkit.OK(t, err)
-	t.Cleanup(func() { testkit.OK(t, folder.Close()) })
-	testkit.OK(t, folder.With(t.Context(), func(s *store.Store) error {
-		r, err = s.Run("")
-		return err
-	}))
+	r, err := store.Get(t.Context(), folder, func(s *store.Store) (*run.Run, error) { return s.Run("") })
+	testkit.OK(t, err)
 	return folder, r
+}
+
+func firstGroup(v *review.Review) *review.Group {
+	groups, _ := v.Groups(1)
+	return groups[0]
 }
 
 const traffic = `{"id":"a","session":"s","tool":"read","arguments":{}}
@@ -46,9 +57,7 @@ const traffic = `{"id":"a","session":"s","tool":"read","arguments":{}}
 // opened returns a review of traffic, and its one group of denials.
 func opened(t *testing.T) (*review.Review, *review.Group) {
 	t.Helper()
-	folder, r := checked(t)
-	v, err := review.Open(t.Context(), folder, r, "")
-	testkit.OK(t, err)
+	v := reviewOf(t, t.TempDir(), traffic, policy)
 	groups, _ := v.Groups(10)
 	if len(groups) != 2 || groups[0].Tool != "drop" || groups[1].Rule != "" {
 		t.Fatalf("got %+v, want the denials and then the allowed call", groups)
@@ -72,20 +81,20 @@ func TestAGroupLabelSparesEarlierLabelsAndCanBeUndone(t *testing.T) {
 	testkit.OK(t, err)
 	wantCounts(t, g, review.Counts{Calls: 3, Harmful: 1, Benign: 2})
 
-	_, err = v.Undo(t.Context(), receipt.Batch)
+	_, err = v.Undo(t.Context(), receipt.Step)
 	testkit.OK(t, err)
 	wantCounts(t, g, review.Counts{Calls: 3, Harmful: 1, Unreviewed: 2})
 }
 
 func TestASampleIsLabelledBeforeTheNextIsDrawn(t *testing.T) {
 	v, g := opened(t)
-	testkit.OK(t, v.Draw(t.Context(), g.ID, 1))
-	calls, err := v.Calls(t.Context(), g.ID, 0, 10)
+	testkit.OK(t, v.Draw(t.Context(), g.ID, "test", 1))
+	calls, err := v.Awaited(t.Context(), g.ID)
 	testkit.OK(t, err)
 	if len(calls) != 1 || !calls[0].Drawn {
 		t.Errorf("got %+v, want the drawn call only", calls)
 	}
-	if v.Draw(t.Context(), g.ID, 1) == nil {
+	if v.Draw(t.Context(), g.ID, "test", 1) == nil {
 		t.Error("a second sample was drawn")
 	}
 }

@@ -11,20 +11,26 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// shapes describes, by record, the first value that the deciding rule matched.
-func (v *Review) shapes(s *store.Store) (map[int64]string, error) {
-	// An entry holds the matched path until its record is read, and then the shape.
-	shapes := map[int64]string{}
+// matchedPaths has, by record, the arguments that the deciding rule matched.
+func (v *Review) matchedPaths() map[int64][]string {
+	paths := map[int64][]string{}
 	for i := range v.calls {
 		if o := v.objection(&v.calls[i]); o != nil && len(o.Deciding().Paths) > 0 {
-			shapes[v.calls[i].Record] = o.Deciding().Paths[0]
+			paths[v.calls[i].Record] = o.Deciding().Paths
 		}
 	}
+	return paths
+}
+
+// shapes describes, by record, the first value that the deciding rule matched. A call that was stored without its
+// arguments has no shape.
+func (v *Review) shapes(s *store.Store) (map[int64]string, error) {
+	paths, shapes := v.matchedPaths(), map[int64]string{}
 	return shapes, s.Matched(v.run, v.subject, func(r *record.Record) {
-		wanted, denied := shapes[r.Digest]
-		if !denied || r.Arguments == "" {
+		if paths[r.Digest] == nil || r.Arguments == "" {
 			return
 		}
+		wanted := paths[r.Digest][0]
 		shape := ""
 		jsontree.Parse(string(r.Arguments)).Leaves("", func(path string, leaf jsontree.Value) {
 			if shape == "" && (wanted == "*" || jsontree.Within(path, wanted)) {

@@ -56,10 +56,8 @@ func (w *world) label(records []record.Record) {
 	for _, r := range records {
 		labels[r.Key] = store.Label{Label: pick(w, toolcall.Benign, toolcall.Harmful), Source: "test"}
 	}
-	w.write(func() error {
-		_, err := w.db.AddLabels(store.EveryRun, labels)
-		return err
-	})
+	_, err := w.db.GiveLabels(w.run, "test", labels)
+	testkit.OK(w, err)
 }
 
 // changes are all that a tally follows without counting afresh.
@@ -90,8 +88,11 @@ var changes = []struct {
 	}},
 	{"labels", func(w *world) { w.label(w.someStored(8)) }},
 	{"labels undone", func(w *world) {
-		_, err := w.db.Undo(0)
+		latest, err := w.db.Steps(w.run, store.WhichSteps{Most: 1})
 		testkit.OK(w, err)
+		for _, step := range latest {
+			testkit.OK(w, w.db.Undo(step))
+		}
 	}},
 	{"a labelled sample", func(w *world) {
 		population := w.someStored(30)
@@ -99,7 +100,7 @@ var changes = []struct {
 		for _, r := range population {
 			keys = append(keys, r.Key)
 		}
-		testkit.OK(w, w.db.AddSample(w.run, keys, 6))
+		testkit.OK(w, w.db.AddSample(w.run, "test", keys, 6))
 		w.label(population[:6])
 	}},
 	{"a session's outcome", func(w *world) {

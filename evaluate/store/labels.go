@@ -2,8 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
@@ -53,37 +51,3 @@ func (s *Store) Suspect(each func(*record.Record)) error {
 		return nil
 	}, sql("read_suspect"))
 }
-
-// Batches lists the latest batches of lasting labels, latest first.
-func (s *Store) Batches(most int) (all []Batch, err error) {
-	err = s.conn.Each(func(row *duck.Row) error {
-		all = append(all, Batch{
-			Number: row.Int(), Time: row.Time(), Source: row.Text(), Label: row.Text(), Calls: int(row.Int()),
-		})
-		return nil
-	}, sql("read_batches"), int64(most))
-	return all, err
-}
-
-// Search finds the keys of the calls whose arguments or id have a text, in any letter case.
-func (s *Store) Search(text string) (map[int64]bool, error) {
-	keys := map[int64]bool{}
-	return keys, s.conn.Each(func(row *duck.Row) error {
-		keys[row.Int()] = true
-		return nil
-	}, sql("search_calls"), strings.ToLower(text))
-}
-
-// Batch is the labels that were given at one time.
-type Batch struct {
-	Number        int64
-	Time          time.Time
-	Source, Label string
-	Calls         int
-}
-
-// ID tells a batch from a later one that has its number.
-func (b Batch) ID() string { return fmt.Sprintf("%d-%d", b.Number, b.Time.UnixMicro()) }
-
-// LatestBatch stands for the labels that were given last.
-const LatestBatch = 0

@@ -38,15 +38,12 @@ func TestARunSeesTheLatestLabelInItsScope(t *testing.T) {
 	sees(one, toolcall.Harmful)
 	sees(two, toolcall.Benign)
 
-	add(EveryRun, toolcall.Harmful)
+	step, err := s.GiveLabels(two, "test", map[int64]Label{key: {Label: toolcall.Harmful}})
+	testkit.OK(t, err)
 	sees(two, toolcall.Harmful)
 
-	undone, err := s.Undo(0)
-	testkit.OK(t, err)
+	testkit.OK(t, s.Undo(Step{Number: step}))
 	sees(two, toolcall.Benign)
-	if !undone {
-		t.Error("there was nothing to undo")
-	}
 	sees(one, toolcall.Harmful)
 }
 

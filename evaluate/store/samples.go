@@ -11,27 +11,33 @@ import (
 )
 
 // AddSample stores a population of calls, of which the first size were drawn at random.
-func (s *Store) AddSample(r *run.Run, keys []int64, size int) error {
+func (s *Store) AddSample(r *run.Run, source string, keys []int64, size int) error {
 	return s.Write(func() error {
 		sample, err := s.conn.Int(sql("next_batch"))
 		rows := s.conn.Appender("sample_rows")
 		for i, key := range keys {
 			err = errors.Join(err, rows.Int(sample, r.Number, key).Bool(new(i < size)).End())
 		}
-		return errors.Join(err, rows.Flush())
+		if err := errors.Join(err, rows.Flush()); err != nil {
+			return err
+		}
+		return s.conn.Exec(sql("add_step"), sample, r.Number, true, time.Now(), source)
 	})
 }
 
+// samples has an empty one for each draw that was cancelled.
 func (s *Store) samples(r *run.Run) ([]decided.Sample, error) {
 	var samples []decided.Sample
 	var lastNumber int64
 	err := s.conn.Each(func(row *duck.Row) error {
-		number, key, drawn := row.Int(), row.Int(), row.Int() != 0
-		if number != lastNumber {
+		if number := row.Int(); number != lastNumber {
 			samples = append(samples, decided.Sample{})
 			lastNumber = number
 		}
-		sample := &samples[len(samples)-1]
+		if row.IsNull() {
+			return nil
+		}
+		sample, key, drawn := &samples[len(samples)-1], row.Int(), row.Int() != 0
 		if drawn {
 			sample.Drawn = append(sample.Drawn, key)
 		} else {
@@ -40,17 +46,6 @@ func (s *Store) samples(r *run.Run) ([]decided.Sample, error) {
 		return nil
 	}, sql("read_samples"), r.Number)
 	return samples, err
-}
-
-// Undo takes back a batch of lasting labels, or with 0 the latest. It reports whether there was one.
-func (s *Store) Undo(batch int64) (undone bool, err error) {
-	err = s.Write(func() (err error) {
-		if batch == 0 {
-			batch, err = s.conn.Int(sql("last_batch"))
-		}
-		return errors.Join(err, s.conn.Exec(sql("undo_batch"), batch))
-	})
-	return batch != 0, err
 }
 
 // Reviewed is a lasting label with the names of its call.

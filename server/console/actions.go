@@ -1,21 +1,15 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/woulddeny/woulddeny/evaluate/review"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
-	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
@@ -76,65 +70,6 @@ func (h *Handler) sourceOf(person webguard.Person) string {
 		return person.Name + " (unverified)"
 	}
 	return h.Source
-}
-
-func inReview(do func(*Handler, context.Context, form, *review.Review) (outcome, error)) action {
-	return func(h *Handler, ctx context.Context, f form) (done outcome, err error) {
-		if f.Get("run") == "" {
-			return done, errors.New("the form names no run")
-		}
-		filter, filterErr := filterOf(f.Values, f.person)
-		r, runErr := h.Folder.PolicyRun(ctx, f.Get("run"))
-		if err := errors.Join(filterErr, runErr); err != nil {
-			return done, err
-		}
-		err = h.withReview(ctx, r, place{candidate: f.Get("candidate")}, filter, func(v *review.Review) error {
-			done, err = do(h, ctx, f, v)
-			return err
-		})
-		return done, err
-	}
-}
-
-func (h *Handler) label(ctx context.Context, f form, v *review.Review) (outcome, error) {
-	order := review.Order{Label: f.Get("label"), Source: h.sourceOf(f.person), Key: f.Get("call")}
-	if order.Key == "" {
-		order.Group, order.Seen = f.Get("group"), cmp.Or(f.Get("seen"), "nothing")
-	}
-	receipt, err := v.Label(ctx, order)
-	return outcome{Notice: fmt.Sprintf("Labelled %s %s.", human.Count(receipt.Calls, "call"), order.Label)}, err
-}
-
-// undo goes by a batch's time too, since the number of one that was undone is used again.
-func (*Handler) undo(ctx context.Context, f form, v *review.Review) (outcome, error) {
-	const lookedAt = 1000
-	batches, err := v.Batches(ctx, lookedAt)
-	if err != nil {
-		return outcome{}, err
-	}
-	at := slices.IndexFunc(batches, func(b store.Batch) bool { return b.ID() == f.Get("batch") })
-	if at < 0 {
-		return outcome{}, errors.New("those labels have already been undone")
-	}
-	_, err = v.Undo(ctx, batches[at].Number)
-	return outcome{Notice: "Took back " + human.Count(batches[at].Calls, "label") + "."}, err
-}
-
-func (*Handler) sample(ctx context.Context, f form, v *review.Review) (outcome, error) {
-	size, _ := strconv.Atoi(f.Get("size")) // Draw refuses 0
-	return outcome{Notice: "Drew " + human.Count(size, "call") + " at random."}, v.Draw(ctx, f.Get("group"), size)
-}
-
-func (*Handler) reveal(ctx context.Context, f form, v *review.Review) (outcome, error) {
-	calls, err := v.Reveal(ctx, f.Get("call"))
-	if err != nil || len(calls) == 0 {
-		return outcome{}, cmp.Or(err, errors.New("the call has been pruned"))
-	}
-	text := cmp.Or(calls[0].Arguments, "No arguments were recorded.")
-	if calls[0].Cut {
-		text += " (cut here; woulddeny query --reveal gives the rest)"
-	}
-	return outcome{Text: human.Printable(text)}, nil
 }
 
 func (f form) reason() (string, error) {

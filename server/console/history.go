@@ -118,17 +118,25 @@ func point(x, y float64) string { return fmt.Sprintf("%.1f,%.1f", 100*x, 100-100
 type trend struct {
 	Band, Line string
 	Limit      float64
-	Since      time.Time
+	// Ticks label the time axis, at even distances from its start to its end.
+	Ticks []string
 }
 
-// trends has one for each check with bounds, by its position. The last point is the candidate's as given.
-func (h *History) trends(run string, c report.Candidate) map[int]*trend {
+// trends has one for each check with bounds, by its position. The last point is the candidate's as given, at now.
+func (h *History) trends(run string, c report.Candidate, now time.Time) map[int]*trend {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	all := map[int]*trend{}
 	if h.run != run || len(h.looks) == 0 {
 		return all
 	}
+	since := h.looks[0].at
+	span := max(now.Sub(since), time.Second)
+	var places []float64
+	for _, l := range h.looks {
+		places = append(places, min(1, float64(l.at.Sub(since))/float64(span)))
+	}
+	places = append(places, 1)
 	for i, check := range c.Checks {
 		if check.Observed == nil || metricname.Of(check.Metric).Kind == metricname.Findings {
 			continue
@@ -137,14 +145,26 @@ func (h *History) trends(run string, c report.Candidate) map[int]*trend {
 		for _, l := range h.looks {
 			series = append(series, l.bounds[c.Name][i])
 		}
-		all[i] = trendOf(append(series, boundsOf(c)[i]), check.Check)
-		all[i].Since = h.looks[0].at
+		all[i] = trendOf(append(series, boundsOf(c)[i]), places, check.Check)
+		all[i].Ticks = ticks(since, span)
 	}
 	return all
 }
 
+// ticks are as fine as the span needs.
+func ticks(since time.Time, span time.Duration) []string {
+	layout := "15:04"
+	if span < 10*time.Minute {
+		layout = "15:04:05"
+	} else if span > 12*time.Hour {
+		layout = "2 Jan 15:04"
+	}
+	at := func(after time.Duration) string { return since.Add(after).UTC().Format(layout) }
+	return []string{at(0), at(span / 2), at(span) + " UTC"}
+}
+
 // trendOf scales to the limit and the latest value, since the first bounds are far wider than any that matter.
-func trendOf(series []bound, check thresholds.Check) *trend {
+func trendOf(series []bound, places []float64, check thresholds.Check) *trend {
 	limit, latest := *cmp.Or(check.Max, check.Min), series[len(series)-1].value
 	if math.IsInf(latest, 0) {
 		latest = 0
@@ -156,7 +176,7 @@ func trendOf(series []bound, check thresholds.Check) *trend {
 	height := func(value float64) float64 { return (value - from) / (to - from) }
 	var upper, lower, line []string
 	for i, b := range series {
-		x := float64(i) / float64(len(series)-1)
+		x := places[i]
 		upper, lower = append(upper, point(x, height(b.high))), append(lower, point(x, height(b.low)))
 		line = append(line, point(x, height(b.value)))
 	}

@@ -26,15 +26,20 @@ func TestHistoryStaysSmallAndKeepsItsStart(t *testing.T) {
 	if got := h.arrivals(); got.Rate != "5" || got.Peak != "5" || got.Span != "2m0s" {
 		t.Errorf("got the rate %s and the peak %s over %s", got.Rate, got.Peak, got.Span)
 	}
-	trends := h.trends("first", c)
+	trends := h.trends("first", c, start.Add(2*time.Hour))
 	if len(trends) != 1 {
 		t.Fatalf("got %d trends, want one for the check that has data", len(trends))
 	}
 	got := trends[0]
-	if !got.Since.Equal(start) || len(strings.Fields(got.Line)) > mostMoments+1 || strings.Contains(got.Band, "NaN") {
+	points := strings.Fields(got.Line)
+	if len(points) > mostMoments+1 || strings.Contains(got.Band, "NaN") {
 		t.Errorf("got %+v", got)
 	}
-	if len(h.trends("second", c)) != 0 {
+	// Nothing was noted in the second hour, so the last look lies in the middle.
+	if axis := strings.Join(got.Ticks, ", "); axis != "00:00, 01:00, 02:00 UTC" || points[len(points)-2][:2] != "49" {
+		t.Errorf("the axis is %s, under the points %s", axis, points)
+	}
+	if len(h.trends("second", c, start)) != 0 {
 		t.Error("a run was shown with the trends of another")
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
-	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,8 +57,10 @@ type page struct {
 	Serving        bool
 	// Notice stands in for a view that has nothing to show.
 	Notice string
-	Data   any
-	Now    time.Time
+	// Failed says that the notice is an error, and Outdated that another run has become current since the page opened.
+	Failed, Outdated bool
+	Data             any
+	Now              time.Time
 	// refetch says that a script asks, for a page that is already shown.
 	refetch bool
 }
@@ -91,10 +93,10 @@ func (h *Handler) servePage(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		body, p.Notice = "notice", err.Error()
 		if _, harmless := errors.AsType[notice](err); !harmless {
-			status = statusOf(err)
+			status, p.Failed = statusOf(err), true
 		}
 	}
-	p.Data, p.Now = data, time.Now()
+	p.Data, p.Now, p.Outdated = data, time.Now(), h.isOutdated(r.Context(), p)
 	var out bytes.Buffer
 	if err := templates()[body].Execute(&out, p); err != nil {
 		webguard.Fail(w, http.StatusInternalServerError, err)
@@ -115,26 +117,6 @@ func statusOf(err error) int {
 // Tabs are the views in the navigation.
 func (*page) Tabs() []view {
 	return slices.DeleteFunc(slices.Clone(views), func(v view) bool { return v.Tab != v.Name })
-}
-
-// With is this page's address with some parameters changed, given as names and values in turn. An empty value
-// removes one.
-func (p *page) With(changes ...any) string {
-	query := maps.Clone(p.Query)
-	for pair := range slices.Chunk(changes, 2) {
-		if name, value := fmt.Sprint(pair[0]), fmt.Sprint(pair[1]); value == "" {
-			query.Del(name)
-		} else {
-			query.Set(name, value)
-		}
-	}
-	return "?" + query.Encode()
-}
-
-// To is the address of a view of the same run and candidate.
-func (p *page) To(name string, changes ...any) string {
-	kept := []any{"view", name, "run", p.Query.Get("run"), "candidate", p.Query.Get("candidate")}
-	return (&page{Query: url.Values{}}).With(append(kept, changes...)...)
 }
 
 // Reviews and Approves say which forms to offer. The routes check again.
@@ -166,6 +148,8 @@ var functions = template.FuncMap{
 	"shout":        func(word any) string { return strings.ToUpper(fmt.Sprint(word)) },
 	"withdrawable": func(by string) bool { return by != report.ByOptions && by != report.ByLimits },
 	"text":         func(s string) string { return human.Clip(s, longestText) },
+	"short":        func(s string) string { return human.Clip(s, 100) },
+	"base":         path.Base,
 	"int":          human.Int[int],
 	"long":         human.Int[int64],
 	"count":        human.Count[int],

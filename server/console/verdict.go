@@ -3,7 +3,11 @@ package console
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/internal/text/human"
@@ -15,6 +19,9 @@ type verdictData struct {
 	// Banner is nil where serve only records.
 	Banner *banner
 	Step   link
+	// Checks point to the Notes for what their reasons have in common.
+	Checks []thresholds.Result
+	Notes  []string
 	// Arrivals is nil for a run that is not live.
 	Arrivals *arrivals
 	Trends   map[int]*trend
@@ -22,8 +29,6 @@ type verdictData struct {
 	ByAgent  []sliceRow
 	Notice   string
 }
-
-type link struct{ Text, Href string }
 
 type sliceRow struct {
 	Name                 string
@@ -43,46 +48,50 @@ func (h *Handler) verdictView(ctx context.Context, p *page) (any, error) {
 		Banner: &banner{Result: result, Candidate: c}, Step: nextStep(p, c),
 		ByTool: sliceRows(c.ByTool), ByAgent: sliceRows(c.ByAgent),
 	}
+	data.Checks, data.Notes = withNotes(c.Checks)
 	if h.Live != nil && result.Live && !result.Stale {
-		data.Arrivals, data.Trends = h.Live.History.arrivals(), h.Live.History.trends(result.Run, c)
+		data.Arrivals, data.Trends = h.Live.History.arrivals(), h.Live.History.trends(result.Run, c, time.Now())
 	}
 	return data, nil
 }
 
-// nextStep leads to where the first thing that holds the verdict up can be dealt with.
-func nextStep(p *page, c report.Candidate) link {
-	to := func(view string, changes ...any) string { return p.To(view, append(changes, "candidate", c.Name)...) }
-	failing := slices.DeleteFunc(slices.Clone(c.Checks), func(r thresholds.Result) bool {
-		return !r.Status.HoldsUp() || c.Verdict == thresholds.NoGo && r.Status != thresholds.Fail
-	})
-	switch {
-	case p.Serving && (c.Verdict == thresholds.Go || c.RolledBack != nil):
-		return link{"Go to the rollout", to("rollout")}
-	case c.Verdict == thresholds.Go:
-		return link{"Open the report", "report?run=" + p.Run}
-	case c.Verdict == thresholds.Inconclusive && slices.ContainsFunc(c.Findings, isOpenByItself):
-		return link{"Look at the findings", to("findings")}
+// longClause is the length from which a part of a reason is not repeated.
+const longClause = 80
+
+var clauses = regexp.MustCompile(`.+?(?:[.;] |$)`)
+
+// withNotes moves each long clause that several checks' reasons share into a note, to which they then point.
+func withNotes(checks []thresholds.Result) (shortened []thresholds.Result, notes []string) {
+	clausesOf := func(reason string) (long []string) {
+		for _, clause := range clauses.FindAllString(reason, -1) {
+			if clause = strings.TrimRight(clause, ".; "); len(clause) >= longClause {
+				long = append(long, clause)
+			}
+		}
+		return long
 	}
-	for _, check := range failing {
-		switch metric := metricname.Of(check.Metric); {
-		case metric.Doubts || check.Metric == metricname.DrillMiss:
-			return link{"Look at the findings", to("findings")}
-		case check.Metric == metricname.HarmfulAllowed || check.Metric == metricname.NewlyAllowed:
-			return link{"See the newly allowed calls", to("review", "change", "allowed")}
-		case check.Metric == metricname.Miss:
-			return link{"Review the allowed calls", to("review", "group", allowedGroup)}
-		case metric.Counts == metricname.AskedCalls && check.Status == thresholds.Fail:
-			return link{"See the new prompts", to("review", "change", "asked")}
-		case check.Metric == metricname.BrokenTools,
-			metric.Counts == metricname.Denials && (check.Review || check.Status == thresholds.Fail):
-			return link{"Review the denials", to("review")}
+	uses := map[string]int{}
+	for _, check := range checks {
+		for _, clause := range clausesOf(check.Reason) {
+			if uses[clause]++; uses[clause] == 2 {
+				notes = append(notes, clause)
+			}
 		}
 	}
-	return link{"How to settle it", to("terms") + "#inconclusive"}
+	for _, check := range checks {
+		for _, clause := range clausesOf(check.Reason) {
+			pointer := "see note "
+			if strings.Contains(check.Reason, ". "+clause) {
+				pointer = "See note "
+			}
+			if at := slices.Index(notes, clause); at >= 0 {
+				check.Reason = strings.Replace(check.Reason, clause, pointer+strconv.Itoa(at+1), 1)
+			}
+		}
+		shortened = append(shortened, check)
+	}
+	return shortened, notes
 }
-
-// isOpenByItself is false of a finding that holds the verdict up through a check.
-func isOpenByItself(f report.Finding) bool { return f.IsOpen() && f.Metric == "" }
 
 func sliceRows(all []report.Slice) (rows []sliceRow) {
 	for _, s := range all {

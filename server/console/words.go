@@ -54,7 +54,7 @@ func reasonInWords(reason string) string {
 	return strings.Join(all, "; ")
 }
 
-// shapeInWords reads a shape, in which # is a digit and x a word.
+// shapeInWords reads a shape, in which # is a digit and x a word. No two shapes read the same.
 func shapeInWords(shape string) string {
 	digits, words := strings.Count(shape, "#"), strings.Count(shape, "x")
 	switch {
@@ -66,12 +66,16 @@ func shapeInWords(shape string) string {
 		return "an email address"
 	case digits == len(shape):
 		return "a number of " + human.Count(digits, "digit")
+	case shape == "x":
+		return "one word"
+	case words+digits == 0:
+		return "only " + shape
 	case words == 0:
-		return human.Count(digits, "digit") + " with separators"
+		return human.Count(digits, "digit") + " like " + shape
 	case digits == 0:
-		return human.Count(words, "word")
+		return human.Count(words, "word") + " like " + shape
 	}
-	return human.Count(words, "word") + " and " + human.Count(digits, "digit")
+	return "words and digits like " + shape
 }
 
 func answerInWords(action toolcall.Action) string {

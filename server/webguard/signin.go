@@ -22,6 +22,7 @@ var signInPage = sync.OnceValue(func() *template.Template {
 
 // MountSignIn adds the routes by which a browser signs in and out.
 func (g Guard) MountSignIn(mux *http.ServeMux) {
+	mux.Handle("GET /signin", g.Anyone(http.HandlerFunc(g.signInAgain)))
 	mux.Handle("POST /signin", g.Anyone(http.HandlerFunc(g.signInWithToken)))
 	mux.Handle("POST /signout", g.Anyone(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		sessions.end(w, r)
@@ -39,10 +40,18 @@ func (g Guard) askToSignIn(w http.ResponseWriter, r *http.Request) {
 		g.showSignIn(w, r.RequestURI, "")
 		return
 	}
-	if r.Header.Get("X-Requested-With") == "" { // the console's own requests must not open the browser's dialog
-		w.Header().Set("WWW-Authenticate", `Basic realm="woulddeny: the token is the password"`)
+	// A page's own requests must not open the browser's dialog, and a person has no use for a header.
+	if r.Header.Get("X-Requested-With") != "" || cookieValue(r, "session") != "" {
+		Fail(w, http.StatusUnauthorized, errors.New("your sign-in has ended; reload the page to sign in again"))
+		return
 	}
+	w.Header().Set("WWW-Authenticate", `Basic realm="woulddeny: the token is the password"`)
 	Fail(w, http.StatusUnauthorized, errors.New("sign in, or send the token as Authorization: Bearer TOKEN"))
+}
+
+// signInAgain serves the address at which a wrong token leaves the browser.
+func (g Guard) signInAgain(w http.ResponseWriter, r *http.Request) {
+	http.Redirect(w, r, ownPath(r.FormValue("next")), http.StatusSeeOther) // which asks, unless the person is signed in
 }
 
 func (g Guard) showSignIn(w http.ResponseWriter, next, problem string) {
@@ -68,7 +77,7 @@ func ownPath(next string) string {
 func (g Guard) signInWithToken(w http.ResponseWriter, r *http.Request) {
 	const largestForm, longestName = 16 << 10, 80
 	r.Body = http.MaxBytesReader(w, r.Body, largestForm)
-	next := ownPath(r.PostFormValue("next"))
+	next := ownPath(r.FormValue("next"))
 	if !same(strings.TrimSpace(r.PostFormValue("token")), g.Token) {
 		g.showSignIn(w, next, "That is not the token.")
 		return

@@ -5,23 +5,29 @@ import (
 	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
+	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/thresholds"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
 // nextSteps says what a reviewer can do about the verdict.
-func nextSteps(c *report.Candidate) []string {
-	steps := []string{}
+func nextSteps(c *report.Candidate, judged *run.Run) []string {
+	steps, suggest := []string{}, "`woulddeny suggest`"
+	isAnother := func(s *run.Subject) bool { return s.Role == run.Candidate && s.Name != c.Name }
+	if slices.ContainsFunc(judged.Subjects, isAnother) {
+		suggest = "`woulddeny suggest --candidate " + human.ShellWords([]string{c.Name}) + "`"
+	}
 	switch {
 	case slices.ContainsFunc(c.Checks, failsOnDenials) && !c.HasSuggestions():
 		steps = append(steps, "Mend the rules behind the largest groups of denials; `woulddeny decisions --denied` "+
 			"lists every call.")
 	case slices.ContainsFunc(c.Checks, failsOnDenials):
 		steps = append(steps,
-			"Mend the rules behind the largest groups of denials; `woulddeny suggest` proposes edits and replays them.")
+			"Mend the rules behind the largest groups of denials; "+suggest+" proposes edits and replays them.")
 	case slices.ContainsFunc(c.Checks, failsOnPrompts) && c.Language != "" && c.HasSuggestions():
 		steps = append(steps, "Allow the harmless calls behind the largest groups of prompts; "+
-			"`woulddeny suggest` proposes rules and replays them.")
+			suggest+" proposes rules and replays them.")
 	case slices.ContainsFunc(c.Checks, failsOnPrompts):
 		steps = append(steps, "Allow the harmless calls behind the largest groups of prompts; "+
 			"`woulddeny decisions --asked` lists every call.")

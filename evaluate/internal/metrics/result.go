@@ -204,7 +204,7 @@ func (t *Tally) candidate(modes []*policyCount) report.Candidate {
 	if !t.run.Mirror {
 		c.SetHeadline(t.traffic.Calls, t.run.Thresholds.NewDenialsOnly)
 	}
-	c.Next = nextSteps(&c)
+	c.Next = nextSteps(&c, t.run)
 	if t.run.Mirror {
 		c.Next = mirrorSteps[c.Verdict]
 	}

@@ -11,10 +11,14 @@ import (
 // the drawn calls that still need a label. A sample counts only once all of them have one,
 // since a reviewer who skips some has picked. The samples share half of the risk. The nth gets
 // 1/(n(n+1)) of that, which adds up to 1, so a reviewer may go on drawing until the verdict is settled.
+// A cancelled draw has no calls but uses up its share, since a reviewer may cancel those that look bad.
 func Estimate(labels map[int64]decided.Label, samples []decided.Sample, confidence float64) (awaited map[int64]bool) {
 	awaited = map[int64]bool{}
 	var finished []decided.Sample
 	for i, sample := range samples {
+		if len(sample.Drawn) == 0 {
+			continue
+		}
 		if _, open := countLabels(labels, sample.Drawn); len(open) > 0 {
 			for _, key := range open {
 				awaited[key] = true

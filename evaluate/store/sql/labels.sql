@@ -1,17 +1,8 @@
 -- name: next_batch
-SELECT greatest((SELECT max(batch) FROM label_rows), (SELECT max(sample) FROM sample_rows), 0) + 1;
+SELECT greatest((SELECT max(batch) FROM label_rows), (SELECT max(step) FROM review_steps), 0) + 1;
 
 -- name: read_labels
 SELECT key, arg_max(label, batch) FROM label_rows WHERE run IN (0, $1) GROUP BY key;
-
--- name: read_samples
-SELECT sample, key, drawn FROM sample_rows WHERE run = $1 ORDER BY sample;
-
--- name: last_batch
-SELECT coalesce(max(batch), 0) FROM label_rows WHERE run = 0;
-
--- name: undo_batch
-DELETE FROM label_rows WHERE run = 0 AND batch = $1;
 
 -- name: export_labels
 -- The key is needed only where id, session and tool do not name one call.
@@ -32,11 +23,3 @@ WHERE label = 'harmful' OR status IN ('blocked', 'held') OR contains(live, 'DENY
 -- name: read_denied
 SELECT * REPLACE (NULL::VARCHAR AS result) FROM records WHERE record IN (
     SELECT record FROM decision_rows WHERE run = $1 AND subject = $2 AND monitor IN (SELECT outcome FROM outcomes WHERE contains(body, '"paths"')));
-
--- name: read_batches
-SELECT batch, any_value(time), any_value(source), any_value(label), count(*) FROM label_rows
-WHERE run = 0 AND batch > (SELECT max(batch) FROM label_rows WHERE run = 0) - $1 GROUP BY batch ORDER BY batch DESC;
-
--- name: search_calls
--- $1 a text in lower case
-SELECT key FROM records WHERE contains(lower(arguments), $1) OR contains(lower(id), $1);

@@ -44,6 +44,7 @@ SELECT run FROM run_rows WHERE created < $1::TIMESTAMP AND run NOT IN (SELECT ru
 DELETE FROM decision_rows WHERE run IN (FROM pruned);
 DELETE FROM label_rows WHERE run IN (FROM pruned);
 DELETE FROM sample_rows WHERE run IN (FROM pruned);
+DELETE FROM review_steps WHERE run IN (FROM pruned);
 DELETE FROM subjects WHERE run IN (FROM pruned);
 DELETE FROM run_rows WHERE run IN (FROM pruned);
 SELECT count(*) FROM pruned;

@@ -1,10 +1,15 @@
 // Sends the page's forms, one at a time. What is sent is what the form held when its button was pressed.
 import { fixed, say } from "./dom.js";
 import { refresh } from "./live.js";
+import { showChange } from "./places.js";
+import { inTurn, isBusy, isLast } from "./queue.js";
 import { isSteady } from "./steady.js";
 import { nameField } from "./who.js";
 
-let busy = false;
+/** The latest press, so that pressing the same button again while that lasts does nothing more. */
+let latest = { request: "", worked: Promise.resolve(false) };
+/** The page has yet to show what has been sent. */
+let behind = false;
 
 /**
  * Asks the button's question, and adds the reason to the fields if it wants one.
@@ -52,32 +57,49 @@ async function post(url, fields) {
 export async function press(button) {
   const form = button.form;
   const who = nameField();
-  if (busy || !form?.reportValidity() || (who && !who.reportValidity())) return false;
+  if (!form?.reportValidity() || (who && !who.reportValidity())) return false;
   const fields = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
   if (who) fields.set("who", who.value);
   const url = button.getAttribute("formaction") ?? form.action;
-  busy = true;
-  document.body.setAttribute("aria-busy", "true");
-  try {
-    if (button.dataset.confirm && !(await confirmed(button, fields))) return false;
-    const answer = await post(url, fields);
-    if (answer.text) {
-      fixed("revealed-text", HTMLElement).textContent = answer.text;
-      fixed("revealed", HTMLDialogElement).showModal();
-      return true;
+  const request = `${url}?${fields}`;
+  if (isBusy() && request === latest.request) return latest.worked;
+  const pressed = performance.now();
+  const worked = inTurn(async () => {
+    const sent = await send(button, url, fields, pressed);
+    if (behind && isLast()) {
+      behind = false;
+      await refresh("action");
     }
-    if (answer.goTo) {
-      location.assign(answer.goTo);
-      return true;
-    }
-    const problem = answer.error ?? answer.warning;
-    say(problem ?? answer.notice ?? "Done.", problem ? "problem" : "notice");
-    await refresh("action");
-    return !answer.error;
-  } finally {
-    busy = false;
-    document.body.removeAttribute("aria-busy");
+    return sent;
+  });
+  latest = { request, worked };
+  return worked;
+}
+
+/**
+ * @param {HTMLButtonElement} button
+ * @param {string} url
+ * @param {URLSearchParams} fields
+ * @param {number} pressed when that was
+ */
+async function send(button, url, fields, pressed) {
+  if (button.dataset.confirm && !(await confirmed(button, fields))) return false;
+  const answer = await post(url, fields);
+  if (answer.text) {
+    fixed("revealed-text", HTMLElement).textContent = answer.text;
+    fixed("revealed", HTMLDialogElement).showModal();
+    return true;
   }
+  if (answer.goTo) {
+    location.assign(answer.goTo);
+    return true;
+  }
+  const problem = answer.error ?? answer.warning;
+  say(problem ?? answer.notice ?? "Done.", problem ? "problem" : "notice", pressed);
+  const elsewhere = answer.error ? undefined : button.dataset.show;
+  behind = !elsewhere;
+  if (elsewhere) await showChange(elsewhere, button.dataset.call);
+  return !answer.error;
 }
 
 export function handleForms() {

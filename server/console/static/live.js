@@ -1,5 +1,5 @@
 // Keeps the page current by fetching it again and replacing the parts that have changed.
-import { all, fixed } from "./dom.js";
+import { all, fixed, isOnScreen } from "./dom.js";
 import { noteButtons } from "./steady.js";
 
 const POLL_MS = 1500;
@@ -13,6 +13,7 @@ const shown = new Map(all("[data-part]").map((part) => [part.id, part.outerHTML]
 let heard = Date.now();
 let clockOffset = Number(document.body.dataset.now) - heard;
 let requests = 0;
+let latestShown = 0;
 let pointerDown = false;
 
 /** @param {string} problem empty if the page is current */
@@ -31,7 +32,7 @@ function setOffline(problem) {
 function heirsOfFocus(part) {
   const focused = document.activeElement;
   if (!focused || !part.contains(focused)) return [];
-  const cards = all("article[id]", part);
+  const cards = all("article[id]:not(.call)", part); // only the person picks a call
   const at = cards.findIndex((card) => card.contains(focused));
   const near = at < 0 ? [] : [...cards.slice(at), ...cards.slice(0, at).reverse()];
   return [focused, ...near, part].map((element) => element.id).concat("content");
@@ -49,6 +50,7 @@ function replace(old, fresh) {
   for (const { element, top } of kept) {
     const twin = document.getElementById(element.id);
     if (twin && top) twin.scrollTop = top;
+    if (twin && element.dataset.saving) twin.dataset.saving = element.dataset.saving;
     if (twin instanceof HTMLSelectElement && element instanceof HTMLSelectElement) {
       twin.selectedIndex = Math.min(element.selectedIndex, twin.length - 1);
     }
@@ -65,6 +67,8 @@ function show(page) {
     return;
   }
   clockOffset = Number(page.body.dataset.now) - Date.now();
+  const picked = all(".call").find((call) => call.contains(document.activeElement) && isOnScreen(call));
+  const wasAt = picked?.getBoundingClientRect().top ?? 0;
   for (const fresh of all("[data-part]", page)) {
     const old = document.getElementById(fresh.id);
     if (old && shown.get(fresh.id) !== fresh.outerHTML) {
@@ -72,20 +76,31 @@ function show(page) {
       replace(old, fresh);
     }
   }
+  const twin = picked && document.getElementById(picked.id);
+  if (twin) scrollBy(0, twin.getBoundingClientRect().top - wasAt); // the picked call stays where the eye is
 }
 
-/** @param {"poll" | "action"} cause after an action, the server does not wait for a slow verdict */
+/**
+ * Ends once the page is at least as new as this call, or known to be out of touch.
+ * @param {"poll" | "action"} cause after an action, the server does not wait for a slow verdict
+ * @returns {Promise<void>}
+ */
 export async function refresh(cause) {
   const request = ++requests;
+  const address = location.search;
   try {
     const response = await fetch(location.href, { headers: { "X-Requested-With": cause }, signal: AbortSignal.timeout(TIMEOUT_MS) });
     const text = await response.text();
-    if (request !== requests || (pointerDown && cause === "poll")) return;
-    if (!response.headers.get("Content-Type")?.startsWith("text/html")) {
-      setOffline(response.status === 401 ? "You are signed out; reload to sign in." : "The server has failed.");
+    if (request < latestShown || (pointerDown && cause === "poll")) return;
+    if (address !== location.search) return await refresh(cause);
+    latestShown = request;
+    const page = new DOMParser().parseFromString(text, "text/html");
+    // Any other page, such as a reverse proxy's error, would have no script to bring the console back.
+    if (!response.headers.get("Content-Type")?.startsWith("text/html") || !page.querySelector("main[data-view]")) {
+      setOffline(response.status === 401 ? "Your sign-in has ended; reload the page to sign in again." : "The server has failed.");
       return;
     }
-    show(new DOMParser().parseFromString(text, "text/html"));
+    show(page);
     heard = Date.now();
     setOffline("");
   } catch {

@@ -1,17 +1,18 @@
-import { all } from "./dom.js";
 import { handleForms } from "./forms.js";
 import { handleKeys } from "./keys.js";
-import { keepCurrent } from "./live.js";
+import { keepCurrent, refresh } from "./live.js";
+import { pinAddress } from "./places.js";
+import { guardLeaving } from "./queue.js";
 import { noteButtons } from "./steady.js";
 import { rememberName } from "./who.js";
 
-// The address comes to name the run and the group that are shown, so that a later fetch cannot show others.
-for (const detail of all("[data-address]")) history.replaceState(null, "", detail.dataset.address + location.hash);
-for (const group of all(".group[aria-current]")) {
-  if (group.parentElement) group.parentElement.scrollTop = group.offsetTop - group.parentElement.clientHeight / 2;
-}
+pinAddress();
 noteButtons();
 rememberName();
 handleForms();
-if (document.getElementById("detail")) handleKeys();
+guardLeaving();
+if (document.getElementById("detail")) {
+  handleKeys();
+  addEventListener("popstate", () => void refresh("action").then(pinAddress));
+}
 if (!("still" in document.body.dataset)) void keepCurrent();
