@@ -161,6 +161,16 @@ func theSessionPage(t *testing.T, d *desk) {
 	if d.picked() != call || d.labelOf(call) != "" {
 		t.Errorf("the page shows %s", d.text("#detail"))
 	}
+
+	// A group's label cannot be seen here, so undoing it leads to the group.
+	session := d.eval("location.href")
+	d.show("tool=mcp*")
+	d.click("#all-benign")
+	d.await("#detail", "3 benign")
+	d.open(session)
+	d.keys("u")
+	d.await("#detail", "3 without a label")
+	d.await("#toast", "Took back 3 labels")
 }
 
 func searchFindsWhatIsShown(_ *testing.T, d *desk) {
@@ -252,7 +262,7 @@ func aLaterRun(t *testing.T, d *desk) {
 	d.keys("nb")
 	d.await("#detail", "1 benign")
 	cli(t, append([]string{"check", "--data", d.server.data}, d.check...)...)
-	d.await("#outdated", "newer run")
+	d.await("#outdated", "no longer the current")
 	d.wantFit("outdated", wide, phone)
 	d.click("#tab-verdict")
 	d.await("#verdict", "Stored run")
@@ -317,7 +327,7 @@ func aLiveRun(t *testing.T, d *desk) {
 	d.click("#tab-review")
 	d.await("#detail", "Allowed calls")
 	testkit.OK(t, os.WriteFile(policy, []byte("name: edited\nrules: ["+blocksRm+"]"), 0o600))
-	d.await("#outdated", "newer run")
+	d.await("#outdated", "no longer the current")
 	d.click("#tab-verdict")
 	d.await("#verdict h1", "edited")
 }

@@ -73,21 +73,28 @@ func (v *Review) sessionNamed(ctx context.Context, f Filter) (int64, error) {
 	return record.SessionGroup(v.masker.Name(f.Session)), nil // which no session has, if masking changed it
 }
 
-// nameTest tries a pattern on a name as it is shown, and for one who may reveal it as it is. It remembers its answers,
-// since a million calls have few names.
+// nameTest tries a pattern on a name as it is shown, and for one who may reveal it as it is.
 func (v *Review) nameTest(pattern string, mayReveal bool) func(string) bool {
-	glob, known := glob.New(pattern), map[string]bool{}
+	if pattern == "" {
+		return func(string) bool { return true }
+	}
+	glob := glob.New(pattern)
 	fits := func(name string) bool { return name == pattern || glob.Match(name) }
+	return remembered(func(name string) bool {
+		return fits(cmp.Or(v.masker.Name(name), report.NoName)) || mayReveal && fits(name)
+	})
+}
+
+// remembered keeps a test's answers, since a million calls have few names.
+func remembered(test func(name string) bool) func(string) bool {
+	known := map[string]bool{}
 	return func(name string) bool {
-		if pattern == "" {
-			return true
-		}
-		matches, seen := known[name]
+		passes, seen := known[name]
 		if !seen {
-			matches = fits(cmp.Or(v.masker.Name(name), report.NoName)) || mayReveal && fits(name)
-			known[name] = matches
+			passes = test(name)
+			known[name] = passes
 		}
-		return matches
+		return passes
 	}
 }
 

@@ -38,7 +38,7 @@ func TestASearchFindsWhatIsShown(t *testing.T) {
 		"Müller": "escaped", "MÜLLER 发票": "escaped", "a/b": "escaped", `"url": "a/b"`: "escaped",
 		`a "b"`: "quoted", `a \"b\"`: "quoted", `C:\dir`: "quoted", `C:\\dir\nnext`: "quoted", "dir next": "quoted",
 		"Grün": "apart", "Jörg": "nested", `"cc": "[email]"`: "masked", "mei@": "masked", "apart": "apart",
-		"Muller": "", "%": "",
+		"ada@": "masked", "Muller": "", "%": "",
 	} {
 		if got := passing(t, v, review.Filter{Search: text, MayReveal: true}); got != want {
 			t.Errorf("%s finds %q, want %q", text, got, want)

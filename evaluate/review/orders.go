@@ -8,7 +8,7 @@ import (
 
 // Filter chooses calls. An empty field chooses all.
 type Filter struct {
-	// Search is a text in a call's arguments or id, and Rule a text in the name of the rule that stops it.
+	// Search is a text in a call's arguments, id, tool or agent, and Rule a text in the name of the rule that stops it.
 	Search, Rule string
 	// Tool and Agent are patterns, and Session is a name.
 	Tool, Agent, Session string

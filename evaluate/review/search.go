@@ -23,7 +23,7 @@ type searchResult struct {
 	found map[int64]bool
 }
 
-// search finds the calls whose id or arguments have the filter's text, as a page shows them or as they are revealed.
+// search finds the calls whose id, names or arguments have the filter's text, as a page shows them or as they are revealed.
 func (v *Review) search(ctx context.Context, f Filter) (map[int64]bool, error) {
 	switch {
 	case f.Search == "":
@@ -42,10 +42,17 @@ func (v *Review) search(ctx context.Context, f Filter) (map[int64]bool, error) {
 			return ctx.Err()
 		})
 	})
-	if err == nil {
-		v.searched = searchResult{text: f.Search, found: found}
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	inName := remembered(func(name string) bool { return wanted.isIn(name, v.masker.Name(name)) })
+	for i := range v.calls {
+		if c := &v.calls[i]; inName(c.Tool) || inName(c.Agent) {
+			found[c.Key] = true
+		}
+	}
+	v.searched = searchResult{text: f.Search, found: found}
+	return found, nil
 }
 
 // A needle is what a person searches for.

@@ -139,3 +139,13 @@ func TestARolloutMovesOnlyFromWhatThePageShowed(t *testing.T) {
 	b.do("rollout", b.open(view).form("unfreeze-billing", "why", "mended"))
 	b.open(view).lacks("unfreeze-billing")
 }
+
+func TestUndoingTheLastStepIsRefusedIfThereIsALaterOne(t *testing.T) {
+	b := browse(t, checked(t, traffic(), draft), webguard.Guard{})
+	b.do("label", b.open("").form("benign-"))
+	old := b.open("")
+	b.do("label", old.form("all-harmful"))
+	b.refused("undo", old.form(`undo"`, "step", "1"))
+	b.do("undo", old.form("undo-1"))
+	b.open("").has("0 benign", "24 harmful")
+}

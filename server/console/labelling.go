@@ -75,12 +75,17 @@ func (*Handler) reveal(ctx context.Context, f form, v *review.Review) (outcome, 
 	}
 	call := calls[0]
 	lines := []string{human.Printable(cmp.Or(call.Arguments, "No arguments were recorded."))}
-	if call.Result != "" {
-		lines = append(lines, "", "Result:")
-		for line := range strings.SplitSeq(strings.ReplaceAll(call.Result, "\t", "    "), "\n") {
+	add := func(heading, text string) {
+		if text == "" {
+			return
+		}
+		lines = append(lines, "", heading)
+		for line := range strings.SplitSeq(strings.ReplaceAll(text, "\t", "    "), "\n") {
 			lines = append(lines, human.Printable(line))
 		}
 	}
+	add("Result:", call.Result)
+	add("Before it, the person wrote:", call.Request)
 	if call.Cut || strings.HasSuffix(call.Result, "…") {
 		lines = append(lines, "", "(Cut at the …; woulddeny query --reveal gives the rest.)")
 	}

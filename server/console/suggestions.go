@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +30,11 @@ func (h *Handler) suggestionsView(ctx context.Context, p *page) (any, error) {
 type suggestionsData struct {
 	*suggest.Result
 	Command string
+}
+
+// Recommends reports whether any edit is recommended.
+func (d suggestionsData) Recommends() bool {
+	return slices.ContainsFunc(d.Suggestions, func(s *suggest.Suggestion) bool { return s.Advice == suggest.Recommended })
 }
 
 // commandToApply runs as it stands, in any folder of this machine. It takes the recommended edits, or else the first.

@@ -57,6 +57,7 @@ func reasonInWords(reason string) string {
 // shapeInWords reads a shape, in which # is a digit and x a word. No two shapes read the same.
 func shapeInWords(shape string) string {
 	digits, words := strings.Count(shape, "#"), strings.Count(shape, "x")
+	quoted := "“" + shape + "”"
 	switch {
 	case shape == "text":
 		return "free text"
@@ -69,13 +70,13 @@ func shapeInWords(shape string) string {
 	case shape == "x":
 		return "one word"
 	case words+digits == 0:
-		return "only " + shape
+		return "only " + quoted
 	case words == 0:
-		return human.Count(digits, "digit") + " like " + shape
+		return human.Count(digits, "digit") + " like " + quoted
 	case digits == 0:
-		return human.Count(words, "word") + " like " + shape
+		return human.Count(words, "word") + " like " + quoted
 	}
-	return "words and digits like " + shape
+	return "words and digits like " + quoted
 }
 
 func answerInWords(action toolcall.Action) string {

@@ -17,8 +17,8 @@ func TestReasonCodesAreReadOutAndOtherTextIsLeft(t *testing.T) {
 
 func TestShapesAreReadOut(t *testing.T) {
 	for shape, want := range map[string]string{
-		"text": "free text", "####": "a number of 4 digits", "##-##": "4 digits like ##-##",
-		"x": "one word", "x x": "2 words like x x", "x-#": "words and digits like x-#", "../": "only ../",
+		"text": "free text", "####": "a number of 4 digits", "##-##": "4 digits like “##-##”",
+		"x": "one word", "x x": "2 words like “x x”", "x-#": "words and digits like “x-#”", "../": "only “../”",
 	} {
 		if got := shapeInWords(shape); got != want {
 			t.Errorf("%s: got %q, want %q", shape, got, want)
