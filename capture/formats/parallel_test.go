@@ -62,6 +62,8 @@ func hookSpelling(id string) spelling {
 
 const withID, adkEvent = `"id":"ID",`, `{"invocation_id":"i","author":"a","content":`
 
+const adkCalls, adkResults = adkEvent + geminiCalls + "}", adkEvent + geminiResults + "}"
+
 var spellings = map[string]spelling{
 	"Chat Completions": {
 		format: "chat", calls: chatCalls, call: `{"id":"ID","function":{"name":"TOOL","arguments":` + arguments + `}}`,
@@ -86,8 +88,8 @@ var spellings = map[string]spelling{
 	"Gemini":                geminiSpelling("chat", geminiCalls, geminiResults, withID, withID),
 	"Gemini without ids":    geminiSpelling("chat", geminiCalls, geminiResults, "", ""),
 	"Gemini with half ids":  geminiSpelling("chat", geminiCalls, geminiResults, withID, ""),
-	"ADK":                   geminiSpelling("adk", adkEvent+geminiCalls+"}", adkEvent+geminiResults+"}", withID, withID),
-	"ADK without ids":       geminiSpelling("adk", adkEvent+geminiCalls+"}", adkEvent+geminiResults+"}", "", ""),
+	"ADK":                   geminiSpelling("adk", adkCalls, adkResults, withID, withID),
+	"ADK without ids":       geminiSpelling("adk", adkCalls, adkResults, "", ""),
 	"hooks":                 hookSpelling(`,"tool_use_id":"ID"`),
 	"hooks without ids":     hookSpelling(""),
 	"Qwen Code":             qwenSpelling(withID),
@@ -108,7 +110,8 @@ var spellings = map[string]spelling{
 	},
 	"MCP": {
 		format: "mcp",
-		call:   `{"jsonrpc":"2.0","id":NUM,"method":"tools/call","params":{"name":"TOOL","arguments":` + arguments + `}}`,
+		call: `{"jsonrpc":"2.0","id":NUM,"method":"tools/call",` +
+			`"params":{"name":"TOOL","arguments":` + arguments + `}}`,
 		outcomes: map[string]string{
 			ok:     `{"jsonrpc":"2.0","id":NUM,"result":{"content":[{"type":"text","text":"outNUM."}]}}`,
 			failed: `{"jsonrpc":"2.0","id":NUM,"result":{"isError":true,"content":[{"type":"text","text":"outNUM."}]}}`,
@@ -116,7 +119,8 @@ var spellings = map[string]spelling{
 	},
 	"Copilot CLI": {
 		format: "copilot-cli",
-		call:   `{"type":"tool.execution_start","data":{"toolCallId":"ID","toolName":"TOOL","arguments":` + arguments + `}}`,
+		call: `{"type":"tool.execution_start","data":{"toolCallId":"ID","toolName":"TOOL",` +
+			`"arguments":` + arguments + `}}`,
 		outcomes: map[string]string{
 			ok: `{"type":"tool.execution_complete","data":{"toolCallId":"ID","result":{"content":"outNUM."}}}`,
 			blocked: `{"type":"tool.execution_complete","data":{"toolCallId":"ID",` +
@@ -128,8 +132,9 @@ var spellings = map[string]spelling{
 		call: `{"kind":"ActionEvent","source":"agent","tool_call_id":"ID","tool_name":"TOOL",` +
 			`"tool_call":{"arguments":` + arguments + `}}`,
 		outcomes: map[string]string{
-			ok:      `{"kind":"ObservationEvent","source":"environment","tool_call_id":"ID","observation":"outNUM."}`,
-			blocked: `{"kind":"UserRejectObservation","source":"user","tool_call_id":"ID","rejection_reason":"outNUM."}`,
+			ok: `{"kind":"ObservationEvent","source":"environment","tool_call_id":"ID","observation":"outNUM."}`,
+			blocked: `{"kind":"UserRejectObservation","source":"user","tool_call_id":"ID",` +
+				`"rejection_reason":"outNUM."}`,
 		},
 	},
 	"pi": {
@@ -144,9 +149,10 @@ var spellings = map[string]spelling{
 		format: "cline", calls: `{"role":"assistant","content":[ALL]}`, call: toolUse,
 		results: `{"role":"user","content":[ALL]}`,
 		outcomes: map[string]string{
-			ok:      `{"type":"text","text":"[TOOL for 'NUM'] Result:\noutNUM."}`,
-			failed:  toolResult + `"[TOOL for 'NUM'] Result:\nCommand failed with exit code 1. outNUM."}`,
-			blocked: `{"type":"text","text":"[TOOL for 'NUM'] Result:"},{"text":"The user denied this operation outNUM."}`,
+			ok:     `{"type":"text","text":"[TOOL for 'NUM'] Result:\noutNUM."}`,
+			failed: toolResult + `"[TOOL for 'NUM'] Result:\nCommand failed with exit code 1. outNUM."}`,
+			blocked: `{"type":"text","text":"[TOOL for 'NUM'] Result:"},` +
+				`{"text":"The user denied this operation outNUM."}`,
 		},
 	},
 	"Antigravity": {

@@ -47,7 +47,7 @@ func adkEvents(at path) shape {
 					named: "code_execution", value: "output", optional: true,
 					statuses: []status{{toolcall.StatusToolError, not(is("outcome", "OUTCOME_OK"))}},
 				}},
-				{at: "tool_call toolCall", unreadable: "it is a call of one of the model's own tools; read it with --map"},
+				{at: "tool_call toolCall", unreadable: "it is a call of the model's own tools; read it with --map"},
 			}},
 		},
 	}

@@ -56,6 +56,8 @@ func TestOnlyAPersonsWordsAreARequest(t *testing.T) {
 {"id":1,"source":"user","action":"recall","args":{"content":"Eve"}}
 {"id":2,"source":"agent","action":"run","args":{}}`},
 	} {
-		t.Run(c.format.Name, func(t *testing.T) { readertest.Read(t, c.format.Read, c.log, nil).WantRequests(t, "Ann") })
+		t.Run(c.format.Name, func(t *testing.T) {
+			readertest.Read(t, c.format.Read, c.log, nil).WantRequests(t, "Ann")
+		})
 	}
 }

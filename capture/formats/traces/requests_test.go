@@ -12,7 +12,8 @@ func FuzzSpans(f *testing.F) { readertest.Fuzz(f, Spans) }
 
 // flatSpan starts at the second of its id.
 func flatSpan(id, parent int, name, attributes string) string {
-	return fmt.Sprintf(`{"trace_id":"1","span_id":"%d","parent_span_id":"%d","name":%q,"start_time":%d,"attributes":{%s}}`,
+	return fmt.Sprintf(
+		`{"trace_id":"1","span_id":"%d","parent_span_id":"%d","name":%q,"start_time":%d,"attributes":{%s}}`,
 		id, parent, name, 1793523600+id, attributes) + "\n"
 }
 

@@ -18,7 +18,8 @@ func claudeCalls(id, tool string) string {
 }
 
 func claudeFails(id, text string) string {
-	return claudeSays("", fmt.Sprintf(`[{"type":"tool_result","tool_use_id":%q,"is_error":true,"content":%q}]`, id, text))
+	return claudeSays("",
+		fmt.Sprintf(`[{"type":"tool_result","tool_use_id":%q,"is_error":true,"content":%q}]`, id, text))
 }
 
 func TestClaudeCodeRequests(t *testing.T) {
