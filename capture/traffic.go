@@ -12,6 +12,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture/files"
 	"github.com/woulddeny/woulddeny/capture/formats"
 	"github.com/woulddeny/woulddeny/capture/formats/traces"
+	"github.com/woulddeny/woulddeny/capture/internal/stamp"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -121,19 +122,24 @@ func (t *Traffic) Read(ctx context.Context, each func(toolcall.Call) error) erro
 // Records is Read that gives each call with its key, in a record that is reused, and returns
 // what was found in each file. Rejected records are counted there; an error means that the work must stop.
 func (t *Traffic) Records(ctx context.Context, each func(*record.Record) error) ([]record.Source, error) {
+	return t.records(ctx, nil, each)
+}
+
+func (t *Traffic) records(
+	ctx context.Context, stamps *stamp.Set, each func(*record.Record) error,
+) ([]record.Source, error) {
 	options := t.options.forReading()
-	options.Progress = t.Progress
+	options.Progress, options.Stamps = t.Progress, stamps
 	var sources []record.Source
-	for _, file := range t.files {
-		source, err := files.Read(ctx, file, options, each)
-		if err != nil {
-			return nil, err
-		}
+	err := files.ReadAll(ctx, t.files, options, each, func(source record.Source) {
 		doubtRepeats(&source)
 		sources = append(sources, source)
 		if t.OnSource != nil {
 			t.OnSource(source)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	traces.DoubtMissingPages(sources)
 	return sources, nil

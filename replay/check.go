@@ -24,49 +24,57 @@ func (c *check) replay(ctx context.Context, traffic *capture.Traffic) error {
 	if traffic == nil || len(traffic.Files()) == 0 {
 		return c.db.Append(func() error { return c.replayStored(ctx) })
 	}
-	var overlap bool
+	var left *memo
 	err := c.db.Append(func() (err error) {
-		overlap, err = c.replayFiles(ctx, traffic)
+		if err := c.db.NumberRun(c.run); err != nil {
+			return err
+		}
+		if replayed, err := c.replayUnchanged(ctx, traffic); err != nil || replayed {
+			return err
+		}
+		left, err = c.replayFiles(ctx, traffic)
 		return err
 	})
-	if err != nil || !overlap {
+	if err != nil || left == nil {
 		return err
 	}
 	return c.db.Append(func() error {
-		if err := c.replaySelection(ctx, c.run.Number); err != nil {
+		if err := c.replaySelection(ctx, c.run.Number, c.run.Filter); err != nil {
 			return err
 		}
-		return c.db.Unselect(c.run.Number)
+		return c.remember(left)
 	})
 }
 
 // replayFiles stores and decides in one pass. Where files overlap, a call is only known whole once all are read.
-// It then leaves the run's own selection to be replayed.
-func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (overlap bool, err error) {
-	if err := c.db.NumberRun(c.run); err != nil {
-		return false, err
-	}
+// It then leaves the run's own selection to be replayed, and gives its memo.
+func (c *check) replayFiles(ctx context.Context, traffic *capture.Traffic) (left *memo, err error) {
 	files, err := c.readFiles(ctx, traffic, c.run)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	c.run.Sources = files.sources
 
-	var selections []int64
+	selections := []int64{c.run.Number}
 	var listed []record.Source
 	if !c.run.Unlisted {
-		selections, listed = []int64{store.Traffic}, files.sources
-	}
-	if files.overlap {
-		if err := c.db.DropDecisions(c.run); err != nil {
-			return false, err
-		}
-		return true, files.calls.Finish(listed, append(selections, c.run.Number)...)
+		selections, listed = []int64{store.Traffic, c.run.Number}, files.sources
 	}
 	if err := files.calls.Finish(listed, selections...); err != nil {
-		return false, err
+		return nil, err
 	}
-	return false, c.finish(ctx, files.count, files.inspector)
+	found := &memo{Stamp: files.stamp, Sources: files.sources, Overlap: files.overlap}
+	found.Calls, err = c.db.Count(c.run.Number)
+	if err != nil {
+		return nil, err
+	}
+	if files.overlap {
+		return found, c.db.DropDecisions(c.run)
+	}
+	if err := c.remember(found); err != nil {
+		return nil, err
+	}
+	return nil, c.finish(ctx, files.count, files.inspector)
 }
 
 func (c *check) replayStored(ctx context.Context) (err error) {
@@ -77,10 +85,11 @@ func (c *check) replayStored(ctx context.Context) (err error) {
 	if err := c.db.NumberRun(c.run); err != nil {
 		return err
 	}
-	return c.replaySelection(ctx, store.Traffic)
+	return c.replaySelection(ctx, store.Traffic, c.run.Filter)
 }
 
-func (c *check) replaySelection(ctx context.Context, selection int64) (err error) {
+// replaySelection may leave out the sessions that have no call in the period of the filter.
+func (c *check) replaySelection(ctx context.Context, selection int64, filter run.Filter) (err error) {
 	total, err := c.db.Count(selection)
 	if err != nil {
 		return err
@@ -90,7 +99,7 @@ func (c *check) replaySelection(ctx context.Context, selection int64) (err error
 		Selection: selection, AnyOrder: !needs.Order, WithoutResults: !needs.Result && !needs.History,
 	}
 	if !needs.Order { // otherwise, sessions outside the period spent from the same budget
-		reading.Since, reading.Until = c.run.Filter.Since, c.run.Filter.Until
+		reading.Since, reading.Until = filter.Since, filter.Until
 	}
 	produce := func(ctx context.Context, emit func(*record.Record) error) error {
 		meter, read := progress.Of(ctx), int64(0)

@@ -133,6 +133,7 @@ func (c connection) pass(
 type readFiles struct {
 	calls     *store.Import
 	sources   []record.Source
+	stamp     *capture.Stamp
 	count     int64
 	inspector *protection.Inspector
 	// overlap says that the calls are not as the pass saw them.
@@ -148,7 +149,7 @@ func (c connection) readFiles(
 		return files, err
 	}
 	produce := func(ctx context.Context, emit func(*record.Record) error) (err error) {
-		files.sources, err = traffic.WithTempDir(c.folder.Scratch()).Records(ctx, emit)
+		files.sources, files.stamp, err = traffic.WithTempDir(c.folder.Scratch()).Stamped(ctx, emit)
 		return err
 	}
 	reading := &pass.Pass{Produce: produce, Calls: files.calls}

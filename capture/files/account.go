@@ -22,6 +22,7 @@ func account(file File, out *reader.Sink, readErr error) (record.Source, error) 
 	case isUnknown:
 		out.Reject(1, fmt.Errorf("%w. If it is not traffic, move it out of the folder. %s", unknown, formats.Supported))
 	case readErr != nil:
+		out.Disk.Spoil() // the cause may be a full disk
 		out.RejectRest(fmt.Errorf("the rest of the file cannot be read: %w", readErr))
 	}
 	return out.Source, nil

@@ -28,7 +28,8 @@ func TestAFolderStandsForItsVisibleFilesEachOnce(t *testing.T) {
 	folder := filepath.Dir(path)
 	testkit.OK(t, os.WriteFile(filepath.Join(folder, ".hidden"), []byte("x"), 0o600))
 	files, size, err := List(t.Context(), []string{folder, path})
-	if err != nil || len(files) != 1 || files[0] != (File{Path: path, InFolder: true}) || size != int64(len(twoCalls)) {
+	want := File{Path: path, Size: int64(len(twoCalls)), InFolder: true}
+	if err != nil || len(files) != 1 || files[0] != want || size != want.Size {
 		t.Error(files, size, err)
 	}
 	if _, _, err := List(t.Context(), []string{t.TempDir()}); err == nil {

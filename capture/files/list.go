@@ -19,6 +19,8 @@ const Stdin = "-"
 // File is one source of traffic.
 type File struct {
 	Path string
+	// Size is the number of bytes that a local file had when it was found.
+	Size int64
 	// InFolder says that the user named the folder, not this file.
 	InFolder bool
 	// Hidden says that it is, or lies in, a hidden entry of that folder. It is counted, but not read.
@@ -90,6 +92,7 @@ func (l *listing) add(file File) error {
 	case info.IsDir():
 		return l.addFolder(file.Path)
 	case !file.InFolder || info.Mode().IsRegular(): // a pipe is read only if the user names it
+		file.Size = info.Size()
 		l.files = append(l.files, file)
 		l.size += info.Size()
 	}

@@ -19,7 +19,7 @@ func (f File) IsPipe() bool {
 
 // Drain reads a file to its end, into a temporary file in dir. That has no name, so closing it removes it.
 func Drain(ctx context.Context, file File, stdin io.Reader, dir string) (*os.File, error) {
-	opened, err := open(ctx, file, stdin)
+	opened, err := open(ctx, file, Options{Stdin: stdin})
 	if err != nil {
 		return nil, err
 	}

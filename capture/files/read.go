@@ -9,6 +9,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture/formats"
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/capture/internal/stamp"
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
@@ -27,12 +28,15 @@ type Options struct {
 	Stdin   io.Reader
 	// Progress, if set, is written the bytes that are read.
 	Progress io.Writer
+	// Stamps, if set, notes all that is read from the disk.
+	Stamps *stamp.Set
 }
 
 // Read hands each call of a file to each, in traffic order. The record is reused.
 // Bad records are counted in the source; an error means that the work must stop.
 func Read(ctx context.Context, file File, options Options, each func(*record.Record) error) (record.Source, error) {
 	out := newSink(ctx, file, each)
+	out.Disk = options.Stamps
 	if file.Hidden {
 		out.Reject(1, errHidden)
 		return out.Source, nil
@@ -42,6 +46,7 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 		return out.Source, nil
 	}
 	if file.Object != nil {
+		out.Disk.Spoil()
 		download := file.Object.Download(ctx)
 		defer download.Close()
 		readErr := readContent(file, download, options, out)
@@ -50,7 +55,7 @@ func Read(ctx context.Context, file File, options Options, each func(*record.Rec
 		}
 		return account(file, out, readErr)
 	}
-	opened, err := open(ctx, file, options.Stdin)
+	opened, err := open(ctx, file, options)
 	if err != nil {
 		return out.Source, err
 	}
@@ -103,12 +108,16 @@ func newSink(ctx context.Context, file File, each func(*record.Record) error) *r
 	return out
 }
 
-func open(ctx context.Context, file File, stdin io.Reader) (io.ReadCloser, error) {
+func open(ctx context.Context, file File, options Options) (io.ReadCloser, error) {
+	if file.Drained == nil && !file.IsPipe() {
+		return options.Stamps.Open(file.Path)
+	}
+	options.Stamps.Spoil()
 	if file.Drained != nil {
 		return io.NopCloser(file.Drained), nil
 	}
 	if file.Path == Stdin {
-		return newInterruptible(ctx, stdin), nil
+		return newInterruptible(ctx, options.Stdin), nil
 	}
 	return os.Open(file.Path)
 }

@@ -37,6 +37,9 @@ func (s *Store) Erase(whose Whose) error {
 		if err != nil {
 			return err
 		}
+		if err := s.forgetFiles(); err != nil {
+			return err
+		}
 		if err := s.resetErasedRuns(); err != nil {
 			return err
 		}

@@ -72,6 +72,9 @@ func (i *Import) Finish(sources []record.Source, selections ...int64) error {
 	if err := i.rows.Flush(); err != nil {
 		return err
 	}
+	if err := i.store.forgetFiles(); err != nil {
+		return err
+	}
 	if err := i.supersede(sources); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func TestWhichRecordsAreOneCall(t *testing.T) {
 			for reading := range 2 { // the second reading must change nothing
 				importFile(t, s, "later.jsonl", 0, c.later)
 				var got []string
-				testkit.OK(t, s.Selected(Traffic, time.Time{}, time.Time{}, func(r *record.Record) error {
+				testkit.OK(t, s.Calls(Reading{Selection: Traffic}, func(r *record.Record) error {
 					got = append(got, r.ID+" "+string(r.Arguments)+" "+string(r.Result))
 					return nil
 				}))

@@ -102,7 +102,7 @@ func TestTheIndexChangesNoAnswer(t *testing.T) {
 			commitLive(t, s, unrelatedCalls(step, 2*blockSize)...)
 			testkit.OK(t, s.LiveSessions([]int64{record.SessionGroup(fmt.Sprint("s", step%3))}, tell))
 		}
-		testkit.OK(t, s.Selected(Traffic, time.Time{}, time.Time{}, tell))
+		testkit.OK(t, s.Calls(Reading{Selection: Traffic}, tell))
 		return story
 	}
 	for seed := range uint64(2) {

@@ -15,7 +15,7 @@ import (
 )
 
 // Traffic is the selection of all stored calls. A selection lists calls in traffic order, each once.
-// A run's number names a selection of its own, which lasts for one pass.
+// A run's number names a selection of its own, which lasts for one pass, or as long as [Store.Remember] keeps it.
 const Traffic = 0
 
 // scanRecord reads a row of the records table.
@@ -64,21 +64,20 @@ func (s *Store) Count(selection int64) (int64, error) {
 // Unselect removes a run's own selection.
 func (s *Store) Unselect(selection int64) error { return s.conn.Exec(sql("unselect"), selection) }
 
-// Selected reads, in traffic order, the sessions of a selection that may have a call in the period.
-func (s *Store) Selected(selection int64, since, until time.Time, each func(*record.Record) error) error {
-	return s.eachRecord(each, sql("read_selected"), selection, since, until)
-}
-
 // Calls reads stored calls. Where any order will do, and every record lies where it was first stored,
 // the table's own order serves.
 func (s *Store) Calls(which Reading, each func(*record.Record) error) error {
-	if !which.AnyOrder || !which.Since.IsZero() || !which.Until.IsZero() {
-		return s.Selected(which.Selection, which.Since, which.Until, each)
-	}
-	scan := fmt.Sprintf(sql("scan_records"), "result")
+	result := "result"
 	if which.WithoutResults {
-		scan = fmt.Sprintf(sql("scan_records"), "NULL::VARCHAR")
+		result = "NULL::VARCHAR"
 	}
+	inOrder := func() error {
+		return s.eachRecord(each, fmt.Sprintf(sql("read_selected"), result), which.Selection, which.Since, which.Until)
+	}
+	if !which.AnyOrder || !which.Since.IsZero() || !which.Until.IsZero() {
+		return inOrder()
+	}
+	scan := fmt.Sprintf(sql("scan_records"), result)
 	switch all, err := s.conn.Int(sql("selects_every_record"), which.Selection); {
 	case err != nil:
 		return err
@@ -90,7 +89,7 @@ func (s *Store) Calls(which Reading, each func(*record.Record) error) error {
 		return err
 	}
 	if !inPlace {
-		return s.Selected(which.Selection, which.Since, which.Until, each)
+		return inOrder()
 	}
 	return s.eachRecord(func(r *record.Record) error {
 		if !selected.has(r.Seq) {

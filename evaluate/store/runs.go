@@ -149,6 +149,9 @@ func (s *Store) Prune(before time.Time, keepRuns int, dryRun bool) (runs, calls 
 // prune goes by when calls were stored, if byArrival is set, and otherwise by their own time.
 func (s *Store) prune(before time.Time, keepRuns int, dryRun, byArrival bool) (runs, calls int64, err error) {
 	err = s.Write(func() (err error) {
+		if err := s.forgetFiles(); err != nil {
+			return err
+		}
 		if runs, err = s.conn.Int(sql("prune_runs"), before, keepRuns); err == nil {
 			calls, err = s.conn.Int(sql("prune_calls"), before, byArrival)
 		}

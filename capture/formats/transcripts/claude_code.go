@@ -46,7 +46,7 @@ func readClaudeCode(in *reader.Input, out *reader.Sink) error {
 	c := claudeReader{
 		out:     out,
 		queue:   reader.NewQueue(out),
-		files:   sideFiles{transcript: out.File()},
+		files:   sideFiles{transcript: out.File(), disk: out.Disk},
 		echoed:  map[string]bool{},
 		partial: map[string]bool{},
 	}

@@ -2,7 +2,6 @@ package transcripts
 
 import (
 	"bufio"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -70,11 +69,7 @@ func (s sideFiles) inheritedMode(session string, start time.Time) string {
 	if own, isSubagent := sessionFolder(folder); isSubagent {
 		folder = filepath.Dir(own)
 	}
-	name := filepath.Base(session) + ".jsonl"
-	if info, err := os.Stat(filepath.Join(folder, name)); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.OpenInRoot(folder, name)
+	file, err := s.disk.OpenIn(folder, filepath.Base(session)+".jsonl")
 	if err != nil {
 		return ""
 	}

@@ -1,8 +1,7 @@
 package transcripts
 
 import (
-	"io/fs"
-	"os"
+	"io"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
+	"github.com/woulddeny/woulddeny/capture/internal/stamp"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -24,6 +24,7 @@ import (
 type sideFiles struct {
 	// transcript is empty for a stream, which has no side files.
 	transcript string
+	disk       *stamp.Set
 }
 
 // largestSavedResult leaves room in the record for the call's arguments.
@@ -53,9 +54,9 @@ func (s sideFiles) result(session, name string) gjson.Result {
 	}
 	folder := filepath.Dir(s.transcript)
 	if parent, isSubagent := sessionFolder(folder); isSubagent {
-		return readSavedResult(parent, path.Join("tool-results", name))
+		return s.readSavedResult(parent, path.Join("tool-results", name))
 	}
-	return readSavedResult(folder, path.Join(session, "tool-results", name))
+	return s.readSavedResult(folder, path.Join(session, "tool-results", name))
 }
 
 // sessionFolder is the folder that holds "subagents", for a folder in or below that.
@@ -70,18 +71,14 @@ func sessionFolder(folder string) (string, bool) {
 }
 
 // readSavedResult stays inside the folder, since the name comes from the log.
-func readSavedResult(folder, name string) gjson.Result {
-	root, err := os.OpenRoot(folder)
+func (s sideFiles) readSavedResult(folder, name string) gjson.Result {
+	file, err := s.disk.OpenIn(folder, name)
 	if err != nil {
 		return gjson.Result{}
 	}
-	defer root.Close()
-	info, err := root.Stat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestSavedResult {
-		return gjson.Result{}
-	}
-	content, err := fs.ReadFile(root.FS(), name)
-	if err != nil || !utf8.Valid(content) {
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, largestSavedResult+1))
+	if err != nil || len(content) > largestSavedResult || !utf8.Valid(content) {
 		return gjson.Result{}
 	}
 	value := string(content)
@@ -101,10 +98,8 @@ func (s sideFiles) lacksSubagent(session, id string) bool {
 		return false
 	}
 	name := "agent-" + id + ".jsonl"
-	folder := os.DirFS(filepath.Dir(s.transcript))
 	return !slices.ContainsFunc([]string{path.Join(session, "subagents", name), name}, func(place string) bool {
-		found, _ := fs.Glob(folder, place+"*") // an id that is no pattern finds nothing
-		return len(found) > 0
+		return s.disk.Has(filepath.Dir(s.transcript), place+"*")
 	})
 }
 

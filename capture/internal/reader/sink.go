@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/woulddeny/woulddeny/capture/internal/stamp"
 	"github.com/woulddeny/woulddeny/internal/text/progress"
 	"github.com/woulddeny/woulddeny/toolcall"
 	"github.com/woulddeny/woulddeny/toolcall/record"
@@ -20,6 +21,8 @@ import (
 type Sink struct {
 	// Source is what has been found so far.
 	Source record.Source
+	// Disk is a reader's only way to other files. A check that skips unchanged files must know what to compare.
+	Disk *stamp.Set
 
 	ctx      context.Context
 	each     func(*record.Record) error

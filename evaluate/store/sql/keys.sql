@@ -10,7 +10,7 @@ FROM records WHERE seq > $1
 UNION ALL SELECT seq, slot, 0, 0 FROM selections WHERE selection = 0 AND seq > $1;
 
 -- name: count_key_rows
-SELECT (SELECT count(*) FROM records) + (SELECT count(*) FROM selections);
+SELECT (SELECT count(*) FROM records) + (SELECT count(*) FROM selections WHERE selection = 0);
 
 -- name: last_record
 SELECT seq, record, stored_at FROM records WHERE seq > $1 ORDER BY seq DESC LIMIT 1;

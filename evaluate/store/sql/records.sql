@@ -60,7 +60,7 @@ DELETE FROM selections WHERE selection = $1;
 
 -- name: read_selected
 -- $2 and $3 are a period, or NULL: sessions with a call in it are read whole.
-SELECT s.seq, r.* EXCLUDE (seq) FROM selections s JOIN records r USING (record)
+SELECT s.seq, r.* EXCLUDE (seq) REPLACE (%s AS result) FROM selections s JOIN records r USING (record)
 WHERE s.selection = $1 AND (($2::TIMESTAMP IS NULL AND $3::TIMESTAMP IS NULL) OR r.session_key IN (
     SELECT session_key FROM records
     WHERE time IS NULL OR (time >= coalesce($2::TIMESTAMP, '-infinity') AND time < coalesce($3::TIMESTAMP, 'infinity'))))
@@ -110,3 +110,13 @@ SELECT summary FROM sources WHERE $1::TIMESTAMP IS NULL OR coalesce(last_call, s
 SELECT (EXISTS (FROM records WHERE arguments IS NOT NULL OR result IS NOT NULL OR user_request IS NOT NULL
     OR contains(extra, '"user_request":"')
     OR not_kept IS NULL AND contains(extra, '"policy_query":{')))::BIGINT;
+
+-- name: forget_files
+DELETE FROM selections WHERE selection = (SELECT selection FROM last_files);
+DELETE FROM last_files;
+
+-- name: remember_files
+INSERT INTO last_files VALUES ($1, $2, $3);
+
+-- name: recall_files
+SELECT selection, memo FROM last_files f WHERE calls = (SELECT count(*) FROM selections WHERE selection = f.selection);
