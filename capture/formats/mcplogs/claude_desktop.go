@@ -14,16 +14,27 @@ import (
 
 // ClaudeDesktop is mcp.log and mcp-server-*.log. Lines that are not messages are the server's stderr.
 var ClaudeDesktop = reader.Format{
-	Name:  "claude-desktop",
-	Title: "a Claude Desktop MCP log",
-	Recognise: reader.TextWith(
-		`(?m)^\d{4}-\S+ \[[^\]\n]+\] \[[^\]\n]+\] (Message from|Initializing server|Server started)`,
-	),
-	Read: readClaudeDesktop,
+	Name:      "claude-desktop",
+	Title:     "a Claude Desktop MCP log",
+	Recognise: hasDesktopLine,
+	Read:      readClaudeDesktop,
 	Remedies: reader.Remedies{
 		Arguments: "the log cuts long messages; record with `woulddeny proxy`",
 		Session:   "the log starts after the handshake",
 	},
+}
+
+var desktopLine = regexp.MustCompile(
+	`^\d{4}-\S+ \[[^\]]+\] \[[^\]]+\] (Message from|Initializing server|Server started)`)
+
+// hasDesktopLine goes line by line, since the pattern would otherwise be tried at every byte of every file's start.
+func hasDesktopLine(head reader.Head) bool {
+	for line := range strings.Lines(head.Text) {
+		if line[0] >= '0' && line[0] <= '9' && desktopLine.MatchString(line) {
+			return true
+		}
+	}
+	return false
 }
 
 var desktopPrefix = regexp.MustCompile(`^(\S+) \[([^\]]+)\] \[([^\]]+)\] Message from (client|server): `)

@@ -17,12 +17,13 @@ import (
 // OTLP is OTLP JSON in its real spellings, which the collector's strict reader refuses:
 // Tempo's old names, snake_case, ids in base64, and wrappers around it all.
 var OTLP = reader.Format{
-	Name:      "otlp",
-	Aliases:   []string{"otel"},
-	Title:     "OpenTelemetry JSON",
-	Recognise: reader.JSONWith(`"(resourceSpans|resource_spans|scopeSpans|instrumentationLibrarySpans)"\s*:`),
-	Read:      readOTLP,
-	Remedies:  otlpRemedies,
+	Name:    "otlp",
+	Aliases: []string{"otel"},
+	Title:   "OpenTelemetry JSON",
+	Recognise: reader.JSONWith( // apart, since a pattern is quick only if it starts with a word
+		`"resource(Spans|_spans)"\s*:`, `"scopeSpans"\s*:`, `"instrumentationLibrarySpans"\s*:`),
+	Read:     readOTLP,
+	Remedies: otlpRemedies,
 }
 
 var otlpRemedies = reader.Remedies{

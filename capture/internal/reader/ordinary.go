@@ -24,9 +24,36 @@ func AsParsed(call toolcall.Call) (_ toolcall.Call, ok bool) {
 	return call, argumentsOK && resultOK
 }
 
+// withPayloadsApart is [AsParsed] for a call that has other fields too. All but its payloads go the long way.
+func withPayloadsApart(call toolcall.Call) (_ toolcall.Call, ok bool) {
+	const standIn = "0"
+	arguments, argumentsOK := compact(call.Arguments)
+	result, resultOK := compact(call.Result)
+	if !argumentsOK || !resultOK {
+		return call, false
+	}
+	if arguments != Unknown {
+		call.Arguments = standIn
+	}
+	if result != Unknown {
+		call.Result = standIn
+	}
+	text, err := call.MarshalJSON()
+	if err != nil || len(text)+len(arguments)+len(result) > mostBytes {
+		return call, false
+	}
+	parsed, err := toolcall.Parse(string(text))
+	// One of the other fields may have passed for a payload that the call lacks.
+	ok = err == nil && parsed.Arguments == call.Arguments && parsed.Result == call.Result
+	parsed.Arguments, parsed.Result = arguments, result
+	return parsed, ok
+}
+
+// mostBytes keeps well clear of a record's limit. An escape takes up to six bytes for one.
+const mostBytes = toolcall.MaxSize / 8
+
 func hasOrdinaryFields(c *toolcall.Call) bool {
-	// These keep well clear of a record's limits. An escape takes up to six bytes for one.
-	const mostBytes, longestMillis, firstYear, lastYear = toolcall.MaxSize / 8, 1e12, 2000, 2100
+	const longestMillis, firstYear, lastYear = 1e12, 2000, 2100 // well within a record's limits
 
 	if c.Protocol != nil || c.Live != nil || c.Extra != "" || c.Label != "" || c.CostUSD != nil {
 		return false

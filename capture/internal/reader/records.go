@@ -40,7 +40,11 @@ func (p *parsedRecord) check() {
 }
 
 func (p *parsedRecord) checkCall() {
-	if parsed, ok := AsParsed(p.call); ok {
+	parsed, ok := AsParsed(p.call)
+	if !ok {
+		parsed, ok = withPayloadsApart(p.call)
+	}
+	if ok {
 		p.call = parsed
 		keepKnown(&p.call)
 		return

@@ -44,7 +44,13 @@ func TestAsParsedAgreesWithWritingAndParsing(t *testing.T) {
 				}).Draw(t, "time"),
 				DurationMS: rapid.SampledFrom([]*float64{nil, new(0.1), new(-1.0), new(math.NaN())}).Draw(t, "ms"),
 			}
+			call.Extra = rapid.SampledFrom([]toolcall.JSON{
+				"", "", `{"a": 1}`, `{"Result":2}`, `{"result":0}`, `{"ARGUMENTS":null}`, `{"cwd":3}`, `{`,
+			}).Draw(t, "extra")
 			got, ok := reader.AsParsed(call)
+			if !ok {
+				got, ok = reader.WithPayloadsApart(call)
+			}
 			if !ok {
 				continue
 			}

@@ -1,0 +1,3 @@
+package reader
+
+var WithPayloadsApart = withPayloadsApart
