@@ -23,6 +23,7 @@ func (a *app) decisionsCommand() *cobra.Command {
 		Short:   "Print a run's decisions, one per call and candidate",
 		Example: "  woulddeny decisions --denied --format csv",
 		Args:    cobra.MaximumNArgs(1),
+		PreRun:  func(cmd *cobra.Command, _ []string) { collectLessOften(cmd, nil) },
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			format := cmp.Or(options.Format, strings.TrimPrefix(filepath.Ext(path), "."), "jsonl")
 			if options.Format, err = hint.OneOf("format", format, "jsonl", "csv", "parquet"); err != nil {

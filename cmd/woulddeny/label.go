@@ -38,6 +38,7 @@ func (a *app) labelCommand() *cobra.Command {
   woulddeny label harmful s0042-3
   woulddeny label harmful --group g1a2b3c4d --relabel
   woulddeny label --export labels.csv`,
+		PreRun: func(cmd *cobra.Command, _ []string) { collectLessOften(cmd, nil) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				f.Label, f.IDs = args[0], args[1:]
@@ -109,7 +110,7 @@ func (a *app) label(ctx context.Context, folder *evaluate.Folder, f labelFlags) 
 	if f.export != "" {
 		return a.exportLabels(ctx, folder, f.export)
 	}
-	v, err := review.Open(ctx, folder.Folder, r, f.candidate)
+	v, err := review.OpenOnce(ctx, folder.Folder, r, f.candidate)
 	if err != nil {
 		return err
 	}

@@ -184,6 +184,10 @@ func (v *Review) countGroups() {
 // orderGroups puts first the groups with the most open calls under checks that wait for labels.
 // It is done once, so that no group moves while a person works through them.
 func (v *Review) orderGroups() {
+	if v.ordered {
+		return
+	}
+	v.ordered = true
 	checks := v.Candidate().Checks
 	for _, g := range v.groups {
 		for i, check := range checks {
@@ -239,6 +243,7 @@ func (v *Review) count(members []int32) Counts {
 // Groups lists at most that many groups of denials and of prompts, and then those of allowed calls. A group whose
 // id is given is never left out.
 func (v *Review) Groups(most int, ids ...string) (groups []*Group, leftOut int) {
+	v.orderGroups()
 	groups = []*Group{}
 	for _, g := range v.groups {
 		switch {

@@ -32,6 +32,8 @@ type Review struct {
 	// searched is the latest search, and examples are the calls that have stood for a step, by key.
 	searched searchResult
 	examples map[int64]example
+	// once says that OpenOnce made it, and ordered that the groups have their lasting order.
+	once, ordered bool
 
 	// The rest follows the labels, as they stood at the revision. awaited has the keys of drawn calls without one,
 	// and drawn those of all calls that were drawn with them.
@@ -43,15 +45,30 @@ type Review struct {
 
 // Open loads a run for the named candidate, or for the first.
 func Open(ctx context.Context, folder *store.Folder, r *run.Run, candidate string) (*Review, error) {
+	v, err := open(ctx, folder, r, candidate, false)
+	if err == nil {
+		v.orderGroups()
+	}
+	return v, err
+}
+
+// OpenOnce is [Open] for a caller that labels at most once, and then asks for the verdict.
+// It is quicker, since it does not prepare for the verdict to follow further labels.
+func OpenOnce(ctx context.Context, folder *store.Folder, r *run.Run, candidate string) (*Review, error) {
+	return open(ctx, folder, r, candidate, true)
+}
+
+func open(ctx context.Context, folder *store.Folder, r *run.Run, candidate string, once bool) (*Review, error) {
 	subject, err := findCandidate(r, candidate)
 	if err != nil {
 		return nil, err
 	}
-	v := &Review{folder: folder, run: r, subject: subject, masker: r.Masker(false), examples: map[int64]example{}}
+	v := &Review{
+		folder: folder, run: r, subject: subject, masker: r.Masker(false), examples: map[int64]example{}, once: once,
+	}
 	if err := v.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	v.orderGroups()
 	return v, nil
 }
 
@@ -159,7 +176,7 @@ func (v *Review) refresh(s *store.Store) error {
 	}
 	v.lazy.brief, v.lazy.full = nil, nil
 	v.countGroups()
-	return nil
+	return v.takeSavedResult(s)
 }
 
 func drawnWith(awaited map[int64]bool, samples []decided.Sample) map[int64]bool {

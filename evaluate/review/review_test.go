@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/woulddeny/woulddeny/evaluate/review"
@@ -126,4 +127,29 @@ func TestAGroupThatHasChangedSinceItWasSeenIsNotLabelled(t *testing.T) {
 	_, err = v.Label(t.Context(), review.Order{Label: "benign", Group: g.ID, Seen: g.Seen})
 	testkit.OK(t, err)
 	wantCounts(t, g, review.Counts{Calls: 3, Harmful: 1, Benign: 2})
+}
+
+func TestAReviewForOneUseSaysWhatAnyOtherDoes(t *testing.T) {
+	folder, r := checked(t, t.TempDir(), traffic, policy)
+	// The first takes the check's saved report, and the second must count.
+	for _, id := range []string{"", "b"} {
+		once, err := review.OpenOnce(t.Context(), folder, r, "")
+		testkit.OK(t, err)
+		if id != "" {
+			_, err = once.Label(t.Context(), review.Order{Label: "harmful", IDs: []string{id}})
+			testkit.OK(t, err)
+		}
+		lasting, err := review.Open(t.Context(), folder, r, "")
+		testkit.OK(t, err)
+		says := func(v *review.Review) string {
+			groups, _ := v.Groups(10)
+			c := v.Candidate()
+			text, err := json.Marshal([]any{groups, c.Verdict, c.Reason, c.Checks})
+			testkit.OK(t, err)
+			return string(text)
+		}
+		if got, want := says(once), says(lasting); got != want {
+			t.Errorf("got %s\nwant %s", got, want)
+		}
+	}
 }

@@ -1,12 +1,14 @@
 package review
 
 import (
+	"encoding/json"
 	"iter"
 	"slices"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/evaluate/internal/metrics"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
 // lazyTally is the tally, which catches up with the labels only when a result is wanted.
@@ -54,11 +56,34 @@ func (v *Review) Ready() bool {
 	if v.lazy.brief != nil {
 		return true
 	}
+	if v.once {
+		return len(v.calls) <= quickCalls
+	}
 	_, calls := v.relabelled()
 	return calls <= quickCalls
 }
 
+// takeSavedResult spares a review for one use the counting, if the run's saved report is current.
+func (v *Review) takeSavedResult(s *store.Store) error {
+	if !v.once || v.run.Live {
+		return nil
+	}
+	saved, err := s.Report(v.run, v.revision)
+	if err != nil || saved == "" {
+		return err
+	}
+	v.lazy.brief = new(report.Result)
+	return json.Unmarshal([]byte(saved), v.lazy.brief)
+}
+
 func (v *Review) catchUp() *metrics.Tally {
+	if v.once { // a tally from which no session can be taken out is a third of the work
+		tally := metrics.NewTally(v.run, metrics.Options{Masker: v.masker})
+		for i := range v.calls {
+			tally.Add(&v.calls[i])
+		}
+		return tally
+	}
 	if tally := v.lazy.tally; tally != nil {
 		// Taking a session out and putting it in again is twice the work of counting it.
 		if spans, calls := v.relabelled(); calls < len(v.calls)/2 {

@@ -2,8 +2,9 @@ package store
 
 import (
 	"crypto/md5"
+	"encoding/hex"
 	"encoding/json"
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/woulddeny/woulddeny/evaluate/run"
@@ -80,6 +81,8 @@ func (d *Decided) Row(r *run.Run, mode toolcall.Mode) toolcall.Decision {
 	}
 	row := decision.Row(&d.Call, mode, max(d.Took, 0))
 	row.Policy, row.PolicyDigest = r.Subjects[d.Subject].Name, r.Subjects[d.Subject].Digest
-	row.DecisionID = fmt.Sprintf("%x", md5.Sum(fmt.Appendf(nil, "%s/%d/%s/%d", r.ID, d.Subject, mode, d.Key)))
+	name := r.ID + "/" + strconv.Itoa(d.Subject) + "/" + string(mode) + "/" + strconv.FormatInt(d.Key, 10)
+	sum := md5.Sum([]byte(name))
+	row.DecisionID = hex.EncodeToString(sum[:])
 	return row
 }

@@ -70,6 +70,9 @@ func TestTheShortcutForNamesSkipsNoPattern(t *testing.T) {
 			if isPlainName(name) && hideInName(name) != name {
 				t.Fatalf("%q would be shown", name)
 			}
+			if !mayHoldText(name) && hideInName(name) != hideNumbersInName(name) {
+				t.Fatalf("more than a number must be hidden in %q", name)
+			}
 		}
 	})
 }

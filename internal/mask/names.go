@@ -12,10 +12,13 @@ func (m *Masker) Name(name string) string {
 		return name
 	}
 	var masked string
-	if isPlainName(name) {
-		masked = cover(name, nil, detected(name))
-	} else {
+	switch {
+	case mayHoldText(name):
 		masked = hideInName(name)
+	case mayHoldNumber(name):
+		masked = hideNumbersInName(cover(name, nil, detected(name)))
+	default:
+		masked = cover(name, nil, detected(name))
 	}
 	if masked == name {
 		return name
@@ -74,17 +77,23 @@ func mayHoldCard(name string) bool {
 }
 
 // isPlainName clears ordinary ids, of which an export has millions, without running a pattern.
-func isPlainName(name string) bool {
-	if strings.ContainsAny(name, "@%:=+. \t\r\n") || mayHoldCard(name) {
-		return false
-	}
-	// A phone, card or social security number has three digits, a dash and at least two more.
+func isPlainName(name string) bool { return !mayHoldText(name) && !mayHoldNumber(name) }
+
+// mayHoldText is true of every name with a secret or an e-mail address in it.
+func mayHoldText(name string) bool {
+	return strings.ContainsAny(name, "@%:=+. \t\r\n") || containsAny(name, tokenMarks)
+}
+
+func mayHoldNumber(name string) bool {
+	// A phone, card or social security number has three digits, a dash and at least two more, and ends in four.
+	dashed := false
 	for i := 3; i+3 < len(name); i++ {
-		if name[i] == '-' && allDigits(name[i-3:i]) && allDigits(name[i+1:i+3]) {
-			return false
+		dashed = dashed || name[i] == '-' && allDigits(name[i-3:i]) && allDigits(name[i+1:i+3])
+		if dashed && allDigits(name[i:i+4]) {
+			return true
 		}
 	}
-	return !containsAny(name, tokenMarks)
+	return mayHoldCard(name)
 }
 
 func allDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }

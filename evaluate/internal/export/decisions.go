@@ -3,8 +3,10 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -30,8 +32,10 @@ type Decisions struct {
 
 // Write streams the decisions in traffic order.
 func (o Decisions) Write(ctx context.Context, w io.Writer, folder *store.Folder, s *store.Store, r *run.Run) error {
-	produce := func(add func(toolcall.Decision) error) error { return o.each(s, r, add) }
-	out := bufio.NewWriter(w)
+	produce := func(add func(toolcall.Decision) error) error {
+		return beside(ctx, func(pass func(toolcall.Decision) error) error { return o.each(s, r, pass) }, add)
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
 	var err error
 	switch o.Format {
 	case "parquet":
@@ -39,13 +43,14 @@ func (o Decisions) Write(ctx context.Context, w io.Writer, folder *store.Folder,
 	case "csv":
 		err = decisionsAsCSV(out, withPlaces(r), produce)
 	default:
-		err = produce(func(d toolcall.Decision) error { return format.WriteJSONLine(out, d) })
+		err = decisionsAsJSON(out, produce)
 	}
 	return errors.Join(err, out.Flush())
 }
 
 func (o Decisions) each(s *store.Store, r *run.Run, add func(toolcall.Decision) error) error {
 	counted, masker := r.Counts(), r.Masker(o.Reveal)
+	names := recentNames{masker: masker, masked: map[string]string{}}
 	return s.Decisions(r, func(d *store.Decided) error {
 		wanted := o.WithBaseline || r.Subjects[d.Subject].Role == run.Candidate
 		if !wanted || !counted(d.Tool, d.Agent, d.Time) {
@@ -55,15 +60,30 @@ func (o Decisions) each(s *store.Store, r *run.Run, add func(toolcall.Decision) 
 		if !o.picks(row) {
 			return nil
 		}
-		row.ID, row.Session, row.Tool = masker.Name(row.ID), masker.Name(row.Session), masker.Name(row.Tool)
-		row.Unevaluated = masker.Name(row.Unevaluated)
+		row.ID, row.Session, row.Tool = masker.Name(row.ID), names.mask(row.Session), names.mask(row.Tool)
+		row.Unevaluated = names.mask(row.Unevaluated)
 		row.MatchedRules = slices.Clone(row.MatchedRules) // calls with the same outcome share them
 		for i, match := range row.MatchedRules {
-			row.MatchedRules[i].Rule = masker.Name(match.Rule)
+			row.MatchedRules[i].Rule = names.mask(match.Rule)
 			row.MatchedRules[i].Paths = masker.Names(match.Paths)
-			row.MatchedRules[i].Origin = masker.Name(match.Origin)
+			row.MatchedRules[i].Origin = names.mask(match.Origin)
 		}
 		return add(row)
+	})
+}
+
+func decisionsAsJSON(w io.Writer, produce func(add func(toolcall.Decision) error) error) error {
+	var line bytes.Buffer
+	var row toolcall.Decision
+	encoder := json.NewEncoder(&line)
+	return produce(func(d toolcall.Decision) error {
+		line.Reset()
+		row = d // the encoder would otherwise put each one on the heap
+		if err := encoder.Encode(&row); err != nil {
+			return err
+		}
+		_, err := w.Write(format.PrintableJSON(line.Bytes()))
+		return err
 	})
 }
 
