@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +24,9 @@ var (
 	commandInBlock = regexp.MustCompile(`(?m)^woulddeny ((?:rollout |policy )?[a-z]+)(.*)`)
 	longFlag       = regexp.MustCompile(` --[a-z-]+`)
 	namedBlock     = regexp.MustCompile("(?s)`([\\w.-]+\\.\\w+)`:\n\n```\\w*\n(.*?)```")
-	linkToFile     = regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`)
+	linkToFile     = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	heading        = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor    = regexp.MustCompile(`[^\w -]`)
 )
 
 func manualPages(t *testing.T) map[string]string {
@@ -116,9 +120,18 @@ func TestTheManualNamesRealFlagsAndFiles(t *testing.T) {
 			}
 		}
 		for _, link := range linkToFile.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which is missing", filepath.Base(path), link[1])
+			} else if link[2] != "" && !hasAnchor(contentOf(t, target), link[2]) {
+				t.Errorf("%s links to %s#%s, which is no heading", filepath.Base(path), link[1], link[2])
 			}
 		}
 	}
+}
+
+func hasAnchor(page, anchor string) bool {
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(page, -1), func(match []string) bool {
+		return anchor == strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-")
+	})
 }

@@ -1,5 +1,5 @@
 // Package origin tells where the values in a call came from: the person's own messages, a field of an earlier result,
-// an earlier result's free text, or the agent itself. docs/origins.md has the meaning.
+// an earlier result's free text, or the agent itself. docs/history.md has the meaning.
 //
 // A session has one Ledger in each mode. A Tracker keeps it up to date around a policy's decisions, and the policy
 // asks it about each Value.

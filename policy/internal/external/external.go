@@ -1,4 +1,4 @@
-// Package external is the engine that has another program decide calls. docs/engines.md has the protocol.
+// Package external is the engine that has another program decide calls. docs/languages/README.md has the protocol.
 //
 // It is no language: a policy file must never start a program, so only a command line can name one.
 package external

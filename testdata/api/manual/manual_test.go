@@ -49,7 +49,7 @@ func _(ctx context.Context) error {
 	return err
 }
 
-// docs/proxy-state.md
+// docs/proxy.md
 func _() error {
 	p, err := policy.Load("policy.yaml")
 	if err != nil {
