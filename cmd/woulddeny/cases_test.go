@@ -19,6 +19,7 @@ var caseGroups = []string{
 	"policies",
 	"protection",
 	"readers",
+	"rollouts",
 	"verdict",
 	"masking",
 	"coding",
