@@ -3,6 +3,14 @@
 // A session that has changed is taken out of the tally as it was counted, and put in as it is now. The database
 // keeps no replaced decision, so what was counted is written to scratch files. Reading a call again is always
 // harmless. Whatever cannot be followed, such as pruning, leads to counting afresh.
+//
+// Scratch data needs no transactions and no order of keys, and a key-value library pays for both. At 500,000 calls,
+// one run of BenchmarkLook took 189 ms of CPU a look with these files, 269 ms with bbolt 1.5 and 309 ms with
+// Pebble 2.1, none of them syncing. Tables in DuckDB would make a look's cost grow with the window: finding and
+// storing its sessions alone took 42 ms at 500,000 calls and 69 ms at a million.
+//
+// The result is that of reading the whole window, but for rounding in sums of money, and for which names go under
+// "(others)" once there are too many.
 package running
 
 import (
