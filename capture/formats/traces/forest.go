@@ -203,7 +203,7 @@ func addSighting(call *toolcall.Call, inner toolcall.Call, isValid bool) {
 	call.Protocol = cmp.Or(call.Protocol, inner.Protocol)
 	call.DurationMS = cmp.Or(call.DurationMS, inner.DurationMS)
 	if inner.Status == toolcall.StatusProtocolError || inner.Status == toolcall.StatusBlocked ||
-		call.Status == toolcall.StatusOK && isValid {
+		inner.Status == toolcall.StatusCancelled || call.Status == toolcall.StatusOK && isValid {
 		call.Status = inner.Status
 	}
 }

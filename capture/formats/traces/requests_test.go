@@ -63,3 +63,12 @@ func TestOnlyTheFirstConversationOutsideToolsIsAPersons(t *testing.T) {
 		flatSpan(8, 0, "execute_tool pay", "")
 	readertest.Read(t, Spans.Read, spans, nil).WantRequests(t, "Pay\n\nAnn", "", "Bo")
 }
+
+func TestACancelledToolHasNotFailed(t *testing.T) {
+	const strands = `"gen_ai.system":"strands-agents","gen_ai.tool.status":"error","gen_ai.tool.call.result":`
+	spans := flatSpan(1, 0, "execute_tool a", `"error.type":"asyncio.exceptions.CancelledError"`) +
+		flatSpan(2, 0, "execute_tool b", strands+`"tool cancelled by user"`) +
+		flatSpan(3, 0, "execute_tool c", strands+`"no"`)
+	readertest.Read(t, Spans.Read, spans, nil).
+		Want(t, "1 a cancelled\n"+`1 b "tool cancelled by user" cancelled`+"\n"+`1 c "no" tool_error`, 0)
+}

@@ -27,6 +27,8 @@ type span struct {
 	known layer
 	// refused says that a person or a rule did not let the call run.
 	refused bool
+	// cancelled says that the call was given up, which its span shows as a failure.
+	cancelled bool
 	// namesTool marks an agent's span that names the tool of the events below it.
 	namesTool bool
 	// unnamed marks a call whose span has only the name of a class.
@@ -132,6 +134,9 @@ func (s *span) call() toolcall.Call {
 		Result:     reader.Result(s.get(resultAttributes...)),
 		Status:     reader.Status(s.failed || s.has("error.type")),
 		DurationMS: reader.MillisBetween(s.start, s.end),
+	}
+	if s.cancelled || strings.HasSuffix(s.get("error.type").Str, "CancelledError") {
+		call.Status = toolcall.StatusCancelled
 	}
 	if s.refused {
 		call.Status = toolcall.StatusBlocked

@@ -50,6 +50,8 @@ func strandsSpan(s *span) {
 	}
 	s.attributes["gen_ai.tool.call.result"] = strandsResult(output)
 	s.failed = s.failed || s.get("gen_ai.tool.status", "tool.status").Str == "error"
+	// A hook that cancels a tool leaves this text, unless it gives one of its own.
+	s.cancelled = s.failed && s.get("gen_ai.tool.call.result").Str == "tool cancelled by user"
 }
 
 // decodedList spares most arguments the decoding, since they are objects.

@@ -89,9 +89,11 @@ func (c *codexReader) readItem(here row, item gjson.Result) {
 			c.addCall(here, event)
 		case message.Answered:
 			event.Status = codexOutputStatus(leadingText(event.Value))
-			if call := c.queue.Find(event.ID); call != nil && event.Status == toolcall.StatusBlocked {
-				call.Status = event.Status // its event may have called the refusal a failure
-				c.mode.noteRefusal(call, leadingText(event.Value))
+			if call := c.queue.Find(event.ID); call != nil && wasStopped(event.Status) {
+				call.Status = event.Status // its event may have called it a failure
+				if event.Status == toolcall.StatusBlocked {
+					c.mode.noteRefusal(call, leadingText(event.Value))
+				}
 			}
 			here.addResult(c.queue, event)
 		}
@@ -158,7 +160,7 @@ func (c *codexReader) readEvent(here row, event gjson.Result) {
 	if !ended {
 		return
 	}
-	if call.Status != toolcall.StatusBlocked {
+	if !wasStopped(call.Status) {
 		call.Status = codexEndStatus(event)
 	}
 	if call.State == (fromEvent{}) {
@@ -240,12 +242,19 @@ var codexRefusal = regexp.MustCompile(`^(?:Wall time: .*\nOutput:\n)?(?:` + stri
 	`(?:Command|Tool call) blocked by PreToolUse hook`,
 }, "|") + `)`)
 
+// codexCancellation matches what a call gets when a person interrupts the turn. A command's has a line before it.
+var codexCancellation = regexp.MustCompile(`^(?:Wall time: .*\n)?aborted by user`)
+
+func wasStopped(status string) bool {
+	return status == toolcall.StatusBlocked || status == toolcall.StatusCancelled
+}
+
 // codexOutputStatus is empty if the output does not say how the call ended.
 func codexOutputStatus(output string) string {
 	switch {
 	case codexRefusal.MatchString(output):
 		return toolcall.StatusBlocked
-	case strings.HasPrefix(output, "aborted by user"):
+	case codexCancellation.MatchString(output):
 		return toolcall.StatusCancelled
 	}
 	match := codexExitCode.FindStringSubmatch(output)

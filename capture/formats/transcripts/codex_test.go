@@ -93,3 +93,16 @@ func TestACodexCallInAnUnknownShapeIsRejected(t *testing.T) {
 	text = `{"type":"item.completed","item":{"type":"novel","tool":"a"}}`
 	readertest.Read(t, CodexExec.Read, text, nil).Want(t, "", 1)
 }
+
+func TestAnInterruptedCommandIsCancelledWhateverItsEventSays(t *testing.T) {
+	const (
+		call   = `0 response_item {"type":"function_call","call_id":"1","name":"shell","arguments":"{}"}`
+		end    = `1 event_msg {"type":"exec_command_end","call_id":"1","exit_code":-1}`
+		output = `1 response_item {"type":"function_call_output","call_id":"1",` +
+			`"output":"Wall time: 1.0 seconds\naborted by user"}`
+	)
+	for _, log := range []string{rollout(call, output), rollout(call, end, output), rollout(call, output, end)} {
+		found := readertest.Read(t, Codex.Read, log, nil)
+		found.Want(t, `0 shell {} "Wall time: 1.0 seconds\naborted by user" cancelled`, 0)
+	}
+}
