@@ -18,13 +18,15 @@ var (
 		`(?:[^\[\n]*previous tool\. )?\[([a-z_]+)(?: for '(.*?)')?(?: .*?)?\]` +
 		`(?:$| due to user rejecting| was interrupted| was not executed)`)
 	clineWords = regexp.MustCompile(`(?s)^(?:` + strings.Join([]string{
-		`\[TASK RESUMPTION\][^<]*(?:<response>[^<]*)?`,
+		`(?:\[TASK RESUMPTION\]|New instructions for task|New message to respond to)[^<]*(?:<response>[^<]*)?`,
 		`\[The user has switched to ACT MODE[^<]*`,
 		`(?:The user (?:denied|has provided|provided)|You seem to be having trouble)[^<]*`,
 		``,
 	}, "|") + `)<(?:task|feedback|answer|user_message)>(.*?)</(?:task|feedback|answer|user_message)>`)
 	// clineAsks are the tools whose results a person writes.
 	clineAsks = regexp.MustCompile(`^(?:ask_followup_question|plan_mode_respon(?:d|se)|attempt_completion)$`)
+	// clineActs are the tools whose results start with Cline's own text. Those of others may start like a refusal.
+	clineActs = regexp.MustCompile(`^(?:execute_command|write_to_file|replace_in_file)$`)
 )
 
 // clineParts turns a message in the user's role into results, each with an id or a tool, and the person's words.
@@ -46,7 +48,8 @@ func clineParts(message gjson.Result) (parts []gjson.Result) {
 				text = blocks[i].Get("text").Str
 			}
 			part["tool"], part["subject"], part["content"] = clineTool(heading[1]), heading[2], text
-			if !clineAsks.MatchString(heading[1]) && !strings.HasPrefix(text, clineDenial) {
+			isRefusal := clineActs.MatchString(heading[1]) && strings.HasPrefix(text, clineDenial)
+			if !isRefusal && !clineAsks.MatchString(heading[1]) {
 				text = "" // a file may look like a person's answer
 			}
 		case isResult:
