@@ -12,13 +12,15 @@ import (
 )
 
 // callSign matches the ways in which programs write a tool call in JSON, whatever their format.
-// It does not match a tool's definition, an empty list of calls, or JSON inside a string.
+// It does not match a tool's definition or an empty list of calls. Of JSON inside a string, it matches only
+// a request as AWS's log records of Strands have it.
 var callSign = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)"(?:` +
 		`(?:tool[-_]?(?:call|use|invocation|request)|function_?call)s?"\s*:\s*(?:\[\s*)?\{\s*"` +
 		`|tool(?:_?name)?"\s*:\s*"[^"]` +
 		`|(?:\w*type|\w*kind|role|event|stringValue)"\s*:\s*` +
 		`"(?:\w*tool[-_.]?(?:call|use|invocation)|function_call|tool)"` +
+		`|toolUse\\"\s*:\s*\{` +
 		`|tools/call"|ai\.toolCall|execute_tool[ "]|(?:gen_ai\.)?tool\.name")`)
 })
 

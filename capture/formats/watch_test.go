@@ -52,6 +52,12 @@ func TestAFileTakenForTheWrongFormatIsCounted(t *testing.T) {
 	}
 }
 
+func TestLogRecordsWithoutTheirSpansAreCounted(t *testing.T) {
+	const text = `{"traceId":"1","spanId":"2","attributes":{},"body":{"output":{"messages":[{"role":"assistant",` +
+		`"content":"[{\"toolUse\": {\"name\": \"rm\"}}]"}]}}}`
+	readertest.Read(t, detectAndRead, text, nil).Want(t, "", 1)
+}
+
 func TestAConversationWithoutCallsIsNoLoss(t *testing.T) {
 	const text = `{"tools":[{"type":"function","function":{"name":"rm"}}],"usage":{"server_tool_use":{"n":0}},` +
 		`"messages":[{"role":"assistant","content":"write {\"tool\":\"rm\"}","tool_calls":[]}]}`
