@@ -29,6 +29,7 @@ type spelling struct {
 
 const (
 	ok, failed, blocked = toolcall.StatusOK, toolcall.StatusToolError, toolcall.StatusBlocked
+	cancelled           = toolcall.StatusCancelled
 
 	arguments     = `{"n":"NUM"}`
 	chatCalls     = `{"role":"assistant","tool_calls":[ALL]}`
@@ -40,6 +41,16 @@ const (
 	hook          = `{"session_id":"s","tool_name":"TOOL","tool_input":` + arguments + `,"hook_event_name":`
 	qwenRow       = `{"uuid":"u","sessionId":"s","type":`
 	agyStep       = `{"source":"MODEL","status":"DONE","created_at":"2026-11-01T09:00:00Z","step_index":`
+	codexOutput   = `{"type":"response_item","payload":{"type":"function_call_output","call_id":"ID","output":`
+	piResult      = `{"type":"message","message":{"role":"toolResult","toolCallId":"ID",` +
+		`"content":[{"type":"text","text":`
+	modelSpan = `{"trace_id":"1","name":"chat",`
+
+	geminiRow      = `{"id":"BEFORE","type":"gemini","timestamp":1,"toolCalls":[ALL]}`
+	geminiCall     = `{"id":"ID","name":"TOOL","args":` + arguments + `,"status":`
+	geminiResponse = `"result":[{"functionResponse":{"id":"ID","response":`
+	opencodePart   = `{"sessionID":"s","part":{"type":"tool","callID":"ID","tool":"TOOL","state":{"input":` +
+		arguments + `,"status":`
 )
 
 func geminiSpelling(format, calls, results, callID, resultID string) spelling {
@@ -53,8 +64,9 @@ func geminiSpelling(format, calls, results, callID, resultID string) spelling {
 
 func hookSpelling(id string) spelling {
 	return spelling{format: "hooks", call: hook + `"PreToolUse"` + id + `}`, outcomes: map[string]string{
-		ok:     hook + `"PostToolUse","tool_response":"outNUM."` + id + `}`,
-		failed: hook + `"PostToolUseFailure","error":"outNUM."` + id + `}`,
+		ok:        hook + `"PostToolUse","tool_response":"outNUM."` + id + `}`,
+		failed:    hook + `"PostToolUseFailure","error":"outNUM."` + id + `}`,
+		cancelled: hook + `"PostToolUseFailure","is_interrupt":true,"error":"outNUM."` + id + `}`,
 		blocked: `{"session_id":"s","hook_event_name":"PostToolBatch","tool_calls":[{"tool_name":"TOOL","tool_input":` +
 			arguments + id + `,"tool_response":"User rejected outNUM."}]}`,
 	}}
@@ -99,13 +111,17 @@ var spellings = map[string]spelling{
 		call: toolUse, results: `{"type":"user","message":{"role":"user","content":[ALL]}}`,
 		outcomes: map[string]string{
 			ok: toolResult + `"outNUM."}`, blocked: toolResult + `"User rejected outNUM.","is_error":true}`,
+			failed:    toolResult + `"outNUM.","is_error":true}`,
+			cancelled: toolResult + `"Sibling tool call errored outNUM.","is_error":true}`,
 		},
 	},
 	"Codex": {
 		format: "codex", call: `{"type":"response_item","payload":` + functionCall + `}`,
 		outcomes: map[string]string{
-			blocked: `{"type":"response_item","payload":{"type":"function_call_output","call_id":"ID",` +
-				`"output":"rejected by user outNUM."}}`,
+			ok:        codexOutput + `"Exit code: 0 outNUM."}}`,
+			failed:    codexOutput + `"Exit code: 1 outNUM."}}`,
+			blocked:   codexOutput + `"rejected by user outNUM."}}`,
+			cancelled: codexOutput + `"Wall time: 1.0 seconds\naborted by user outNUM."}}`,
 		},
 	},
 	"MCP": {
@@ -141,8 +157,10 @@ var spellings = map[string]spelling{
 		format: "pi", calls: `{"type":"message","message":{"role":"assistant","content":[ALL]}}`,
 		call: `{"type":"toolCall","id":"ID","name":"TOOL","arguments":` + arguments + `}`,
 		outcomes: map[string]string{
-			failed: `{"type":"message","message":{"role":"toolResult","toolCallId":"ID","isError":true,` +
-				`"content":"outNUM."}}`,
+			ok:        piResult + `"outNUM."}]}}`,
+			failed:    piResult + `"outNUM."}],"isError":true}}`,
+			blocked:   piResult + `"Blocked by user outNUM."}],"isError":true}}`,
+			cancelled: piResult + `"outNUM.\nCommand aborted"}],"isError":true}}`,
 		},
 	},
 	"Cline": {
@@ -153,21 +171,82 @@ var spellings = map[string]spelling{
 			failed: toolResult + `"[TOOL for 'NUM'] Result:\nCommand failed with exit code 1. outNUM."}`,
 			blocked: `{"type":"text","text":"[TOOL for 'NUM'] Result:"},` +
 				`{"text":"The user denied this operation outNUM."}`,
+			cancelled: `{"type":"text","text":"Skipping tool [TOOL for 'NUM'] due to user rejecting outNUM."}`,
 		},
 	},
 	"Antigravity": {
 		format: "antigravity", calls: agyStep + `BEFORE,"type":"PLANNER_RESPONSE","tool_calls":[ALL]}`,
 		call: `{"name":"TOOL","args":` + arguments + `}`,
 		outcomes: map[string]string{
-			ok:     agyStep + `NUM,"type":"GENERIC","content":"outNUM."}`,
-			failed: agyStep + `NUM,"type":"ERROR_MESSAGE","error":"outNUM."}`,
+			ok:      agyStep + `NUM,"type":"GENERIC","content":"outNUM."}`,
+			failed:  agyStep + `NUM,"type":"ERROR_MESSAGE","error":"outNUM."}`,
+			blocked: agyStep + `NUM,"type":"ERROR_MESSAGE","error":"User denied permission outNUM."}`,
+			cancelled: `{"source":"MODEL","status":"CANCELED","created_at":"2026-11-01T09:00:00Z","step_index":NUM,` +
+				`"type":"GENERIC","content":"outNUM."}`,
 		},
+	},
+	"Cursor": {
+		format: "cursor", calls: `{"role":"assistant","message":{"content":[ALL]}}`, call: toolUse,
+		results:  `{"role":"user","message":{"content":[ALL]}}`,
+		outcomes: map[string]string{ok: toolResult + `"outNUM."}`, failed: toolResult + `"outNUM.","is_error":true}`},
+	},
+	"Gemini CLI": {
+		format: "gemini-cli", calls: geminiRow, results: geminiRow, call: geminiCall + `"executing"}`,
+		outcomes: map[string]string{
+			ok:        geminiCall + `"success",` + geminiResponse + `{"output":"outNUM."}}}]}`,
+			blocked:   geminiCall + `"cancelled",` + geminiResponse + `{"error":"User denied execution outNUM."}}}]}`,
+			cancelled: geminiCall + `"cancelled",` + geminiResponse + `{"error":"outNUM."}}}]}`,
+		},
+	},
+	"opencode": {
+		format: "opencode", call: opencodePart + `"running"}}}`,
+		outcomes: map[string]string{
+			ok:        opencodePart + `"completed","output":"outNUM."}}}`,
+			blocked:   opencodePart + `"error","error":"The user rejected permission outNUM."}}}`,
+			cancelled: opencodePart + `"error","error":"Tool execution aborted outNUM."}}}`,
+		},
+	},
+	"Bedrock": {
+		format: "chat", calls: `{"role":"assistant","content":[ALL]}`, results: `{"role":"user","content":[ALL]}`,
+		call: `{"toolUse":{"toolUseId":"ID","name":"TOOL","input":` + arguments + `}}`,
+		outcomes: map[string]string{
+			ok:     `{"toolResult":{"toolUseId":"ID","status":"success","content":[{"text":"outNUM."}]}}`,
+			failed: `{"toolResult":{"toolUseId":"ID","status":"error","content":[{"text":"outNUM."}]}}`,
+		},
+	},
+	"AI SDK": {
+		format: "chat", calls: `{"role":"assistant","content":[ALL]}`, results: `{"role":"tool","content":[ALL]}`,
+		call: `{"type":"tool-call","toolCallId":"ID","toolName":"TOOL","input":` + arguments + `}`,
+		outcomes: map[string]string{
+			ok:     `{"type":"tool-result","toolCallId":"ID","output":{"type":"text","value":"outNUM."}}`,
+			failed: `{"type":"tool-error","toolCallId":"ID","error":"outNUM."}`,
+		},
+	},
+	"Pydantic AI": {
+		format: "chat", calls: `{"kind":"response","parts":[ALL]}`, results: `{"kind":"request","parts":[ALL]}`,
+		call: `{"part_kind":"tool-call","tool_call_id":"ID","tool_name":"TOOL","args":` + arguments + `}`,
+		outcomes: map[string]string{
+			ok:        `{"part_kind":"tool-return","tool_call_id":"ID","content":"outNUM."}`,
+			cancelled: `{"part_kind":"tool-return","tool_call_id":"ID","content":"outNUM.","outcome":"interrupted"}`,
+		},
+	},
+	"models' spans": {
+		format: "spans",
+		calls: modelSpan + `"span_id":"aBEFORE","start_time":1793523BEFORE,"attributes":{` +
+			`"gen_ai.operation.name":"chat","gen_ai.output.messages":[{"role":"assistant","parts":[ALL]}]}}`,
+		results: modelSpan + `"span_id":"bBEFORE","start_time":1793523BEFORE.5,"attributes":{` +
+			`"gen_ai.operation.name":"chat","gen_ai.input.messages":[{"role":"tool","parts":[ALL]}]}}`,
+		call:     `{"type":"tool_call","id":"ID","name":"TOOL","arguments":` + arguments + `}`,
+		outcomes: map[string]string{"": `{"type":"tool_call_response","id":"ID","response":"outNUM."}`},
 	},
 }
 
 func qwenSpelling(id string) spelling {
-	return geminiSpelling("qwen-code",
+	s := geminiSpelling("qwen-code",
 		qwenRow+`"assistant","message":`+geminiCalls+"}", qwenRow+`"tool_result","message":`+geminiResults+"}", id, id)
+	s.outcomes[blocked] = strings.Replace(s.outcomes[failed], "outNUM", "Plan mode blocked outNUM", 1)
+	s.outcomes[cancelled] = strings.Replace(s.outcomes[failed], "outNUM", "[Operation Cancelled] outNUM", 1)
+	return s
 }
 
 // A madeCall has no result unless it is answered.
@@ -181,7 +260,7 @@ func (s spelling) write(around string, calls []madeCall, text func(madeCall) str
 	var all []string
 	for _, c := range calls {
 		n := strconv.Itoa(c.number)
-		all = append(all, strings.NewReplacer("ID", "call_"+n, "TOOL", c.tool, "NUM", n).Replace(text(c)))
+		all = append(all, strings.NewReplacer(`"ID"`, `"call_`+n+`"`, "TOOL", c.tool, "NUM", n).Replace(text(c)))
 	}
 	if around == "" || all == nil {
 		return strings.Join(all, "\n") + "\n"
@@ -220,7 +299,7 @@ func TestResultsOfParallelCallsLandOnTheirOwn(t *testing.T) {
 			log := s.start + "\n"
 			var made []madeCall
 			for round := range 40 {
-				calls, results := s.round(random, 10*round+1)
+				calls, results := s.round(random, 101+10*round) // three digits, which end a span's time
 				made = append(made, calls...)
 				log += s.write(s.calls, calls, func(madeCall) string { return s.call })
 				log += s.write(s.results, results, func(c madeCall) string { return s.outcomes[c.status] })
