@@ -1,13 +1,10 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
@@ -22,9 +19,7 @@ func (s *server) getHeld(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) decideHeld(approve bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		person := webguard.PersonOf(r)
-		by := rollout.Author{Who: cmp.Or(strings.TrimSpace(person.Name), "serve's API"), Verified: person.Verified}
-		if err := s.rollouts.Decide(r.Context(), r.PathValue("id"), approve, by); err != nil {
+		if err := s.rollouts.Decide(r.Context(), r.PathValue("id"), approve, authorOf(r)); err != nil {
 			webguard.Fail(w, http.StatusConflict, err)
 			return
 		}

@@ -48,6 +48,7 @@ func (s *server) routes() http.Handler {
 	forReaders("GET /v1/held", answering(s.getHeld))
 	mux.Handle("POST /v1/held/{id}/approve", s.Guard.For(webguard.Approver, s.decideHeld(true)))
 	mux.Handle("POST /v1/held/{id}/refuse", s.Guard.For(webguard.Approver, s.decideHeld(false)))
+	mux.Handle("POST /v1/rollouts/{name}/end", s.Guard.For(webguard.Approver, http.HandlerFunc(s.endRollout)))
 
 	forGates("/v1/gates/argo", s.argo)
 	forGates("/v1/gates/flagger/confirm-promotion", s.flagger(thresholds.Go))

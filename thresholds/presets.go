@@ -38,7 +38,7 @@ func Load(name string, defaults Defaults) (*Thresholds, error) {
 	text, err := textfile.Read(name, textfile.Limit)
 	switch {
 	case err == nil:
-		return parse(name, text, defaults)
+		return ParseOver(name, text, defaults)
 	case slices.Contains(Presets, strings.ToLower(name)):
 		return preset(strings.ToLower(name), defaults)
 	case errors.Is(err, fs.ErrNotExist):

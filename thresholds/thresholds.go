@@ -48,9 +48,12 @@ type Check struct {
 }
 
 // Parse reads YAML or JSON. The name appears in errors and reports. The text starts from no preset unless it names one.
-func Parse(name, text string) (*Thresholds, error) { return parse(name, text, Defaults{Preset: None}) }
+func Parse(name, text string) (*Thresholds, error) {
+	return ParseOver(name, text, Defaults{Preset: None})
+}
 
-func parse(name, text string, defaults Defaults) (*Thresholds, error) {
+// ParseOver reads thresholds that change the default preset, unless they name another.
+func ParseOver(name, text string, defaults Defaults) (*Thresholds, error) {
 	file, err := yamlfile.Parse(name, text)
 	if err != nil {
 		return nil, err

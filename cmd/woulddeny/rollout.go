@@ -29,7 +29,7 @@ func (a *app) rolloutCommand() *cobra.Command {
 	f := &rolloutFlags{app: a}
 	cmd := group("rollout", "Move a policy through observe, monitor, canary and enforce, and back",
 		f.startCommand(), f.statusCommand(), f.promoteCommand(), f.rollbackCommand(), f.confirmCommand(),
-		f.freezeCommand(), f.unfreezeCommand(),
+		f.endCommand(), f.freezeCommand(), f.unfreezeCommand(),
 		f.heldCommand("approve CALL", "Approve a held call; status lists them", true),
 		f.heldCommand("refuse CALL", "Refuse a held call; status lists them", false))
 	cmd.Example = "  woulddeny rollout status"
@@ -217,6 +217,34 @@ func (f *rolloutFlags) rollbackCommand() *cobra.Command {
 			return f.take(cmd, inNamed(args, f.changing((*rollout.State).RollBack)))
 		},
 	}
+}
+
+func (f *rolloutFlags) endCommand() *cobra.Command {
+	var agents []string
+	cmd := &cobra.Command{
+		Use:     "end [ROLLOUT]",
+		Short:   "End a team's rollout, so that its agents follow the default one again",
+		Example: `  woulddeny rollout end --agent 'suport-*' --why "mistyped"`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && len(agents) > 0 {
+				return errors.New("give the rollout's name or --agent, not both")
+			}
+			return f.take(cmd, func(ctx context.Context, rollouts *rollout.Store) (state rollout.State, err error) {
+				name := strings.Join(args, "")
+				if len(agents) > 0 {
+					if name, err = rollouts.TeamOf(ctx, agents); err != nil {
+						return state, err
+					}
+				}
+				return rollout.Operator{Author: f.author, Force: f.force}.End(ctx, rollouts, name)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&agents, "agent", nil, "the `patterns` that the rollout was started with")
+	flags.StringVar(&f.force, "force", "", "end it although that changes what is enforced or held, for this `reason`")
+	return ownSettings(cmd, "agent")
 }
 
 func (f *rolloutFlags) confirmCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -90,6 +91,32 @@ func TestOneTeamsRollbackLeavesTheOthersRunning(t *testing.T) {
 	if reason := s.get("/v1/gates/argo?agent=billing", "reason"); !strings.Contains(reason, "rolled back") {
 		t.Error(reason)
 	}
+}
+
+func TestARollbackOutlastsTheEndOfItsTeam(t *testing.T) {
+	t.Parallel()
+	policy := blocklist(t, "rm")
+	s := startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t))
+	s.startFor(policy, "--agent", "suport")
+	if status, body := s.request("POST", "/v1/rollouts/suport/end?why=mistyped", ""); status != http.StatusOK {
+		t.Fatal(status, body)
+	}
+	s.refusesRollout("no rollout is for exactly", "end", "--agent", "suport")
+
+	s.startFor(policy, "--agent", "billing")
+	s.send(byAgent("billing", sessionsOf("read", 0, 600)))
+	s.await("/v1/gates/argo?agent=billing", "verdict", "go")
+	s.rollout("rollback", "billing")
+	s.refusesRollout("They lose the holding of pay", "end", "billing")
+	s.rollout("end", "--agent", "billing", "--force", "the team is gone")
+	for _, query := range []string{"", "agent=billing"} {
+		if reason := s.get("/v1/gates/argo?"+query, "reason"); !strings.Contains(reason, "rolled back") {
+			t.Errorf("%q: %s", query, reason)
+		}
+	}
+
+	s.startFor(policy)
+	s.await("/v1/gates/argo?agent=billing", "verdict", "go")
 }
 
 func TestAReleasedRolloutBecomesTheDefaultOne(t *testing.T) {

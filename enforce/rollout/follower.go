@@ -90,7 +90,7 @@ func (f *Follower) refresh(ctx context.Context) error {
 func (f *Follower) combined() *Plan {
 	all := *f.followed[0].plan
 	for _, r := range f.followed[1:] {
-		if r.plan != nil {
+		if r.plan != nil && r.plan.Stage != Ended {
 			team := *r.plan
 			team.Frozen = all.Frozen
 			all.teams = append(all.teams, &team)

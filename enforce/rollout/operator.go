@@ -28,7 +28,7 @@ const (
 // Operator is a person who asks for the transitions that need evidence.
 type Operator struct {
 	Author
-	// Seen, if set, is the Version of the state that a promotion is meant for.
+	// Seen, if set, is the Version of the state that a promotion or an end is meant for.
 	Seen string
 	// FindGo looks up a policy's GO.
 	FindGo func(context.Context, approval.Request) (approval.Approval, error)
@@ -54,7 +54,11 @@ type Proposal struct {
 	SilenceRollsBack             bool
 	// Loaded stands in for the file of Policy.
 	Loaded *policy.Policy
-	// KeepLimits prefers the thresholds, hold timeout and SilenceRollsBack that these agents' last rollout had.
+	// LoadedApproved and LoadedLimits stand in for those of Approved and Thresholds.
+	LoadedApproved *policy.Policy
+	LoadedLimits   *thresholds.Thresholds
+	// KeepLimits prefers the thresholds, hold timeout and SilenceRollsBack that these agents' last rollout had,
+	// but for LoadedLimits and a HoldTimeout that is set.
 	KeepLimits bool
 	// PromoteThresholds, if set, takes the place of the presets that canary and enforce ask for.
 	PromoteThresholds string
@@ -83,7 +87,7 @@ func (o Operator) Start(ctx context.Context, store *Store, p Proposal) (State, e
 		return State{}, err
 	}
 	return store.Named(own.Name).Change(ctx, o.Author, func(s *State) error {
-		if own.Name == "" || s.Policy != nil {
+		if own.Name == "" || s.underWay() {
 			return start(s)
 		}
 		if others.Stage == Canary {
@@ -93,11 +97,9 @@ func (o Operator) Start(ctx context.Context, store *Store, p Proposal) (State, e
 		if err := start(s); err != nil {
 			return err
 		}
-		// The name is claimed already if an earlier start got no further than that.
-		if !slices.ContainsFunc(teams, func(t team) bool { return t.Name == own.Name }) {
-			teams = append(teams, own)
-		}
-		return store.update(ctx, teamsKey, teams, revision)
+		// The name is claimed already if an earlier start got no further than that, or has ended.
+		teams = slices.DeleteFunc(teams, func(t team) bool { return t.Name == own.Name })
+		return store.update(ctx, teamsKey, append(teams, own), revision)
 	})
 }
 
@@ -123,7 +125,7 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 	}
 	terms := Terms{
 		Policy:           PolicyOf(candidate),
-		Limits:           limits,
+		Limits:           cmp.Or(p.LoadedLimits, limits),
 		CanaryTools:      p.CanaryTools,
 		CanaryShare:      p.CanaryPercent / 100,
 		HighRisk:         p.HighRisk,
@@ -140,11 +142,13 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 		}
 		evidence += "; promotion thresholds: " + p.PromoteThresholds
 	}
+	approved := p.LoadedApproved
 	if p.Approved != "" {
-		approved, err := policy.Load(p.Approved, policy.WithSettings(p.Settings))
-		if err != nil {
+		if approved, err = policy.Load(p.Approved, policy.WithSettings(p.Settings)); err != nil {
 			return nil, err
 		}
+	}
+	if approved != nil {
 		if err := approved.CheckEnforceable(); err != nil {
 			return nil, err
 		}
@@ -158,8 +162,11 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 	}
 	return func(s *State) error {
 		if p.KeepLimits && s.Limits != nil {
-			terms.Limits, terms.HoldTimeout, terms.SilenceRollsBack = s.Limits, s.HoldTimeout, s.SilenceRollsBack
-			terms.PromoteLimits = s.PromoteLimits
+			terms.Limits, terms.HoldTimeout = cmp.Or(p.LoadedLimits, s.Limits), cmp.Or(p.HoldTimeout, s.HoldTimeout)
+			terms.PromoteLimits, terms.SilenceRollsBack = s.PromoteLimits, s.SilenceRollsBack
+		}
+		if p.KeepLimits {
+			terms.HoldTimeout = cmp.Or(terms.HoldTimeout, DefaultHoldTimeout)
 		}
 		s.Last.Evidence = "rollback thresholds: " + terms.Limits.Name + evidence
 		return s.Start(terms)

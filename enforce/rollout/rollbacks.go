@@ -9,8 +9,11 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/store"
 )
 
-// Rollbacks lists every rollback that the state knows of, the present one included. Each is of the rollout's agents.
-func (s *State) Rollbacks() []run.Rollback {
+// Rollbacks lists every rollback that the state knows of, the present one included.
+func (s *State) Rollbacks() []run.Rollback { return append(s.ownRollbacks(), s.Adopted...) }
+
+// ownRollbacks are each of the rollout's agents.
+func (s *State) ownRollbacks() []run.Rollback {
 	all := slices.Clone(s.Earlier)
 	if s.Stage == RolledBack {
 		all = append(all, run.Rollback{Digest: s.Policy.Digest, Time: s.Since, Reason: s.RolledBackFor})
@@ -23,11 +26,13 @@ func (s *State) Rollbacks() []run.Rollback {
 
 // lift ends the rollbacks of the policies that a person has chosen to start with.
 func (s *State) lift(terms Terms) {
-	s.Earlier = s.Rollbacks()
-	for i, earlier := range s.Earlier {
-		for _, p := range []*Policy{terms.Policy, terms.Approved} {
-			if p != nil && p.Digest == earlier.Digest {
-				s.Earlier[i].Lifted = true
+	s.Earlier = s.ownRollbacks()
+	for _, rollbacks := range [][]run.Rollback{s.Earlier, s.Adopted} {
+		for i, earlier := range rollbacks {
+			for _, p := range []*Policy{terms.Policy, terms.Approved} {
+				if p != nil && p.Digest == earlier.Digest {
+					rollbacks[i].Lifted = true
+				}
 			}
 		}
 	}
@@ -38,7 +43,7 @@ func (s *State) lift(terms Terms) {
 func (s *Store) SaveRollbacks(ctx context.Context, folder *store.Folder) error {
 	var states []State
 	err := briefly(ctx, func(ctx context.Context) (err error) {
-		states, err = s.States(ctx)
+		states, err = s.statesWithEnded(ctx)
 		return err
 	})
 	if err != nil {

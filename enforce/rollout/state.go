@@ -15,13 +15,14 @@ import (
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
-// The stages, in order, and the one that a rollback leads to.
+// The stages, in order, the one that a rollback leads to, and that of a team which has rejoined the default rollout.
 const (
 	Observe    = "observe"
 	Monitor    = "monitor"
 	Canary     = "canary"
 	Enforce    = "enforce"
 	RolledBack = "rolled-back"
+	Ended      = "ended"
 )
 
 // Stages are those that promotions lead through.
@@ -60,6 +61,8 @@ type State struct {
 	Culprit report.Culprit `json:"culprit,omitzero"`
 	// Earlier has the rollbacks of the rollouts before this one.
 	Earlier []run.Rollback `json:"earlier_rollbacks,omitempty"`
+	// Adopted has those of the teams' rollouts that have ended. Each keeps its own agents.
+	Adopted []run.Rollback `json:"adopted_rollbacks,omitempty"`
 	// HoldsDenied is set after a rollback that nobody has confirmed and that unreviewed denials may have set off.
 	// The calls that Policy would deny then wait for a person.
 	HoldsDenied bool `json:"holds_denied,omitempty"`
@@ -80,6 +83,8 @@ type Event struct {
 	Rollout string `json:"rollout,omitempty"`
 	// Agent is set if the event freezes or unfreezes one, which is shown with every rollout.
 	Agent string `json:"agent,omitempty"`
+	// Ends is set if the event ends a team's rollout, which is shown with the default one.
+	Ends bool `json:"ends,omitempty"`
 	// Verified says that Who is serve itself, or was vouched for by a sign-in. Otherwise it is a name that was typed.
 	Verified bool `json:"verified,omitempty"`
 	// Held is the call, if the event is a decision on one.
@@ -128,6 +133,9 @@ func (s *State) Next() string {
 
 // Enforcing reports whether the new policy denies real calls.
 func (s *State) Enforcing() bool { return s.Stage == Canary || s.Stage == Enforce }
+
+// underWay reports whether the rollout has started and not ended.
+func (s *State) underWay() bool { return s.Policy != nil && s.Stage != Ended }
 
 // promotable reports whether a next stage follows this one.
 func (s *State) promotable() bool { return s.Stage != Enforce && slices.Contains(Stages, s.Stage) }

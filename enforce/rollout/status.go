@@ -38,7 +38,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	status := Status{
 		State:   state,
 		Held:    slices.DeleteFunc(held, func(h Held) bool { return h.Rollout != s.name }),
-		History: slices.DeleteFunc(history, func(e Event) bool { return e.Rollout != s.name && e.Agent == "" }),
+		History: slices.DeleteFunc(history, func(e Event) bool { return !e.isShownWith(s.name) }),
 	}
 	if state.Enforcing() {
 		status.Health = &health
@@ -57,6 +57,10 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 		}
 	}
 	return status, errors.Join(stateErr, healthErr, progressErr, heldErr, historyErr, frozenErr)
+}
+
+func (e Event) isShownWith(name string) bool {
+	return e.Rollout == name || e.Agent != "" || e.Ends && name == ""
 }
 
 // Statuses has the status of the rollout that is named or else of each, which is the default one if none has started.

@@ -138,7 +138,7 @@ func (s *Store) Change(ctx context.Context, by Author, transition Transition) (S
 	if err != nil {
 		return state, err
 	}
-	if revision > 0 {
+	if !state.Last.At.IsZero() {
 		// The author of the last transition may have died before adding it to the history.
 		if err := s.addToHistory(ctx, state.Last); err != nil {
 			return state, err

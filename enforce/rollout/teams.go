@@ -22,6 +22,8 @@ const Default = "default"
 type team struct {
 	Name   string   `json:"name"`
 	Agents []string `json:"agents"`
+	// Ended gives the claim up. The entry stays, so that proxies and reports hear of the end.
+	Ended bool `json:"ended,omitempty"`
 }
 
 // Named is the store of the rollout with that State.Name.
@@ -63,8 +65,13 @@ func (s *Store) teams(ctx context.Context) (teams []team, revision uint64, err e
 	return teams, revision, err
 }
 
-// States lists the rollouts that have started, with the default one last.
+// States lists the rollouts that are under way, with the default one last.
 func (s *Store) States(ctx context.Context) ([]State, error) {
+	states, err := s.statesWithEnded(ctx)
+	return slices.DeleteFunc(states, func(state State) bool { return !state.underWay() }), err
+}
+
+func (s *Store) statesWithEnded(ctx context.Context) ([]State, error) {
 	teams, _, err := s.teams(ctx)
 	if err != nil {
 		return nil, err
@@ -80,7 +87,10 @@ func (s *Store) States(ctx context.Context) ([]State, error) {
 			state.Except = claimed
 		}
 		if state.Policy != nil {
-			states, claimed = append(states, state), append(claimed, state.Agents...)
+			states = append(states, state)
+		}
+		if state.underWay() {
+			claimed = append(claimed, state.Agents...)
 		}
 	}
 	return states, nil
@@ -139,6 +149,7 @@ func teamFor(teams []team, name string, agents []string) (team, error) {
 	for _, t := range teams {
 		theirs := run.Scope{Agents: t.Agents}
 		switch {
+		case t.Ended:
 		case t.Name == name && len(agents) == 0, (t.Name == name || name == "") && wanted.Equal(theirs):
 			return t, nil
 		case t.Name == cmp.Or(name, strings.Join(agents, ",")):
@@ -161,5 +172,8 @@ func teamFor(teams []team, name string, agents []string) (team, error) {
 // takeOver begins a team's state from the default rollout's, so that its agents lose no policy and no rollback.
 func (s *State) takeOver(t team, from State) {
 	from.Name, from.Scope, from.Frozen, from.Last = t.Name, run.Scope{Agents: t.Agents}, nil, s.Last
+	from.Adopted = slices.DeleteFunc(slices.Clone(from.Adopted), func(r run.Rollback) bool {
+		return !r.Equal(from.Scope) // or this team's start would lift another's rollback
+	})
 	*s = from
 }

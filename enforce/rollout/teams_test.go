@@ -20,7 +20,10 @@ func startTeam(t *testing.T, store *Store, name string, agents ...string) (State
 }
 
 func TestWhichRolloutAStartMeans(t *testing.T) {
-	teams := []team{{"support", []string{"support-*", "triage"}}}
+	teams := []team{
+		{Name: "support", Agents: []string{"support-*", "triage"}},
+		{Name: "money", Agents: []string{"bill*"}, Ended: true},
+	}
 	for _, c := range []struct{ name, agents, want, refusal string }{
 		{"", "", "", ""},
 		{"default", "", "", ""},
@@ -77,5 +80,60 @@ func TestATeamCannotLeaveACanary(t *testing.T) {
 	}
 	if teams, _, err := store.teams(t.Context()); err != nil || len(teams) > 0 {
 		t.Errorf("the refused start left %v, %v", teams, err)
+	}
+}
+
+func TestAnEndedTeamFollowsTheDefaultRollout(t *testing.T) {
+	store, ctx := openStore(t), t.Context()
+	advance(t, store, Enforce)
+	_, err := startTeam(t, store, "support", "support-*")
+	testkit.OK(t, err)
+	_, err = Operator{Author: forcing.Author}.End(ctx, store, "support")
+	testkit.OK(t, err)
+
+	follower, err := store.Follow(ctx, func(string, ...any) {})
+	testkit.OK(t, err)
+	o := follower.Plan().For(&toolcall.Call{Agent: "support-eu", Tool: "pay"})
+	if o.Policy.Name() != "p" || o.Mode != toolcall.Enforce || o.Standby != nil {
+		t.Errorf("its agents have %+v", o)
+	}
+	if states, err := store.States(ctx); err != nil || len(states) != 1 || !states[0].Everyone() {
+		t.Errorf("the rollouts are %+v, %v", states, err)
+	}
+	for _, name := range []string{"support", Default, "nobody"} {
+		if _, err := forcing.End(ctx, store, name); err == nil {
+			t.Errorf("%s was ended", name)
+		}
+	}
+	if state, err := startTeam(t, store, "support", "support-eu"); err != nil || state.Stage != Observe {
+		t.Errorf("the name and the agents are not free again: %v", err)
+	}
+}
+
+func TestAnEndThatChangesWhatIsEnforcedTakesForce(t *testing.T) {
+	store, ctx := openStore(t), t.Context()
+	_, err := startTeam(t, store, "support", "support-*")
+	testkit.OK(t, err)
+	for range 3 {
+		_, err = forcing.Promote(ctx, store.Named("support"))
+		testkit.OK(t, err)
+	}
+	_, err = Operator{Author: forcing.Author}.End(ctx, store, "support")
+	if !strings.Contains(fmt.Sprint(err), "They lose the policy team") {
+		t.Fatalf("want a refusal, got %v", err)
+	}
+	state, err := forcing.End(ctx, store, "support")
+	if err != nil || !strings.Contains(state.Last.Caveat, "They lose the policy team") {
+		t.Errorf("the history says %q, %v", state.Last.Caveat, err)
+	}
+}
+
+func TestATeamCannotJoinACanary(t *testing.T) {
+	store := openStore(t)
+	_, err := startTeam(t, store, "support", "support-*")
+	testkit.OK(t, err)
+	advance(t, store, Canary)
+	if _, err := forcing.End(t.Context(), store, "support"); !strings.Contains(fmt.Sprint(err), "canary") {
+		t.Errorf("want a refusal, got %v", err)
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
+	"github.com/woulddeny/woulddeny/thresholds"
 )
 
 // author is the person who signed in or, where nobody has to, the name that was typed on the page.
@@ -50,6 +52,9 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 	switch f.Get("step") {
 	case "start":
 		return h.start(ctx, f, operator)
+	case "end":
+		state, err := operator.End(ctx, h.Live.Rollouts, f.Get("rollout"))
+		return outcome{Notice: state.Last.What, GoTo: "?view=rollout"}, err
 	case "freeze":
 		return h.freeze(ctx, agent, by)
 	case "unfreeze":
@@ -78,12 +83,47 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 	return outcome{Notice: state.Last.What}, err
 }
 
-// start takes only a policy that serve is replaying, so that a form never names a file.
-func (h *Handler) start(ctx context.Context, f form, operator rollout.Operator) (outcome, error) {
+func (h *Handler) candidate(digest string) (*policy.Policy, error) {
 	candidates := h.Live.Candidates()
-	at := slices.IndexFunc(candidates, func(p *policy.Policy) bool { return p.Digest() == f.Get("policy") })
+	at := slices.IndexFunc(candidates, func(p *policy.Policy) bool { return p.Digest() == digest })
 	if at < 0 {
-		return outcome{}, errors.New("serve no longer has that version of the policy; look again")
+		return nil, errors.New("serve no longer has that version of the policy; look again")
+	}
+	return candidates[at], nil
+}
+
+// proposal takes only policies that serve is replaying, and thresholds as text, so that a form never names a file.
+func (h *Handler) proposal(f form) (p rollout.Proposal, err error) {
+	percent, _ := strconv.ParseFloat(f.Get("canary-percent"), 64) // Start refuses 0
+	p = rollout.Proposal{
+		Name: f.Get("name"), Agents: f.patterns("agents"), HighRisk: f.patterns("high-risk"),
+		CanaryTools: f.patterns("canary-tools"), CanaryPercent: percent, KeepLimits: true,
+	}
+	if p.Loaded, err = h.candidate(f.Get("policy")); err != nil {
+		return p, err
+	}
+	if digest := f.Get("approved"); digest != "" {
+		if p.LoadedApproved, err = h.candidate(digest); err != nil {
+			return p, err
+		}
+	}
+	if text := f.Get("hold-minutes"); text != "" {
+		minutes, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || minutes == 0 {
+			return p, errors.New("a held call waits for a whole number of minutes, at least 1")
+		}
+		p.HoldTimeout = time.Duration(minutes) * time.Minute
+	}
+	if text := f.Get("thresholds"); strings.TrimSpace(text) != "" {
+		p.LoadedLimits, err = thresholds.ParseOver("typed in the console", text, thresholds.Defaults{Preset: "rollback"})
+	}
+	return p, err
+}
+
+func (h *Handler) start(ctx context.Context, f form, operator rollout.Operator) (outcome, error) {
+	proposal, err := h.proposal(f)
+	if err != nil {
+		return outcome{}, err
 	}
 	states, err := h.Live.Rollouts.States(ctx)
 	if err != nil {
@@ -92,12 +132,7 @@ func (h *Handler) start(ctx context.Context, f form, operator rollout.Operator) 
 	if versionOf(states) != operator.Seen {
 		return outcome{}, rollout.ErrChanged
 	}
-	percent, _ := strconv.ParseFloat(f.Get("canary-percent"), 64) // Start refuses 0
-	state, err := operator.Start(ctx, h.Live.Rollouts, rollout.Proposal{
-		Loaded: candidates[at], Agents: f.patterns("agents"),
-		CanaryTools: f.patterns("canary-tools"), CanaryPercent: percent, HighRisk: f.patterns("high-risk"),
-		Thresholds: "rollback", HoldTimeout: rollout.DefaultHoldTimeout, KeepLimits: true,
-	})
+	state, err := operator.Start(ctx, h.Live.Rollouts, proposal)
 	address := url.Values{"view": {"rollout"}, "rollout": {state.Label()}}
 	return outcome{Notice: state.Last.What, GoTo: "?" + address.Encode()}, err
 }

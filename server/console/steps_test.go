@@ -73,3 +73,21 @@ func TestAStepMovesOnlyTheRolloutThatIsShown(t *testing.T) {
 	b.open("?view=rollout&rollout=billing").has(`id="holding"`, "refunds fail")
 	b.open("?view=rollout&rollout=%3Cblink%3E*").lacks(`id="holding"`, "refunds fail", "<blink")
 }
+
+func TestTheConsoleStartsATeamWithItsOwnLimitsAndEndsIt(t *testing.T) {
+	h := served(t, checked(t, traffic(), draft))
+	b := browse(t, h, webguard.Guard{})
+	b.refused("rollout", b.startForm("agents", "billing", "hold-minutes", "0")).has("at least 1")
+	b.refused("rollout", b.startForm("agents", "billing", "thresholds", "checks: [{metric: nonsense, max: 1}]")).
+		has("nonsense")
+	b.do("rollout", b.startForm("agents", "billing", "name", "money", "hold-minutes", "5",
+		"thresholds", "checks: [{metric: tool_error_rate, max: 1%}]"))
+	state, err := h.Live.Rollouts.Named("money").State(t.Context())
+	testkit.OK(t, err)
+	if state.Limits.Name != "typed in the console" || state.HoldTimeout != 5*time.Minute {
+		t.Errorf("the rollout has %s and %v", state.Limits.Name, state.HoldTimeout)
+	}
+
+	b.do("rollout", b.open("?view=rollout&rollout=money").form("end-rollout", "who", "Ann", "why", "mistyped"))
+	b.open("?view=rollout").has("mistyped").lacks(`id="end-rollout"`)
+}
