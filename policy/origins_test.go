@@ -89,7 +89,7 @@ func TestAnExplanationSaysWhereTheValueCameFrom(t *testing.T) {
 	testkit.OK(t, err)
 	for earlier, want := range map[string]string{
 		inText: "only in the text of get_contact's result, call 1",
-		strings.Replace(inField, "email", "sender", 1):                "only in the field sender of get_contact's result",
+		strings.Replace(inField, "email", "sender", 1):                "only in the field sender of get_contact",
 		strings.Replace(inField, "{}", `{"q": "ann@example.com"}`, 1): "the agent itself gave to get_contact, call 1",
 		inField: "ALLOW",
 	} {

@@ -139,8 +139,9 @@ func AllowAll() *Policy {
 	return p
 }
 
-// External is the policy that a shell command applies; docs/languages/README.md has the protocol. The command must answer each
-// batch of calls within timeout. Take it from whoever runs the program, never from a file that others can change.
+// External is the policy that a shell command applies; docs/languages/README.md has the protocol.
+// The command must answer each batch of calls within timeout.
+// Take it from whoever runs the program, never from a file that others can change.
 func External(command string, timeout time.Duration) *Policy {
 	return &Policy{loaded: &loaded{engine: external.New(command, timeout)}}
 }

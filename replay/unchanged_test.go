@@ -57,7 +57,8 @@ func exchange(session string, day int, tool, result, outcome string) string {
 	id := fmt.Sprintf("toolu_%dAbCdEfGh", day)
 	call := fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{"command":"ls %d"}}`, id, tool, day)
 	answer := fmt.Sprintf(`{"type":"tool_result","tool_use_id":%q,"content":%q}`, id, result)
-	return fmt.Sprintf(row, "assistant", session, day, call, "") + fmt.Sprintf(row, "user", session, day, answer, outcome)
+	return fmt.Sprintf(row, "assistant", session, day, call, "") +
+		fmt.Sprintf(row, "user", session, day, answer, outcome)
 }
 
 // ofThisRun matches what differs between any two checks.
@@ -108,7 +109,8 @@ func (h *history) check(dir, rule string, withoutPayloads bool) (seen string, re
 func withoutLatency(tree any) any {
 	timed := func(name any) bool {
 		text, _ := name.(string)
-		return strings.Contains(text, "latency") || strings.Contains(text, "time_delta") || strings.Contains(text, "_ms")
+		return strings.Contains(text, "latency") || strings.Contains(text, "time_delta") ||
+			strings.Contains(text, "_ms")
 	}
 	switch tree := tree.(type) {
 	case []any:
@@ -165,7 +167,8 @@ var changes = map[string]func(h *history){
 		})
 	},
 	"another file adds to a call": func(h *history) {
-		more := testkit.File(h.t, "more.jsonl", `{"id":"toolu_1AbCdEfGh","session":"a","tool":"Bash","label":"harmful"}`)
+		more := testkit.File(h.t, "more.jsonl",
+			`{"id":"toolu_1AbCdEfGh","session":"a","tool":"Bash","label":"harmful"}`)
 		traffic, err := capture.Open([]string{more}, capture.Options{})
 		testkit.OK(h.t, err)
 		h.open(h.data, func(folder *evaluate.Folder) error {

@@ -120,7 +120,8 @@ type Protocol struct {
 	Extra JSON `json:"-"`
 }
 
-// IsFetch reports whether the record is of an MCP resource or prompt. No tool ran, so only its result is put to a policy.
+// IsFetch reports whether the record is of an MCP resource or prompt.
+// No tool ran, so only its result is put to a policy.
 func (c *Call) IsFetch() bool {
 	return c.Protocol != nil && c.Protocol.Method == c.Tool && mcpwire.IsFetch(c.Tool)
 }

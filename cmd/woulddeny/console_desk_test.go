@@ -42,7 +42,8 @@ func codingTraffic(t *testing.T) (files []string) {
 	if corpus == "" {
 		var lines strings.Builder
 		for n := range 3 * leastOfEach {
-			const call = `{"id":"c%d","session":"s%d","cwd":"/srv/shop","tool":%q,"arguments":{%q:"%s/part%[1]d"}}` + "\n"
+			const call = `{"id":"c%d","session":"s%d","cwd":"/srv/shop","tool":%q,` +
+				`"arguments":{%q:"%s/part%[1]d"}}` + "\n"
 			kind := [][3]string{
 				{"Read", "file_path", "/srv/shop/a/folder/that/lies/deep/in/the/project"},
 				{"Bash", "command", "make test lint docs"}, {"Bash", "command", "git add the src and docs"},
@@ -68,7 +69,8 @@ func codingTraffic(t *testing.T) (files []string) {
 
 // oddMail has text that JSON escapes, and names that are masked.
 const oddMail = `{"id":"m1","session":"m","tool":"mcp__mail__send","arguments":{"to":"M\u00fcller","re":"\u53d1\u7968"}}
-{"id":"m2","session":"m","tool":"mcp__mail__send","arguments":{"re":"say \"yes\" in C:\\temp"},"result":"to kim@example.com"}
+{"id":"m2","session":"m","tool":"mcp__mail__send","arguments":{"re":"say \"yes\" in C:\\temp"},` +
+	`"result":"to kim@example.com"}
 {"id":"m3","session":"n","agent":"ada@example.com","tool":"mcp__mail__send","arguments":{"re":"lunch"}}
 `
 

@@ -310,7 +310,8 @@ func signingInAgain(t *testing.T, d *desk) {
 }
 
 func aLiveRun(t *testing.T, d *desk) {
-	const budget = "rules: [{type: rate_limit, max_calls: 5000, window_seconds: 60, on_exceeded: deny}, " + blocksRm + "]"
+	const budget = "rules: [{type: rate_limit, max_calls: 5000, window_seconds: 60, on_exceeded: deny}, " +
+		blocksRm + "]"
 	policy := testkit.File(t, "live.yaml", budget)
 	s := startServe(t, "--candidate", policy)
 	// One long session widens the bounds of a rule that counts calls, in each check on denials.

@@ -60,10 +60,10 @@ func TestInteropTheRolloutPageSaysWhatAStepDoes(t *testing.T) {
 	b.fill("#agent", "Support")
 	b.step("#freeze", "Support?", "it loops")
 	b.await("#toast.problem", `did you mean "support"`)
-	b.fill("#agent", "suport")
-	b.step("#freeze", "suport?", "it loops")
+	b.fill("#agent", "helpdsk")
+	b.step("#freeze", "helpdsk?", "it loops")
 	b.await("#toast.problem", "may stop nothing; the agents are billing, support")
-	b.await("#history", "freeze suport")
+	b.await("#history", "freeze helpdsk")
 	b.wantFit("rollout-back", wide, phone)
 }
 

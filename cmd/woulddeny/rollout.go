@@ -224,7 +224,7 @@ func (f *rolloutFlags) endCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "end [ROLLOUT]",
 		Short:   "End a team's rollout, so that its agents follow the default one again",
-		Example: `  woulddeny rollout end --agent 'suport-*' --why "mistyped"`,
+		Example: `  woulddeny rollout end --agent 'helpdsk-*' --why "mistyped"`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && len(agents) > 0 {

@@ -139,7 +139,7 @@ func TestAFreezeThatMayMissItsAgentSaysSo(t *testing.T) {
 	s.await("/v1/verdict", "calls", "5")
 	s.refusesRollout(`did you mean "support"`, "freeze", "Support")
 	s.refusesRollout("--who takes a name", "freeze", "support", "--who", " ")
-	for agent, warns := range map[string]bool{"suport": true, "support": false} {
+	for agent, warns := range map[string]bool{"helpdsk": true, "support": false} {
 		var said strings.Builder
 		code := execute(t.Context(), []string{"rollout", "freeze", agent, "--data", s.data}, nil, &said, &said)
 		if code != 0 || strings.Contains(said.String(), "may stop nothing; the agents are support") != warns {

@@ -97,11 +97,11 @@ func TestARollbackOutlastsTheEndOfItsTeam(t *testing.T) {
 	t.Parallel()
 	policy := blocklist(t, "rm")
 	s := startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t))
-	s.startFor(policy, "--agent", "suport")
-	if status, body := s.request("POST", "/v1/rollouts/suport/end?why=mistyped", ""); status != http.StatusOK {
+	s.startFor(policy, "--agent", "helpdsk")
+	if status, body := s.request("POST", "/v1/rollouts/helpdsk/end?why=mistyped", ""); status != http.StatusOK {
 		t.Fatal(status, body)
 	}
-	s.refusesRollout("no rollout is for exactly", "end", "--agent", "suport")
+	s.refusesRollout("no rollout is for exactly", "end", "--agent", "helpdsk")
 
 	s.startFor(policy, "--agent", "billing")
 	s.send(byAgent("billing", sessionsOf("read", 0, 600)))

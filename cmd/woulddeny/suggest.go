@@ -80,7 +80,8 @@ func (a *app) showSuggestions(result *suggest.Result, formatName, written, repla
 	if replaced != "" {
 		a.say("Wrote %s. It has no verdict yet: run check with it in the place of %s.", written, replaced)
 	} else if written != "" {
-		a.say("Wrote %s. It has no verdict yet: run check with --candidate %s.", written, human.ShellWords([]string{written}))
+		a.say("Wrote %s. It has no verdict yet: run check with --candidate %s.",
+			written, human.ShellWords([]string{written}))
 	} else if len(result.Suggestions) > 0 {
 		a.say("To write a new policy, add --apply NUMBERS --output FILE; --apply all takes the recommended edits.")
 	}

@@ -103,7 +103,8 @@ func TestAnswers(t *testing.T) {
 			t.Errorf("%s, in shadow: %s", name, got.Raw)
 		}
 		got := ask(t, enforcing, c.body)
-		if got.Get("decision").Bool() != (c.reason == "") || !strings.Contains(got.Get("context.reason").Str, c.reason) {
+		allowed, reason := got.Get("decision").Bool(), got.Get("context.reason").Str
+		if allowed != (c.reason == "") || !strings.Contains(reason, c.reason) {
 			t.Errorf("%s: %s", name, got.Raw)
 		}
 	}
@@ -129,7 +130,9 @@ func TestABatchTakesDefaultsAndStopsAsAsked(t *testing.T) {
 	p, _ := pointIn(t, rollout.Enforce)
 	list := `"evaluations":[` + object(tool("wipe")) + "," + object(tool("look")) + ",{}," + object(tool("look")) + "]"
 	for semantic, want := range map[string]string{
-		"execute_all": "[false,true,false,true]", "deny_on_first_deny": "[false]", "permit_on_first_permit": "[false,true]",
+		"execute_all":            "[false,true,false,true]",
+		"deny_on_first_deny":     "[false]",
+		"permit_on_first_permit": "[false,true]",
 	} {
 		got := ask(t, p, object(ann, calling, list, `"options":{"evaluations_semantic":"`+semantic+`"}`))
 		if got.Get("evaluations.#.decision").Raw != want {

@@ -90,7 +90,8 @@ func TestTheFirstPageSaysWhoAcceptedWhat(t *testing.T) {
 	testkit.OK(t, Write(&got, result, "html", Options{}))
 	first, _, _ := strings.Cut(got.String(), `class="sign"`)
 	for _, want := range []string{
-		"by ann: suspect rules (2), untested loosenings (1).", "by --accept or the thresholds: untested loosenings (1).",
+		"by ann: suspect rules (2), untested loosenings (1).",
+		"by --accept or the thresholds: untested loosenings (1).",
 	} {
 		if !strings.Contains(first, want) {
 			t.Errorf("the first page lacks %q", want)

@@ -62,7 +62,9 @@ func (v *Review) matcher(ctx context.Context, f Filter) (func(*decided.Call) boo
 // sessionNamed takes a session's name as it is shown, too.
 func (v *Review) sessionNamed(ctx context.Context, f Filter) (int64, error) {
 	if mask.TagIn(f.Session) != "" {
-		name, err := store.Get(ctx, v.folder, func(s *store.Store) (string, error) { return s.UnmaskSession(f.Session) })
+		name, err := store.Get(ctx, v.folder, func(s *store.Store) (string, error) {
+			return s.UnmaskSession(f.Session)
+		})
 		if name != "" || err != nil {
 			return record.SessionGroup(name), err
 		}

@@ -23,7 +23,8 @@ type searchResult struct {
 	found map[int64]bool
 }
 
-// search finds the calls whose id, names or arguments have the filter's text, as a page shows them or as they are revealed.
+// search finds the calls whose id, names or arguments have the filter's text,
+// as a page shows them or as they are revealed.
 func (v *Review) search(ctx context.Context, f Filter) (map[int64]bool, error) {
 	switch {
 	case f.Search == "":

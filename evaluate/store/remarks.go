@@ -41,7 +41,7 @@ func (s *Store) SaveRollbacks(all []run.Rollback) error {
 	for _, r := range all {
 		r.Time = r.Time.Truncate(time.Microsecond)
 		isStored := func(old run.Rollback) bool {
-			return old.Digest == r.Digest && old.Time.Equal(r.Time) && old.Scope.Equal(r.Scope) &&
+			return old.Digest == r.Digest && old.Time.Equal(r.Time) && old.Equal(r.Scope) &&
 				(old.Lifted || !r.Lifted)
 		}
 		if err == nil && !slices.ContainsFunc(stored, isStored) {

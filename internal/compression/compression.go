@@ -20,7 +20,8 @@ var ErrUnknown = errors.New("this Content-Encoding cannot be read; use gzip, def
 const largestWindow = 32 << 20
 
 // Decoder gives what turns a body into its plain form. It is nil for a body that is not compressed. That includes a
-// header with a character set, which some senders write by mistake. No reader starts a goroutine, so none needs closing.
+// header with a character set, which some senders write by mistake.
+// No reader starts a goroutine, so none needs closing.
 func Decoder(header http.Header) (func(io.Reader) io.Reader, error) {
 	switch strings.ToLower(strings.Join(header.Values("Content-Encoding"), ",")) {
 	case "", "identity", "none", "utf-8", "utf8":

@@ -14,8 +14,8 @@
 //   - A live run uses Robbins' beta-binomial mixture on the same p and n, which holds at every look.
 //   - A difference on the same calls bounds the share that rose and the share that fell, each at half the risk, and
 //     combines the worst ends. A canary and its control group are bounded in the same way.
-//   - A count for each session takes every session to be as long as the longest, bounds that rate, and multiplies by the
-//     length. So it needs more traffic than the rate does.
+//   - A count for each session takes every session to be as long as the longest, bounds that rate, and multiplies by
+//     the length. So it needs more traffic than the rate does.
 //   - A quantile of time bounds the share of calls above each edge of buckets 4% wide, and inverts that. Calls count
 //     as independent there, unless the policy can keep them waiting.
 package stats

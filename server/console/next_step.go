@@ -63,7 +63,7 @@ var changeCountedBy = map[string]string{
 func namedCheck(c report.Candidate) int {
 	position, longest := -1, 0
 	for i, check := range c.Checks {
-		name := check.Check.String()
+		name := check.String()
 		named := check.Status.HoldsUp() && strings.Contains(c.Reason, name) && strings.Contains(c.Reason, check.Reason)
 		if named && len(name) > longest {
 			position, longest = i, len(name)

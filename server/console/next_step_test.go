@@ -14,7 +14,8 @@ import (
 func sessionsOf(tool string, count int, fields string) string {
 	var lines strings.Builder
 	for n := range count {
-		fmt.Fprintf(&lines, `{"id":"%s%d","session":"%[1]s%[2]d","tool":%[1]q,%[3]s"arguments":{}}`+"\n", tool, n, fields)
+		fmt.Fprintf(&lines, `{"id":"%s%d","session":"%[1]s%[2]d","tool":%[1]q,%[3]s"arguments":{}}`+"\n",
+			tool, n, fields)
 	}
 	return lines.String()
 }

@@ -92,7 +92,8 @@ func (h *Handler) reviewView(ctx context.Context, p *page) (any, error) {
 		}
 	}
 	at := p.place()
-	at.reload = !p.refetch && p.Query.Get("group")+p.Query.Get("call") == "" // within a group, the calls stay as they are
+	// Within a group, the calls stay as they are.
+	at.reload = !p.refetch && p.Query.Get("group")+p.Query.Get("call") == ""
 	if at.candidate == "" && len(data.Candidates) > 1 {
 		_, c, err := h.resultOf(ctx, p)
 		if err != nil {
@@ -154,7 +155,9 @@ func (d *reviewData) loadGroups(ctx context.Context, p *page, v *review.Review, 
 	}
 	d.Group = &d.Groups[at]
 	calls, err := v.Calls(ctx, d.Group.ID, p.Query.Get("call"), p.number("offset", -1), callsShown)
-	d.pageOfCalls = pageOf(calls, callsShown, func(offset int) string { return p.InGroup(d.Group.ID, "offset", offset) })
+	d.pageOfCalls = pageOf(calls, callsShown, func(offset int) string {
+		return p.InGroup(d.Group.ID, "offset", offset)
+	})
 	return err
 }
 

@@ -115,7 +115,8 @@ func (h *Handler) proposal(f form) (p rollout.Proposal, err error) {
 		p.HoldTimeout = time.Duration(minutes) * time.Minute
 	}
 	if text := f.Get("thresholds"); strings.TrimSpace(text) != "" {
-		p.LoadedLimits, err = thresholds.ParseOver("typed in the console", text, thresholds.Defaults{Preset: "rollback"})
+		defaults := thresholds.Defaults{Preset: "rollback"}
+		p.LoadedLimits, err = thresholds.ParseOver("typed in the console", text, defaults)
 	}
 	return p, err
 }

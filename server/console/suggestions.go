@@ -34,7 +34,9 @@ type suggestionsData struct {
 
 // Recommends reports whether any edit is recommended.
 func (d suggestionsData) Recommends() bool {
-	return slices.ContainsFunc(d.Suggestions, func(s *suggest.Suggestion) bool { return s.Advice == suggest.Recommended })
+	return slices.ContainsFunc(d.Suggestions, func(s *suggest.Suggestion) bool {
+		return s.Advice == suggest.Recommended
+	})
 }
 
 // commandToApply runs as it stands, in any folder of this machine. It takes the recommended edits, or else the first.

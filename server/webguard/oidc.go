@@ -177,8 +177,9 @@ func (o OIDC) personOf(claims map[string]any) (Person, error) {
 	}
 	switch {
 	case mayBeHigher:
-		return person, fmt.Errorf("%s is in too many groups for the provider to list, so their role here is not known. "+
-			"Ask whoever runs this server to send only the application's own groups, or to use app roles", person.Name)
+		return person, fmt.Errorf("%s is in too many groups for the provider to list, "+
+			"so their role here is not known. Ask whoever runs this server to send only "+
+			"the application's own groups, or to use app roles", person.Name)
 	case person.Role == 0:
 		return person, fmt.Errorf("%s has no role here. Ask whoever runs this server for one", person.Name)
 	}

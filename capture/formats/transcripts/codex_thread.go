@@ -83,7 +83,8 @@ func (t *codexThread) begin(meta gjson.Result) {
 	}
 }
 
-// request is what a person wrote in an event. Items in the user's role hold Codex's own messages too, and events do not.
+// request is what a person wrote in an event.
+// Items in the user's role hold Codex's own messages too, and events do not.
 func (t *codexThread) request(event gjson.Result) string {
 	switch kind := event.Get("type").Str; {
 	case t.ledByAgent:

@@ -39,7 +39,8 @@ func (a azure) page(ctx context.Context, prefix, token string) (entries []entry,
 	}
 	for _, item := range valueOf(page.Segment).BlobItems {
 		entries = append(entries, entry{
-			key: strings.TrimPrefix(valueOf(item.Name), a.prefix), size: valueOf(valueOf(item.Properties).ContentLength),
+			key:  strings.TrimPrefix(valueOf(item.Name), a.prefix),
+			size: valueOf(valueOf(item.Properties).ContentLength),
 		})
 	}
 	return entries, valueOf(page.NextMarker), nil

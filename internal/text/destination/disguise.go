@@ -111,7 +111,8 @@ func hostOf(url string) (kind Kind, normal string, ok bool) {
 		rest = rest[strings.LastIndexByte(rest, '@')+1:]
 	}
 	host, _, _ := strings.Cut(rest, ":")
-	if host = strings.TrimRight(host, "."); !strings.Contains(rest, "@") && (isDomain(host) || hasScheme && host != "") {
+	host = strings.TrimRight(host, ".")
+	if !strings.Contains(rest, "@") && (isDomain(host) || hasScheme && host != "") {
 		return Host, Normal(Host, host), true
 	}
 	return "", "", false

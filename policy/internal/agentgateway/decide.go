@@ -39,7 +39,8 @@ func (p *Policy) decide(call *toolcall.Call) engine.Outcome {
 		if i == 0 {
 			outcome = own
 		} else if own.Action != outcome.Action {
-			outcome = engine.Undecided("the routes decide differently, and the call's server does not tell which it took")
+			outcome = engine.Undecided(
+				"the routes decide differently, and the call's server does not tell which it took")
 			break
 		}
 	}

@@ -29,7 +29,8 @@ type condition struct {
 	// needle is set for a prefix, and pattern for the others.
 	needle  string
 	pattern *regexp2.Regexp
-	// literal is in every text that the pattern matches. commandStart starts every command that the condition holds for.
+	// literal is in every text that the pattern matches.
+	// commandStart starts every command that the condition holds for.
 	literal, commandStart string
 	// plainEscape is an escape, such as \A, that means something in other languages and only its letter in JavaScript.
 	plainEscape string

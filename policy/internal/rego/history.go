@@ -40,7 +40,9 @@ func (d *remembering) Before(mode toolcall.Mode, state engine.State) (engine.Dec
 	if !d.workspace.RealTime && log.Precedes(call) {
 		outcome = engine.Undecided(history.OutOfOrder)
 	} else {
-		outcome = d.overruns.Decide(d.workspace, func(call *toolcall.Call) engine.Outcome { return d.decide(call, log) })
+		outcome = d.overruns.Decide(d.workspace, func(call *toolcall.Call) engine.Outcome {
+			return d.decide(call, log)
+		})
 	}
 	if mode != toolcall.Enforce || outcome.Action != toolcall.Deny {
 		d.keeper.Add(log)

@@ -30,7 +30,8 @@ func newestFirst(rule *ast.Rule, body ast.Body) ast.Body {
 		switch {
 		case expr.IsEquality() && terms[1].Equal(list) && uses(terms[0]) == 2:
 			list = terms[0]
-		case !isReversed && expr.Operator().Equal(ast.ArrayReverse.Ref()) && terms[0].Equal(list) && uses(terms[1]) == 2:
+		case !isReversed && expr.Operator().Equal(ast.ArrayReverse.Ref()) &&
+			terms[0].Equal(list) && uses(terms[1]) == 2:
 			list, isReversed = terms[1], true
 		case isReversed && expr.IsEquality() && len(ref) == 2 && ref[0].Equal(list) && uses(ref[1]) == 1:
 			first := ast.Equality.Expr(terms[0], ast.NewTerm(historyRef.Append(ref[1]))).SetLocation(expr.Location)
