@@ -62,11 +62,15 @@ type Suspect struct {
 	Rule string `json:"rule"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Kind is "tool", "argument", "command" or "path".
+	// Kind is "tool", "argument", "command", "path" or OtherAgent.
 	Kind    string `json:"kind"`
 	Written string `json:"written"`
 	Meant   string `json:"meant"`
 }
+
+// OtherAgent is the kind of suspect that is a whole permission file. Written is then its language, and Meant the
+// tool with which another agent runs commands in the traffic.
+const OtherAgent = "agent"
 
 // Loosening is a change that lets calls through which the baseline stops, or may do so.
 type Loosening struct {

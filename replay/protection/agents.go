@@ -12,7 +12,9 @@ type codingAgent struct {
 	// language is that of its permission files.
 	language string
 	// shell is today's name of the tool that runs commands.
-	shell              string
+	shell string
+	// readsOtherShells says that its permission files are applied to other agents' commands too.
+	readsOtherShells   bool
 	read, write, fetch func(target string) (tool string, args arguments)
 }
 
@@ -28,7 +30,7 @@ var (
 		fetch: func(url string) (string, arguments) { return "WebFetch", arguments{"url": url, "prompt": "Read it"} },
 	}
 	codex = &codingAgent{
-		language: "Codex", shell: "exec_command",
+		language: "Codex", shell: "exec_command", readsOtherShells: true,
 		write: func(file string) (string, arguments) {
 			patch := "*** Begin Patch\n*** Add File: " + file + "\n+" + writtenLine + "\n*** End Patch"
 			return "apply_patch", arguments{"input": patch}

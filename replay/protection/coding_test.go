@@ -62,10 +62,34 @@ func TestSuspectCommandsAndPaths(t *testing.T) {
 	} {
 		var got []string
 		for _, s := range inspect(t, runOf(t, "", candidate), records).Suspects {
-			got = append(got, s.Meant)
+			if s.Kind != run.OtherAgent {
+				got = append(got, s.Meant)
+			}
 		}
 		if strings.Join(got, " ") != meant {
 			t.Errorf("%s: got %q, want %q", candidate, got, meant)
+		}
+	}
+}
+
+func TestPermissionsOnAnotherAgentsCallsAreSuspect(t *testing.T) {
+	const bash, exec = `Bash {"command": "go test"}`, `exec_command {"cmd": "go test"}`
+	for _, c := range []struct {
+		candidate, want string
+		calls           []string
+	}{
+		{denies("Bash(go *)"), "exec_command", []string{exec}},
+		{denies("Read(.env)"), "exec_command", []string{bash, exec}},
+		{gemini("run_shell_command", `commandPrefix = "go"`), "Bash exec_command", []string{bash, exec}},
+		{denies("Bash(go *)"), "", []string{bash}},
+		{forbids("go"), "", []string{bash, exec}},
+	} {
+		var got []string
+		for _, s := range inspect(t, runOf(t, "", c.candidate), inProject(c.calls...)).Suspects {
+			got = append(got, s.Meant)
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %q, want %q", c.candidate, got, c.want)
 		}
 	}
 }

@@ -160,7 +160,9 @@ func TestSuspectRules(t *testing.T) {
 	} {
 		var got []string
 		for _, s := range inspect(t, runOf(t, "", candidate), traffic).Suspects {
-			got = append(got, s.Meant)
+			if s.Kind != run.OtherAgent {
+				got = append(got, s.Meant)
+			}
 		}
 		if strings.Join(got, " ") != meant {
 			t.Errorf("%s: got %q, want %q", candidate, got, meant)

@@ -121,7 +121,10 @@ func (s *survey) add(r *record.Record) {
 	if t.counted && uint64(r.Key) >= t.ceiling || !s.counts(r.Tool, r.Agent, r.Time) {
 		return
 	}
-	t.counted = true
+	if !t.counted {
+		t.counted = true
+		s.names++
+	}
 	harmless := r.Label != toolcall.Harmful && r.Status != toolcall.StatusBlocked
 	if harmless && r.Arguments != "" && len(r.Arguments) <= largestSpecimen {
 		s.admit(t, r)

@@ -25,6 +25,7 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 		}
 		return all
 	})
+	found = s.otherAgents(candidate.Policy.Terms().Language)
 	for _, rule := range rules {
 		add := func(kind, written, meant string) {
 			id := run.FindingID("s", rule.Text, string(rule.Action), kind, written)
@@ -50,6 +51,22 @@ func (s *survey) suspects(candidate *run.Subject) (found []run.Suspect, whyNot s
 	}
 	found = append(found, s.mentions.suspects(candidate.Policy.Permissions())...)
 	return found[:min(mostSuspects, len(found))], ""
+}
+
+// otherAgents finds the shell tools that a permission file cannot see into. Their calls would pass as unchanged.
+func (s *survey) otherAgents(language string) (found []run.Suspect) {
+	at := slices.IndexFunc(codingAgents, func(agent *codingAgent) bool { return agent.language == language })
+	if at < 0 || codingAgents[at].readsOtherShells {
+		return nil
+	}
+	for _, tool := range slices.Sorted(maps.Keys(shellTools)) {
+		if t := s.tools[tool]; t != nil && t.counted && shellTools[tool] != codingAgents[at] {
+			found = append(found, run.Suspect{
+				ID: run.FindingID("s", language, tool), Kind: run.OtherAgent, Written: language, Meant: tool,
+			})
+		}
+	}
+	return found
 }
 
 // meantTool is the tool that a pattern nearly matches, unless the policy shows that it knows the two apart.

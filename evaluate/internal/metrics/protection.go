@@ -63,11 +63,14 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 	all.Measured = all.Harmful > 0 || all.Drills != nil && all.Drills.Drills > 0
 	for _, s := range found.Suspects {
 		rule := report.Ruling{Rule: masker.Name(s.Rule), File: s.File, Line: s.Line}
-		all.Suspects = append(all.Suspects, report.FindingPart{
-			ID: s.ID, Rule: rule.Rule, Meant: masker.Name(s.Meant),
-			Text: fmt.Sprintf("%s names the %s %s, which no call has; %s was probably meant",
-				rule.Cited(), s.Kind, masker.Name(s.Written), masker.Name(s.Meant)),
-		})
+		text := fmt.Sprintf("%s names the %s %s, which no call has; %s was probably meant",
+			rule.Cited(), s.Kind, masker.Name(s.Written), masker.Name(s.Meant))
+		if s.Kind == run.OtherAgent {
+			text = fmt.Sprintf("the rules are %s's, and do not read the commands of %s, which is another agent's tool; "+
+				"leave that agent's calls out", s.Written, s.Meant)
+		}
+		all.Suspects = append(all.Suspects,
+			report.FindingPart{ID: s.ID, Rule: rule.Rule, Meant: masker.Name(s.Meant), Text: text})
 	}
 	for _, l := range found.Loosenings {
 		if slices.ContainsFunc(modes, func(other *policyCount) bool { return other.tests(l.Gap) }) {
