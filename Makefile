@@ -57,11 +57,13 @@ bench:
 	.ci/bench '$(BENCH)'
 
 SHIPPED := argo-rollouts flagger github gitlab helm monitoring
+# The manual links to these.
+LINKED := notebooks/causes.ipynb thresholds/presets internal/stats/doc.go policy/safety/table.go
 dist:
 	rm -rf dist && mkdir -p dist/$(DIST)
 	go build -ldflags '-s -w $(LDFLAGS)' -o dist/$(DIST)/woulddeny ./cmd/woulddeny
 	cp -R README.md CHANGELOG.md data docs examples schemas dist/$(DIST)/
 	find dist/$(DIST)/data dist/$(DIST)/schemas -name '*.go' -delete && rm -r dist/$(DIST)/data/synthetic
-	mkdir dist/$(DIST)/integrations && cp -R $(addprefix integrations/,$(SHIPPED)) dist/$(DIST)/integrations/
+	tar -cf - $(addprefix integrations/,$(SHIPPED)) $(LINKED) | tar -xf - -C dist/$(DIST)
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && \
 		{ sha256sum $(DIST).tar.gz 2>/dev/null || shasum -a 256 $(DIST).tar.gz; } > $(DIST).tar.gz.sha256

@@ -15,11 +15,23 @@ import (
 // are then answered even while senders have taken it all.
 const smallEvent = 64 << 10
 
+func (s *server) hookOf(agent *hooks.Agent, r *http.Request) hooks.Hook {
+	return hooks.Hook{Agent: agent, Desk: s.desk, Team: r.URL.Query().Get("agent")}
+}
+
+// withEnforcement says what is enforced on every answer. That includes the refusal of a token, or a laptop whose
+// token was never right would let every call run.
+func (s *server) withEnforcement(agent *hooks.Agent, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(hooks.EnforcementHeader, string(s.desk.Enforcement(s.hookOf(agent, r).RecordedAs())))
+		next.ServeHTTP(w, r)
+	})
+}
+
 // postHook answers a coding agent's hook event, or takes those that `woulddeny hook` has spooled.
 func (s *server) postHook(agent *hooks.Agent) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		hook := hooks.Hook{Agent: agent, Desk: s.desk, Team: r.URL.Query().Get("agent")}
-		w.Header().Set(hooks.EnforcementHeader, string(s.desk.Enforcement(hook.RecordedAs())))
+		hook := s.hookOf(agent, r)
 		if clock := r.Header.Get(hooks.ClockHeader); clock != "" {
 			return s.postBacklog(w, r, hook, clock)
 		}

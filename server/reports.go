@@ -15,7 +15,6 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/report"
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/server/webguard"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
@@ -58,10 +57,10 @@ func (s *server) currentFor(ctx context.Context, scope run.Scope) *report.Result
 }
 
 // candidates are the policies that the live run judges.
-func (s *server) candidates() (all []*policy.Policy) {
+func (s *server) candidates() (all []*run.Subject) {
 	for _, subject := range cmp.Or(s.live.Current(), new(run.Run)).Subjects {
 		if subject.Role == run.Candidate {
-			all = append(all, subject.Policy)
+			all = append(all, subject)
 		}
 	}
 	return all

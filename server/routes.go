@@ -37,7 +37,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("POST "+evaluationsPath, s.Guard.Asker(s.evaluating(gateways.Evaluations)))
 	mux.Handle("GET /.well-known/authzen-configuration", s.Guard.Anyone(http.HandlerFunc(getAuthZENConfiguration)))
 	for _, agent := range hooks.Agents {
-		mux.Handle("POST /v1/hooks/"+agent.Name, s.Guard.Asker(answering(s.postHook(agent))))
+		mux.Handle("POST /v1/hooks/"+agent.Name, s.withEnforcement(agent, s.Guard.Asker(answering(s.postHook(agent)))))
 	}
 
 	mux.Handle("GET /metrics", s.Guard.Scraper(s.prometheus()))

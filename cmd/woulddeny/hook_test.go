@@ -174,6 +174,22 @@ func TestACommandHookSpoolsWhileServeIsAway(t *testing.T) {
 	eventually(t, "the spool is sent", sent)
 }
 
+func TestAWrongTokenDoesNotGetPastEnforcement(t *testing.T) {
+	t.Parallel()
+	policy := blocklist(t, "rm")
+	s := startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t), "--token", "all")
+	s.token = "all"
+	s.enforceOnHooks(policy)
+	codex, err := hooks.Named("codex")
+	testkit.OK(t, err)
+	eventually(t, "a new laptop's first call is denied", func() bool { // a busy serve may answer too late
+		laptop := hooks.Client{Agent: codex, Serve: "http://" + s.address, SpoolDir: t.TempDir(), Warn: t.Logf}
+		testkit.OK(t, laptop.Open())
+		answer, _ := laptop.Handle(t.Context(), []byte(hookEvent("PreToolUse", "s", "toolu_0001", "ls", "")))
+		return decisionIn(answer) == "deny"
+	})
+}
+
 func TestAMistakeInAHooksCommandBlocksNothing(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{{"hook"}, {"hook", "vim"}, {"hook", "codex"}, {"hook", "codex", "--srve"}} {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/tidwall/gjson"
 
@@ -117,6 +119,19 @@ func TestARollbackOutlastsTheEndOfItsTeam(t *testing.T) {
 
 	s.startFor(policy)
 	s.await("/v1/gates/argo?agent=billing", "verdict", "go")
+}
+
+func TestARolloutNamesAFolderOfRegoAsReportsDo(t *testing.T) {
+	t.Parallel()
+	folder := filepath.Join(t.TempDir(), "next")
+	rego := fstest.MapFS{"p.rego": {Data: []byte("package main\ndeny contains \"RM\" if input.tool == \"rm\"")}}
+	testkit.OK(t, os.CopyFS(folder, rego))
+	s := startServe(t, "--candidate", folder, "--nats-listen", freeAddress(t))
+	s.startFor(folder)
+	s.await("/v1/report", "candidates.0.name", "next")
+	if name := s.rolloutStatus().Get("policy.name").Str; name != "next" {
+		t.Errorf("the rollout calls it %s", name)
+	}
 }
 
 func TestAReleasedRolloutBecomesTheDefaultOne(t *testing.T) {

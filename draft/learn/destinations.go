@@ -184,7 +184,7 @@ func (l *listing) allowed(f *file, kind destination.Kind, wider *listing) (allow
 	}
 	f.depend(l.secret...)
 	if len(l.known.tasks) == 0 && !l.known.open {
-		evidence = "No call had any"
+		evidence = "No call had such a destination"
 	}
 	return allowed, evidence
 }
@@ -259,7 +259,7 @@ func (f *file) destinations(s *section, d *destinations, reach reach) {
 		fields = append(fields, list("arguments", quoted(arguments)))
 	}
 	if traces {
-		evidence += ".\nAny other " + string(d.kind) + " must come from the person, or from a field named here"
+		evidence += ".\nAny other " + string(d.kind) + " must come from the person, or from a field that this rule names"
 		fields = append(fields, d.vouching.write(f, true)...)
 	}
 	f.rule(evidence+".", ruleType, fields...)

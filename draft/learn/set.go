@@ -116,8 +116,8 @@ func always(shape) bool { return true }
 
 func (s *set) evidence(noun, unit string) string {
 	whole := s.shape()
-	return fmt.Sprintf("%s in %s; %ss with one of their own: %s",
-		human.Count(whole.values, noun), human.Count(whole.tasks, unit), unit, human.Int(whole.novel))
+	return fmt.Sprintf("%s in %s, of which %s had one that no other %s had",
+		human.Count(whole.values, noun), human.Count(whole.tasks, unit), human.Int(whole.novel), unit)
 }
 
 // A guard follows something that a rule forbids if the traffic never has it.

@@ -53,7 +53,7 @@ func (l *rules) Finish() (*Result, error) {
 	for i, detector := range detectors {
 		if l.guards[i].holds(&l.traffic) && l.hasArguments() {
 			fields := strings.Split(strings.TrimPrefix(detector, "type: "), ", ")
-			f.rule("No call had any.", fields[0], fields[1:]...)
+			f.rule("No call had anything that this rule detects.", fields[0], fields[1:]...)
 		}
 	}
 	otherwise, verb := toolcall.Deny, "deny"

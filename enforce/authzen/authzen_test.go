@@ -11,6 +11,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/desk"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
@@ -49,7 +50,7 @@ func pointIn(t testing.TB, stage string) (Point, *lines) {
 	parsed, err := policy.Parse("p.yaml", rules)
 	testkit.OK(t, err)
 	_, err = states.Change(t.Context(), rollout.Author{Who: "test"}, func(s *rollout.State) error {
-		s.Stage, s.Policy = stage, rollout.PolicyOf(parsed)
+		s.Stage, s.Policy = stage, rollout.PolicyOf(run.NewSubject(run.Candidate, parsed))
 		return nil
 	})
 	testkit.OK(t, err)

@@ -114,6 +114,7 @@ func (c *Client) Handle(ctx context.Context, event []byte) (answer string, waiti
 	answer = Nothing
 	parsed, unreadable := transcripts.ParseHookEvent(string(event))
 	mayBeCall := parsed.Kind == transcripts.HookBefore || unreadable != nil
+	enforced = c.lastEnforcement() // a refusal tells it too
 	if mayBeCall && enforced == desk.All && !c.FailOpen {
 		const reason = "Blocked by policy: UNEVALUATED (the policy is enforced, and woulddeny serve does not answer)"
 		line.Denied, answer = true, c.Agent.Before(desk.Answer{Action: toolcall.Deny, Reason: reason})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/desk"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
@@ -65,7 +66,7 @@ func (b *bench) enter(stage, file, text string) *policy.Policy {
 	parsed, err := policy.Load(testkit.File(b.t, file, text))
 	testkit.OK(b.t, err)
 	state, err := b.states.Change(b.t.Context(), rollout.Author{Who: "test"}, func(s *rollout.State) error {
-		s.Stage, s.Terms = stage, rollout.Terms{Policy: rollout.PolicyOf(parsed), HighRisk: []string{"pay"}}
+		s.Stage, s.Terms = stage, rollout.Terms{Policy: rollout.PolicyOf(run.NewSubject(run.Candidate, parsed)), HighRisk: []string{"pay"}}
 		return nil
 	})
 	testkit.OK(b.t, err)

@@ -13,8 +13,8 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/stream"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/replay/plan"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -53,9 +53,9 @@ type Proposal struct {
 	HoldTimeout                  time.Duration
 	SilenceRollsBack             bool
 	// Loaded stands in for the file of Policy.
-	Loaded *policy.Policy
+	Loaded *run.Subject
 	// LoadedApproved and LoadedLimits stand in for those of Approved and Thresholds.
-	LoadedApproved *policy.Policy
+	LoadedApproved *run.Subject
 	LoadedLimits   *thresholds.Thresholds
 	// KeepLimits prefers the thresholds, hold timeout and SilenceRollsBack that these agents' last rollout had,
 	// but for LoadedLimits and a HoldTimeout that is set.
@@ -105,14 +105,15 @@ func (o Operator) Start(ctx context.Context, store *Store, p Proposal) (State, e
 
 // starting reads a proposal's files and gives the transition that begins its rollout.
 func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Transition, error) {
+	files := plan.Plan{Baseline: p.Approved, Candidates: []string{p.Policy}, Settings: p.Settings}
 	candidate := p.Loaded
 	if candidate == nil {
 		var err error
-		if candidate, err = policy.Load(p.Policy, policy.WithSettings(p.Settings)); err != nil {
+		if candidate, err = files.LoadFiles(run.Candidate, p.Policy); err != nil {
 			return nil, err
 		}
 	}
-	if err := candidate.CheckEnforceable(); err != nil {
+	if err := candidate.Policy.CheckEnforceable(); err != nil {
 		return nil, err
 	}
 	if inRange := p.CanaryPercent > 0 && p.CanaryPercent < 100; !inRange || len(p.CanaryTools) == 0 {
@@ -136,7 +137,7 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 	if p.PromoteThresholds != "" {
 		terms.PromoteLimits = map[string]*thresholds.Thresholds{}
 		for _, stage := range []string{Canary, Enforce} {
-			if terms.PromoteLimits[stage], err = limitsOf(stage, p.PromoteThresholds, candidate); err != nil {
+			if terms.PromoteLimits[stage], err = limitsOf(stage, p.PromoteThresholds, candidate.Policy); err != nil {
 				return nil, err
 			}
 		}
@@ -144,12 +145,12 @@ func (o Operator) starting(ctx context.Context, p Proposal, scope run.Scope) (Tr
 	}
 	approved := p.LoadedApproved
 	if p.Approved != "" {
-		if approved, err = policy.Load(p.Approved, policy.WithSettings(p.Settings)); err != nil {
+		if approved, err = files.LoadFiles(run.Baseline, p.Approved); err != nil {
 			return nil, err
 		}
 	}
 	if approved != nil {
-		if err := approved.CheckEnforceable(); err != nil {
+		if err := approved.Policy.CheckEnforceable(); err != nil {
 			return nil, err
 		}
 		terms.Approved = PolicyOf(approved)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/glob"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -25,11 +26,12 @@ type Policy struct {
 }
 
 // PolicyOf packs a policy that was read from files.
-func PolicyOf(p *policy.Policy) *Policy {
+func PolicyOf(subject *run.Subject) *Policy {
+	p := subject.Policy
 	if p.Terms().Language != "" {
-		return &Policy{Name: p.Name(), Digest: p.Digest(), Sources: p.Sources(), Settings: p.Settings()}
+		return &Policy{Name: subject.Name, Digest: p.Digest(), Sources: p.Sources(), Settings: p.Settings()}
 	}
-	return &Policy{Name: p.Name(), Digest: p.Digest(), Source: p.Sources()[0].Text}
+	return &Policy{Name: subject.Name, Digest: p.Digest(), Source: p.Sources()[0].Text}
 }
 
 // unpack gives nil for nil.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/testkit"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -14,7 +15,7 @@ import (
 func blocking(t *testing.T, tool string) *Policy {
 	parsed, err := policy.Parse(tool+".yaml", "rules: [{type: tool_blocklist, blocked: ["+tool+"]}]")
 	testkit.OK(t, err)
-	return PolicyOf(parsed)
+	return PolicyOf(run.NewSubject(run.Candidate, parsed))
 }
 
 func TestEachStageGivesItsOrders(t *testing.T) {
@@ -75,7 +76,7 @@ func TestAPolicyReachesTheProxiesWithAllItsFilesAndSettings(t *testing.T) {
 		engine.Source{File: "a.rules", Text: `prefix_rule(pattern = ["ls"])`},
 		engine.Source{File: "b.rules", Text: `prefix_rule(pattern = ["rm"], decision = "forbidden")`})
 	testkit.OK(t, err)
-	sent, err := json.Marshal(State{Stage: Enforce, Terms: Terms{Policy: PolicyOf(parsed)}})
+	sent, err := json.Marshal(State{Stage: Enforce, Terms: Terms{Policy: PolicyOf(run.NewSubject(run.Candidate, parsed))}})
 	testkit.OK(t, err)
 	var received State
 	testkit.OK(t, json.Unmarshal(sent, &received))

@@ -95,7 +95,7 @@ func dated(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format(", on 2006-01-02 at 15:04 UTC")
+	return t.UTC().Format(" (made on 2006-01-02 at 15:04 UTC)")
 }
 
 func fromMirror(data []byte) (run.Evidence, bool) {

@@ -42,6 +42,9 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 		if harmful > 0 {
 			text += ", besides " + human.Int(harmful) + " labelled harmful"
 		}
+		if old := withoutHarmful(side.StillDenied); old > 0 && !onlyNew {
+			text += "; the baseline denies " + human.Int(old) + " of those " + human.Int(wrong.Calls) + " too"
+		}
 	} else if len(denials) > 0 {
 		text = "only calls labelled harmful are " + newly + "denied"
 	}
@@ -62,6 +65,13 @@ func (c *Candidate) breaks(calls int64, onlyNew bool) string {
 		text += "; that is as ENFORCE would decide"
 	}
 	return text + "."
+}
+
+func withoutHarmful(changes []Change) (calls int) {
+	for _, change := range changes {
+		calls += change.Calls - change.Harmful
+	}
+	return calls
 }
 
 // stops is the second.

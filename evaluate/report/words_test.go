@@ -19,3 +19,17 @@ func TestAnEstimateIsMarkedAsOne(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHeadlineSaysWhichDenialsAreOld(t *testing.T) {
+	var c Candidate
+	c.NewlyDenied, c.StillDenied = []Change{{Calls: 8}}, []Change{{Calls: 75, Harmful: 3}}
+	for onlyNew, want := range map[bool]string{
+		false: "80 of 1,000 calls denied (80 unlabelled), besides 3 labelled harmful; " +
+			"the baseline denies 72 of those 80 too.",
+		true: "8 of 1,000 calls newly denied (8 unlabelled).",
+	} {
+		if got := c.breaks(1000, onlyNew); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -95,6 +95,11 @@ func (p Plan) loadSubject(role, name string) (*run.Subject, error) {
 		engine := policy.External(command, cmp.Or(p.EngineTimeout, time.Minute))
 		return withoutSource(role, run.ExternalClock, engine), nil
 	}
+	return p.LoadFiles(role, name)
+}
+
+// LoadFiles reads one of the plan's policies, and names it as reports do.
+func (p Plan) LoadFiles(role, name string) (*run.Subject, error) {
 	loaded, err := policy.Load(name, policy.WithSettings(p.Settings))
 	if err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func served(t *testing.T, h *Handler) *Handler {
 		Judges: true, Rollouts: rollouts, History: new(History),
 		Result:     func(context.Context) *report.Result { return nil },
 		ResultFor:  func(context.Context, run.Scope) *report.Result { return nil },
-		Candidates: func() []*policy.Policy { return []*policy.Policy{candidate} },
+		Candidates: func() []*run.Subject { return []*run.Subject{run.NewSubject(run.Candidate, candidate)} },
 		Troubles:   func() []string { return []string{"the disk is full"} },
 	}
 	return h

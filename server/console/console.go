@@ -19,7 +19,6 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/format"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/server/webguard"
 )
 
@@ -46,7 +45,7 @@ type Live struct {
 	Judges bool
 	// ResultFor is the same on some agents' calls. Candidates are the policies that a rollout can be started with.
 	ResultFor  func(context.Context, run.Scope) *report.Result
-	Candidates func() []*policy.Policy
+	Candidates func() []*run.Subject
 	Troubles   func() []string
 	Rollouts   *rollout.Store
 	History    *History

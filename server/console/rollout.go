@@ -8,8 +8,8 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/rollout"
 	"github.com/woulddeny/woulddeny/evaluate/report"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/thresholds/metricname"
 )
 
@@ -24,7 +24,7 @@ type rolloutData struct {
 	*rollout.Status
 	// All are the rollouts to choose from, and AllVersions is what a start must find unchanged.
 	AllVersions string
-	Candidates  []*policy.Policy
+	Candidates  []*run.Subject
 	// Verdict is the policy's on the rollout's agents, or nil.
 	Verdict *report.Candidate
 	All     []rollout.State
@@ -97,7 +97,7 @@ func (h *Handler) verdictOf(ctx context.Context, p *page, state rollout.State) *
 
 // Replayed reports whether serve has the rollout's policy as a candidate.
 func (d rolloutData) Replayed() bool {
-	return slices.ContainsFunc(d.Candidates, func(p *policy.Policy) bool { return p.Digest() == d.Policy.Digest })
+	return slices.ContainsFunc(d.Candidates, func(c *run.Subject) bool { return c.Digest == d.Policy.Digest })
 }
 
 func (h *Handler) runsView(ctx context.Context, _ *page) (any, error) { return h.Folder.Runs(ctx) }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/woulddeny/woulddeny/enforce/approval"
 	"github.com/woulddeny/woulddeny/enforce/rollout"
+	"github.com/woulddeny/woulddeny/evaluate/run"
 	"github.com/woulddeny/woulddeny/internal/text/human"
-	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
@@ -83,9 +83,9 @@ func (h *Handler) changeRollout(ctx context.Context, f form) (outcome, error) {
 	return outcome{Notice: state.Last.What}, err
 }
 
-func (h *Handler) candidate(digest string) (*policy.Policy, error) {
+func (h *Handler) candidate(digest string) (*run.Subject, error) {
 	candidates := h.Live.Candidates()
-	at := slices.IndexFunc(candidates, func(p *policy.Policy) bool { return p.Digest() == digest })
+	at := slices.IndexFunc(candidates, func(c *run.Subject) bool { return c.Digest == digest })
 	if at < 0 {
 		return nil, errors.New("serve no longer has that version of the policy; look again")
 	}

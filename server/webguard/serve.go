@@ -25,7 +25,8 @@ func (g Guard) Listen(address string) (net.Listener, error) {
 	case g.MetricsToken != "" && (g.open() || g.Token == g.MetricsToken):
 		return nil, errors.New("--metrics-token needs a different --token beside it")
 	case g.HookToken != "" && (g.open() || slices.Contains(others, g.HookToken)):
-		return nil, errors.New("--hook-token needs a --token beside it, and must differ from every other token")
+		return nil, errors.New("--hook-token (WOULDDENY_HOOK_TOKEN) needs a --token (WOULDDENY_TOKEN) beside it, " +
+			"and must differ from every other token")
 	case g.open() && !loopback.Is(address):
 		return nil, fmt.Errorf("%s is not a loopback address; set a token (WOULDDENY_TOKEN) to listen there", address)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // heldOutRule stands in for a rule where a call counts as the policy would answer without having learned from it.
-const heldOutRule = "(learned from this session alone)"
+const heldOutRule = "the estimate for new sessions (the file itself allows these calls)"
 
 var heldOutOutcomes = map[toolcall.Action]*engine.Outcome{
 	toolcall.Deny: engine.Outcome{Action: toolcall.Deny, Rule: heldOutRule}.Sealed(),
@@ -50,7 +50,7 @@ func (p *policyCount) fittedWarnings() []string {
 		return []string{lead + "that adds " + human.Count(asked, "prompt")}
 	}
 	return []string{lead + "that adds " + human.Count(denied, "denial") +
-		", which `woulddeny decisions` shows as allowed"}
+		", which `woulddeny decisions` shows as allowed; they are unusual, so look for attacks among them"}
 }
 
 func (p *policyCount) fittedBlockers() []string {
