@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -66,6 +67,16 @@ func collectLessOften(_ *cobra.Command, files []string) {
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(batchGCPercent)
+	}
+}
+
+// runMoreThreads is for serve on a small machine, where a hook's answer would wait up to 10 ms for a turn behind the
+// stages that store and judge. With more threads than cores, the kernel lets it in sooner.
+// The user's setting comes first.
+func runMoreThreads(*cobra.Command, []string) {
+	const fewest = 6
+	if os.Getenv("GOMAXPROCS") == "" && runtime.NumCPU() < fewest {
+		runtime.GOMAXPROCS(fewest)
 	}
 }
 

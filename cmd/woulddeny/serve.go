@@ -25,7 +25,8 @@ func (a *app) serveCommand() *cobra.Command {
 			"Without a candidate it only records.",
 		Example: `  woulddeny serve --baseline current.yaml --candidate new.yaml
   woulddeny serve --keep-payloads=false`,
-		Args: cobra.NoArgs,
+		Args:   cobra.NoArgs,
+		PreRun: runMoreThreads,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.NATS = a.nats
 			f.Log = a.logger(f.logJSON)

@@ -16,8 +16,12 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// lookInterval is the least time between two looks, unless somebody is waiting for one.
-const lookInterval = 200 * time.Millisecond
+const (
+	// lookInterval is the least time between two looks, unless somebody is waiting for one.
+	lookInterval = 200 * time.Millisecond
+	// longestRest bounds the rest after a look. A look costs what is new, so a long rest only makes the next one slow.
+	longestRest = 200 * time.Millisecond
+)
 
 // A look is the verdict as it was worked out once. It is not changed once it is published.
 type look struct {
@@ -82,7 +86,7 @@ func (s *Service) JudgeStage(
 	return tally.Result(ctx, r, options)
 }
 
-// keepVerdict looks again and again. That takes at most a fifth of the time, or half while somebody is waiting.
+// keepVerdict looks again and again, and rests after each look however many are waiting.
 // A look only reads, so no other writer of the data folder holds it up.
 func (s *Service) keepVerdict(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -97,11 +101,11 @@ func (s *Service) keepVerdict(ctx context.Context) {
 		}
 
 		took := time.Since(began)
-		stream.Sleep(ctx, took)
+		stream.Sleep(ctx, min(took, longestRest))
 		select {
 		case <-ctx.Done():
 		case <-s.lookWanted:
-		case <-time.After(lookInterval + 3*took):
+		case <-time.After(lookInterval):
 		}
 	}
 }

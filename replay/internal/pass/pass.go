@@ -75,7 +75,7 @@ func (p *Pass) deciders() int {
 	if p.Run == nil {
 		return 0
 	}
-	return min(runtime.GOMAXPROCS(0), p.partitions())
+	return min(runtime.GOMAXPROCS(0), runtime.NumCPU(), p.partitions())
 }
 
 // publish sends each session's calls to its partition, in batches.
