@@ -76,7 +76,10 @@ func (r *Replayer) Replay(
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		own := r.memoriesOf(call, sessions)
+		own, err := r.memoriesOf(call, sessions)
+		if err != nil {
+			return err
+		}
 		r.workspace.Put(call)
 		for i := range r.policies {
 			answer, err := r.policies[i].answer(call, i*modes, own, shared)
@@ -92,12 +95,17 @@ func (r *Replayer) Replay(
 	return nil
 }
 
-func (r *Replayer) memoriesOf(call *toolcall.Call, sessions *Sessions) []engine.Memory {
+func (r *Replayer) memoriesOf(call *toolcall.Call, sessions *Sessions) ([]engine.Memory, error) {
 	if call.Session == "" {
 		clear(r.alone)
-		return r.alone
+		return r.alone, nil
 	}
-	return sessions.of(SessionKey(call.Session))
+	if r.needs.History && sessions.shelf != nil {
+		if err := sessions.shelf.admit(sessions, call); err != nil {
+			return nil, err
+		}
+	}
+	return sessions.of(SessionKey(call.Session)), nil
 }
 
 // answer decides the workspace's call. The policy's memories start at first.

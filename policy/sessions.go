@@ -20,6 +20,8 @@ type Sessions struct {
 	slots  map[int64]int32
 	blocks [][]engine.Memory
 	free   []int32
+	// shelf is nil if all sessions stay in memory.
+	shelf *shelf
 }
 
 const (

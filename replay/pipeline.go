@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/evaluate"
@@ -113,7 +114,7 @@ func (p Pipeline) connect(ctx context.Context, do func(connection) error) error 
 func (c connection) pass(
 	ctx context.Context, p *pass.Pass, r *run.Run,
 ) (calls int64, inspector *protection.Inspector, err error) {
-	p.Bus = c.bus
+	p.Bus, p.Scratch = c.bus, c.folder.Scratch()
 	if r != nil {
 		inspector = protection.New(r)
 		p.Run, p.Decisions, p.See = r, c.db.NewDecisions(r), inspector.Add
@@ -123,7 +124,10 @@ func (c connection) pass(
 		loading = c.db.LoadingFiles
 	}
 	err = loading(func() error {
-		calls, err = p.Do(ctx)
+		const manyCalls = 500_000
+		if calls, err = p.Do(ctx); calls > manyCalls {
+			debug.FreeOSMemory() // what the pass held, before DuckDB takes more to sort the calls
+		}
 		return err
 	})
 	return calls, inspector, err

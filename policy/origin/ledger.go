@@ -88,7 +88,7 @@ func (l *Ledger) Run(call *toolcall.Call) {
 		return
 	}
 	if call.Time.After(l.latest) {
-		l.latest = call.Time
+		l.latest = call.Time.Truncate(time.Second) // as it is saved
 	}
 	if len(l.running) == mostRunning {
 		l.running, l.lost = slices.Delete(l.running, 0, 1), true

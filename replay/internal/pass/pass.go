@@ -17,9 +17,14 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
+// idleAfterBytes of other calls, a session that holds its earlier calls leaves memory.
+const idleAfterBytes = 16 << 20
+
 // Pass is one pass of some traffic. It is used once.
 type Pass struct {
 	Bus *stream.Bus
+	// Scratch is a folder for temporary files.
+	Scratch string
 	// Produce gives the calls in traffic order.
 	Produce func(ctx context.Context, emit func(*record.Record) error) error
 	// Calls, if set, stores the calls.
@@ -162,6 +167,8 @@ func (p *Pass) handOut(ctx context.Context, batch []byte, users []queue) error {
 func (p *Pass) decide(ctx context.Context, number int, from queue, decisions *stream.Pipe) error {
 	decider, sessions := decide.New(p.Run), new(policy.Sessions)
 	defer decider.Close()
+	sessions.Shelve(p.Scratch, idleAfterBytes/p.deciders())
+	defer sessions.Close()
 	for calls := range from {
 		batch, err := decider.Decide(ctx, calls.records, sessions)
 		if err != nil {
