@@ -72,6 +72,13 @@ func candidates(b *testing.B, n int) (flags []string) {
 	return flags
 }
 
+// learnedCandidate writes the policy that learn makes of a small workload.
+func learnedCandidate(b *testing.B) (flags []string) {
+	path := filepath.Join(b.TempDir(), "learned.yaml")
+	timed(b, "learn", generated(b, 30_000, "records"), "-o", path)
+	return []string{"--candidate", path}
+}
+
 // generated writes a workload of the reference material in one of its shapes.
 func generated(b *testing.B, calls int, shape string) string {
 	file, err := os.Create(filepath.Join(b.TempDir(), shape+".jsonl"))
@@ -214,6 +221,7 @@ func BenchmarkScale(b *testing.B) {
 		traffic func(b *testing.B, size int) string
 	}{
 		{"records", 3_000_000, shaped("records")},
+		{"learned", 3_000_000, shaped("records")},
 		{"long", 400_000, shaped("long")},
 		{"otlp", 1_500_000, shaped("otlp")},
 		{"chat", 2_000_000, shaped("chat")},
@@ -225,9 +233,12 @@ func BenchmarkScale(b *testing.B) {
 		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			policy := candidates(b, 1)
+			if c.name == "learned" {
+				policy = learnedCandidate(b)
+			}
 			check := func(size int) (seconds, mib float64) {
-				args := []string{"check", c.traffic(b, size), "--data", b.TempDir()}
-				return timed(b, append(args, candidates(b, 1)...)...)
+				return timed(b, append([]string{"check", c.traffic(b, size), "--data", b.TempDir()}, policy...)...)
 			}
 			small, _ := check(c.size / 10)
 			large, mib := check(c.size)

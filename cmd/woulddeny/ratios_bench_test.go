@@ -55,8 +55,7 @@ func BenchmarkRatios(b *testing.B) {
 	records, chats := generated(b, 300_000, "records"), generated(b, 200_000, "chat")
 	policies := candidates(b, 2)
 	first, edited := policies[:2], policies[2:]
-	learned := filepath.Join(b.TempDir(), "learned.yaml")
-	timed(b, "learn", generated(b, 30_000, "records"), "-o", learned)
+	learned := learnedCandidate(b)
 	var transcripts string
 	var transcriptsMB float64
 	if corpus := os.Getenv("WOULDDENY_CORPUS"); corpus != "" {
@@ -82,7 +81,7 @@ func BenchmarkRatios(b *testing.B) {
 		all.measure(b, "label, by a pattern", 0.3, own, "label", "benign", "--tool", "cd", data)
 		all.measure(b, "an edited policy on the same records", 0, own, check(records, edited)...)
 		all.measure(b, "a learned policy, against that check", 1.2, own,
-			"check", records, "--data", filepath.Join(dir, "learned"), "--candidate", learned)
+			append([]string{"check", records, "--data", filepath.Join(dir, "learned")}, learned...)...)
 		all.measure(b, "chats, against the floor", 3.5, floorPerMB*megabytes(b, chats), check(chats, first)...)
 		if transcripts != "" {
 			floor := floorPerMB * transcriptsMB
