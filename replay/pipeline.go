@@ -124,9 +124,10 @@ func (c connection) pass(
 		loading = c.db.LoadingFiles
 	}
 	err = loading(func() error {
-		const manyCalls = 500_000
-		if calls, err = p.Do(ctx); calls > manyCalls {
-			debug.FreeOSMemory() // what the pass held, before DuckDB takes more to sort the calls
+		const manyDecisions = 1_000_000
+		calls, err = p.Do(ctx)
+		if r != nil && calls*int64(len(r.Subjects)) > manyDecisions {
+			debug.FreeOSMemory() // what the pass held, before DuckDB takes more to sort the decisions
 		}
 		return err
 	})
