@@ -104,7 +104,8 @@ func (sh *shelf) putAway(s *Sessions) (err error) {
 		plain = plain[:0]
 		for _, memory := range s.of(key) {
 			saved := memory.Save()
-			plain = record.AppendText(record.AppendInts(plain, int64(math.Float64bits(saved.Cost))), string(saved.History))
+			plain = record.AppendInts(plain, int64(math.Float64bits(saved.Cost)))
+			plain = record.AppendText(plain, string(saved.History))
 		}
 		packed = s2.Encode(packed[:cap(packed)], plain) // the two modes mostly hold the same calls
 		if _, err := out.Write(packed); err != nil {
@@ -128,7 +129,8 @@ func (sh *shelf) takeBack(at place, memories []engine.Memory) error {
 	sh.takenBack += len(plain)
 	in := record.NewCursor(plain)
 	for i := range memories {
-		memories[i] = engine.SavedMemory{Cost: math.Float64frombits(uint64(in.Int())), History: []byte(in.Text())}.Memory()
+		saved := engine.SavedMemory{Cost: math.Float64frombits(uint64(in.Int())), History: []byte(in.Text())}
+		memories[i] = saved.Memory()
 	}
 	return in.Err()
 }

@@ -45,7 +45,8 @@ func TestShelvedSessionsDecideAsThoseInMemoryDo(t *testing.T) {
 		var calls []*toolcall.Call
 		for n := range 40 {
 			call := rapid.SampledFrom(kinds).Draw(r, "call")
-			call.ID, call.Session = fmt.Sprint(n), rapid.SampledFrom([]string{"a", "b", "c", "d", "e", ""}).Draw(r, "session")
+			call.ID = fmt.Sprint(n)
+			call.Session = rapid.SampledFrom([]string{"a", "b", "c", "d", "e", ""}).Draw(r, "session")
 			calls = append(calls, &call)
 		}
 		want, err := replayAll(t, policies, calls, new(policy.Sessions))

@@ -259,7 +259,8 @@ func (f *file) destinations(s *section, d *destinations, reach reach) {
 		fields = append(fields, list("arguments", quoted(arguments)))
 	}
 	if traces {
-		evidence += ".\nAny other " + string(d.kind) + " must come from the person, or from a field that this rule names"
+		evidence += ".\nAny other " + string(d.kind) +
+			" must come from the person, or from a field that this rule names"
 		fields = append(fields, d.vouching.write(f, true)...)
 	}
 	f.rule(evidence+".", ruleType, fields...)

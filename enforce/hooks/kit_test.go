@@ -66,7 +66,8 @@ func (b *bench) enter(stage, file, text string) *policy.Policy {
 	parsed, err := policy.Load(testkit.File(b.t, file, text))
 	testkit.OK(b.t, err)
 	state, err := b.states.Change(b.t.Context(), rollout.Author{Who: "test"}, func(s *rollout.State) error {
-		s.Stage, s.Terms = stage, rollout.Terms{Policy: rollout.PolicyOf(run.NewSubject(run.Candidate, parsed)), HighRisk: []string{"pay"}}
+		candidate := rollout.PolicyOf(run.NewSubject(run.Candidate, parsed))
+		s.Stage, s.Terms = stage, rollout.Terms{Policy: candidate, HighRisk: []string{"pay"}}
 		return nil
 	})
 	testkit.OK(b.t, err)

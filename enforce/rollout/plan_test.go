@@ -76,7 +76,8 @@ func TestAPolicyReachesTheProxiesWithAllItsFilesAndSettings(t *testing.T) {
 		engine.Source{File: "a.rules", Text: `prefix_rule(pattern = ["ls"])`},
 		engine.Source{File: "b.rules", Text: `prefix_rule(pattern = ["rm"], decision = "forbidden")`})
 	testkit.OK(t, err)
-	sent, err := json.Marshal(State{Stage: Enforce, Terms: Terms{Policy: PolicyOf(run.NewSubject(run.Candidate, parsed))}})
+	terms := Terms{Policy: PolicyOf(run.NewSubject(run.Candidate, parsed))}
+	sent, err := json.Marshal(State{Stage: Enforce, Terms: terms})
 	testkit.OK(t, err)
 	var received State
 	testkit.OK(t, json.Unmarshal(sent, &received))

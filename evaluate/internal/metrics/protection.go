@@ -66,8 +66,8 @@ func (p *policyCount) protection(modes []*policyCount) *report.Protection {
 		text := fmt.Sprintf("%s names the %s %s, which no call has; %s was probably meant",
 			rule.Cited(), s.Kind, masker.Name(s.Written), masker.Name(s.Meant))
 		if s.Kind == run.OtherAgent {
-			text = fmt.Sprintf("the rules are %s's, and do not read the commands of %s, which is another agent's tool; "+
-				"leave that agent's calls out", s.Written, s.Meant)
+			text = fmt.Sprintf("the rules are %s's, and do not read the commands of %s, "+
+				"which is another agent's tool; leave that agent's calls out", s.Written, s.Meant)
 		}
 		all.Suspects = append(all.Suspects,
 			report.FindingPart{ID: s.ID, Rule: rule.Rule, Meant: masker.Name(s.Meant), Text: text})
