@@ -172,7 +172,7 @@ func (a *app) exportLabels(ctx context.Context, folder *evaluate.Folder, path st
 	}
 	kept, err := store.Get(ctx, folder.Folder, func(s *store.Store) (int, error) { return labels.ExportTo(path, s) })
 	if kept > 0 {
-		a.note("%s keeps its %s on calls that have none here", path, human.Count(kept, "label"))
+		a.note("%s keeps its %s, as patterns or on calls that have none here", path, human.Count(kept, "label"))
 	}
 	return err
 }

@@ -12,9 +12,14 @@ import (
 
 	"github.com/woulddeny/woulddeny/capture"
 	"github.com/woulddeny/woulddeny/draft/learn"
+	"github.com/woulddeny/woulddeny/evaluate"
+	"github.com/woulddeny/woulddeny/evaluate/labels"
+	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/text/hint"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/toolcall"
+	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
 type learnFlags struct {
@@ -77,7 +82,17 @@ func (a *app) learn(cmd *cobra.Command, f *learnFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := a.readRecords(cmd, args, f.reading, learner.Add); err != nil {
+	harm, err := a.storedHarm(cmd)
+	if err != nil {
+		return err
+	}
+	_, err = a.readRecords(cmd, args, f.reading, func(r *record.Record) error {
+		if harm.Marks(r) {
+			r.Label = toolcall.Harmful
+		}
+		return learner.Add(r)
+	})
+	if err != nil {
 		return err
 	}
 	result, err := learner.Finish()
@@ -107,6 +122,26 @@ func (a *app) learn(cmd *cobra.Command, f *learnFlags, args []string) error {
 	a.say("Wrote %s. To see what it breaks and stops:", f.file)
 	a.say("  %s", human.ShellWords(next))
 	return nil
+}
+
+// storedHarm finds the calls that were labelled harmful in the data folder, if there is one.
+func (a *app) storedHarm(cmd *cobra.Command) (*labels.Harm, error) {
+	harm := labels.NewHarm(nil)
+	if !store.Exists(a.data) {
+		return harm, nil
+	}
+	folder, err := evaluate.OpenExisting(cmd.Context(), a.data, cmd.Name())
+	if err != nil {
+		return nil, err
+	}
+	err = folder.With(cmd.Context(), func(s *store.Store) error {
+		return harm.Suspects(s, func(r *record.Record) {
+			if r.Label == toolcall.Harmful {
+				harm.Add(r.Key)
+			}
+		})
+	})
+	return harm, errors.Join(err, folder.Close())
 }
 
 // writeBaseline puts a file beside the learned one, under a name that no other text has.

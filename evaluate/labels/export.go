@@ -2,6 +2,7 @@ package labels
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/woulddeny/woulddeny/evaluate/store"
 	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/human"
+	"github.com/woulddeny/woulddeny/internal/text/table"
 	"github.com/woulddeny/woulddeny/internal/text/textfile"
 )
 
@@ -45,35 +47,70 @@ func Export(w io.Writer, s *store.Store) error {
 	return csv.NewWriter(w).WriteAll(append([][]string{exportHeader}, rows...))
 }
 
-// ExportTo is Export into a file. An earlier export may hold other people's labels,
+// ExportTo is Export into a file. If that is a table of labels already, it may hold patterns and other people's labels,
 // so its rows on other calls are kept, and counted.
 func ExportTo(path string, s *store.Store) (kept int, err error) {
 	text, err := textfile.Read(path, sizeLimit)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
-	earlier, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-	if err != nil || (len(earlier) > 0 && !slices.Equal(earlier[0], exportHeader)) {
-		return 0, fmt.Errorf("%s is not an earlier export; name another file", path)
-	}
-	if len(earlier) > 0 {
-		earlier = earlier[1:]
+	header, earlier, err := earlierRows(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s is not a table of labels (%w); name another file", path, err)
 	}
 	rows, err := exportRows(s)
 	if err != nil {
 		return 0, err
 	}
 	labelled := map[callName]bool{}
-	for _, row := range rows {
+	for i, row := range rows {
 		labelled[callName(row)] = true
+		rows[i] = append(row, make([]string, len(header)-len(row))...)
 	}
 	// The others go first, since the later of two rows on one call counts.
 	others := slices.DeleteFunc(earlier, func(row []string) bool { return labelled[callName(row)] })
 	var content bytes.Buffer
-	if err := csv.NewWriter(&content).WriteAll(slices.Concat([][]string{exportHeader}, others, rows)); err != nil {
+	if err := csv.NewWriter(&content).WriteAll(slices.Concat([][]string{header}, others, rows)); err != nil {
 		return 0, err
 	}
 	return len(others), os.WriteFile(path, content.Bytes(), 0o644)
+}
+
+// earlierRows puts a labels table's cells under the export's columns, which its other columns follow.
+func earlierRows(text string) (header []string, rows [][]string, err error) {
+	header = slices.Clone(exportHeader)
+	if strings.TrimSpace(text) == "" {
+		return header, nil, nil
+	}
+	earlier, err := table.NewReader(strings.NewReader(text), isHeader)
+	if err != nil {
+		return nil, nil, err
+	}
+	var places []int
+	for _, name := range earlier.Columns {
+		meant := cmp.Or(synonyms[name], name)
+		if name != "" && !slices.Contains(knownKeys, meant) {
+			return nil, nil, fmt.Errorf("it has the column %q", name)
+		}
+		place := slices.Index(exportHeader, meant)
+		if place < 0 {
+			place, header = len(header), append(header, name)
+		}
+		places = append(places, place)
+	}
+	for {
+		cells, _, err := earlier.Next()
+		if errors.Is(err, io.EOF) {
+			return header, rows, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		row := make([]string, len(header))
+		for i, place := range places {
+			row[place] = cmp.Or(row[place], strings.TrimSpace(cells[i]))
+		}
+		rows = append(rows, row)
+	}
 }
 
 func exportRows(s *store.Store) (rows [][]string, err error) {

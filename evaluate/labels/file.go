@@ -78,7 +78,6 @@ func parse(path, text string, strict bool) ([]Entry, error) {
 	isJSONLines := strings.HasPrefix(firstLine, "{") &&
 		strings.TrimSpace(firstLine) != "{" && !strings.Contains(firstLine, `"labels"`)
 	opensAsYAML := strings.HasPrefix(firstLine, "-") || strings.HasPrefix(firstLine, "labels:")
-	isHeader := func(columns []string) bool { return slices.Contains(columns, "label") }
 	rows, err := table.NewReader(strings.NewReader(text), isHeader)
 	switch {
 	case isJSONLines:
@@ -92,6 +91,8 @@ func parse(path, text string, strict bool) ([]Entry, error) {
 	}
 	return l.entries, err
 }
+
+func isHeader(columns []string) bool { return slices.Contains(columns, "label") }
 
 type loader struct {
 	path string

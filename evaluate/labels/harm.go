@@ -11,8 +11,8 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall/record"
 )
 
-// Harm knows which calls are labelled harmful, so that a mirror never sends them. Unlike in a check, no label outranks
-// another: a call too few costs a little evidence, and a call too many may do damage.
+// Harm knows which calls are labelled harmful, so that a mirror never sends them and learn never allows them. Unlike
+// in a check, no label outranks another: a call too few costs a little evidence, and a call too many may do damage.
 type Harm struct {
 	keys     map[int64]bool
 	named    map[string][]Entry

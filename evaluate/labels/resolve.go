@@ -39,6 +39,11 @@ func Resolve(
 		return nil, 0, nil, err
 	}
 	search := newSearch(entries, given)
+	if subject == AnySubject {
+		if search.lasting, err = s.LabelsIn(store.EveryRun); err != nil {
+			return nil, 0, nil, err
+		}
+	}
 	err = s.Decisions(r, func(d *store.Decided) error {
 		if d.Subject == 0 { // a call comes once for each subject
 			search.tryNames(d)
@@ -65,16 +70,18 @@ type search struct {
 	patterns []*matcher
 
 	anyMaskedID bool
-	given       map[int64]decided.Label
-	found       map[int64]store.Label
+	// given are the labels that the run sees, and lasting those of them that did not come from its labels files.
+	given, lasting map[int64]decided.Label
+	found          map[int64]store.Label
 }
 
 func newSearch(entries []Entry, given map[int64]decided.Label) *search {
 	s := &search{
-		all:   make([]matcher, len(entries)),
-		named: map[string][]*matcher{},
-		given: given,
-		found: map[int64]store.Label{},
+		all:     make([]matcher, len(entries)),
+		named:   map[string][]*matcher{},
+		given:   given,
+		lasting: given,
+		found:   map[int64]store.Label{},
 	}
 	for i := range entries {
 		e, m := &entries[i], &s.all[i]
@@ -115,7 +122,9 @@ func (s *search) tryPatterns(d *store.Decided) {
 			continue
 		}
 		m.keys = []int64{d.Key}
-		hasLabel := d.Label != "" || labelled(s.given, d.Key)
+		// A label that lasts for only this run does not keep an import from storing the same one for good.
+		differs := labelled(s.given, d.Key) && s.given[d.Key].Name() != m.Label
+		hasLabel := d.Label != "" || differs || labelled(s.lasting, d.Key)
 		if !hasLabel && s.found[d.Key].Label != toolcall.Harmful {
 			s.found[d.Key] = store.Label{Label: m.Label, Source: m.Source}
 		}

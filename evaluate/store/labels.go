@@ -30,17 +30,23 @@ func (s *Store) AddLabels(scope int64, labels map[int64]Label) (batch int64, err
 
 // Labels is the label that a run sees on each call that has been given one, by key, and the run's random samples.
 func (s *Store) Labels(r *run.Run) (map[int64]decided.Label, []decided.Sample, error) {
-	labels := map[int64]decided.Label{}
-	err := s.conn.Each(func(row *duck.Row) error {
-		key := row.Int()
-		labels[key] = decided.LabelOf(row.Text())
-		return nil
-	}, sql("read_labels"), r.Number)
+	labels, err := s.LabelsIn(r.Number)
 	if err != nil {
 		return nil, nil, err
 	}
 	samples, err := s.samples(r)
 	return labels, samples, err
+}
+
+// LabelsIn gives the labels of one run, which include the lasting ones, or those of EveryRun.
+func (s *Store) LabelsIn(scope int64) (map[int64]decided.Label, error) {
+	labels := map[int64]decided.Label{}
+	err := s.conn.Each(func(row *duck.Row) error {
+		key := row.Int()
+		labels[key] = decided.LabelOf(row.Text())
+		return nil
+	}, sql("read_labels"), scope)
+	return labels, err
 }
 
 // Suspect reads, without their results, the records ever stored of calls that were stopped or denied
