@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,19 +21,8 @@ import (
 	"github.com/woulddeny/woulddeny/thresholds"
 )
 
-const (
-	// memoryLimit, with DuckDB's own limit, keeps a large check under 1 GiB. It is soft: nothing fails at it.
-	memoryLimit = 450 << 20
-	// readingMemoryLimit holds where files are read, since DuckDB then takes less.
-	readingMemoryLimit = 550 << 20
-	// batchGCPercent lets the heap grow further between collections than Go's 100 does.
-	batchGCPercent = 250
-)
-
 func main() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit)
-	}
+	limitMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
 	context.AfterFunc(ctx, exitIfStuck)
@@ -58,26 +45,6 @@ func exitIfStuck() {
 	}
 	fmt.Fprintln(os.Stderr, "woulddeny:", interrupted)
 	os.Exit(exitError)
-}
-
-// collectLessOften trades memory for time, in the commands that stream whole files. The user's settings come first.
-func collectLessOften(_ *cobra.Command, files []string) {
-	if os.Getenv("GOMEMLIMIT") == "" && len(files) > 0 {
-		debug.SetMemoryLimit(readingMemoryLimit)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(batchGCPercent)
-	}
-}
-
-// runMoreThreads is for serve on a small machine, where a hook's answer would wait up to 10 ms for a turn behind the
-// stages that store and judge. With more threads than cores, the kernel lets it in sooner.
-// The user's setting comes first.
-func runMoreThreads(*cobra.Command, []string) {
-	const fewest = 6
-	if os.Getenv("GOMAXPROCS") == "" && runtime.NumCPU() < fewest {
-		runtime.GOMAXPROCS(fewest)
-	}
 }
 
 // exitCode ends the program without a message.
