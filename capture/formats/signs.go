@@ -13,19 +13,20 @@ import (
 
 // callSign matches the ways in which programs write a tool call in JSON, whatever their format.
 // It does not match a tool's definition or an empty list of calls. Of JSON inside a string, it matches only
-// a request as AWS's log records of Strands have it.
+// a model's request, which is how AWS's log records have it.
 var callSign = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)"(?:` +
 		`(?:tool[-_]?(?:call|use|invocation|request)|function_?call)s?"\s*:\s*(?:\[\s*)?\{\s*"` +
 		`|tool(?:_?name)?"\s*:\s*"[^"]` +
 		`|(?:\w*type|\w*kind|role|event|stringValue)"\s*:\s*` +
-		`"(?:\w*tool[-_.]?(?:call|use|invocation)|function_call|tool)"` +
-		`|toolUse\\"\s*:\s*\{` +
+		`"(?:\w*tool[-_.]?(?:call|use|invocation)|function_call|command_execution|tool)"` +
+		`|(?:toolUse|tool_calls|function_?call)\\"\s*:\s*(?:\[\s*)?\{` +
+		`|type\\"\s*:\s*\\"(?:tool_call|tool_use|function_call)\\"` +
 		`|tools/call"|ai\.toolCall|execute_tool[ "]|(?:gen_ai\.)?tool\.name")`)
 })
 
 // The pattern is too slow for whole files, so it runs only this near to one of these.
-var signHints = [][]byte{[]byte("tool"), []byte("Tool"), []byte("TOOL"), []byte("function")}
+var signHints = [][]byte{[]byte("tool"), []byte("Tool"), []byte("TOOL"), []byte("function"), []byte("_execution")}
 
 const beforeHint, afterHint = 40, 160
 

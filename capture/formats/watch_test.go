@@ -53,8 +53,22 @@ func TestAFileTakenForTheWrongFormatIsCounted(t *testing.T) {
 }
 
 func TestLogRecordsWithoutTheirSpansAreCounted(t *testing.T) {
-	const text = `{"traceId":"1","spanId":"2","attributes":{},"body":{"output":{"messages":[{"role":"assistant",` +
-		`"content":"[{\"toolUse\": {\"name\": \"rm\"}}]"}]}}}`
+	for _, request := range []string{
+		`[{"toolUse": {"name": "rm"}}]`,
+		`{"generations": [[{"message": {"tool_calls": [{"name": "rm", "args": {}}]}}]]}`,
+		`[{"role": "assistant", "parts": [{"type": "tool_call", "name": "rm"}]}]`,
+		`{"parts": [{"functionCall": {"name": "rm"}}]}`,
+	} {
+		body := fmt.Sprintf(`"body":{"output":{"messages":[{"role":"assistant","content":%q}]}}`, request)
+		for _, holder := range []string{body, `"span_events":[{` + body + `}]`} {
+			text := `{"traceId":"1","spanId":"2","attributes":{},` + holder + `}`
+			readertest.Read(t, detectAndRead, text, nil).Want(t, "", 1)
+		}
+	}
+}
+
+func TestCodexEventsInsideAnotherObjectAreCounted(t *testing.T) {
+	const text = `{"events":[{"type":"item.started","item":{"id":"1","type":"command_execution","command":"ls"}}]}`
 	readertest.Read(t, detectAndRead, text, nil).Want(t, "", 1)
 }
 
