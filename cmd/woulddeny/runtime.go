@@ -26,21 +26,31 @@ func limitMemory() {
 	}
 	debug.SetMemoryLimit(memoryLimit)
 	go func() {
+		var pressure heapPressure
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		for range time.Tick(time.Second) {
 			metrics.Read(live)
 			const unchanged = -1
 			limit := debug.SetMemoryLimit(unchanged)
-			if raised := limitFor(int64(live[0].Value.Uint64()), limit); raised != limit {
+			if raised := pressure.limitFor(int64(live[0].Value.Uint64()), limit); raised != limit {
 				debug.SetMemoryLimit(raised)
 			}
 		}
 	}()
 }
 
-// limitFor gives way to a heap that all but fills its limit, since the collector would then take half of the CPU.
-func limitFor(live, limit int64) int64 {
+// heapPressure counts the seconds in which the heap has all but filled its limit. The collector then takes half of
+// the CPU.
+type heapPressure struct{ seconds int }
+
+// limitFor is called once a second. It bears a short squeeze, as at the end of a large file, and then gives way.
+func (p *heapPressure) limitFor(live, limit int64) int64 {
+	const borneSeconds = 10
 	if live < limit*9/10 {
+		return limit
+	}
+	p.seconds++
+	if p.seconds <= borneSeconds {
 		return limit
 	}
 	return live * 3 / 2

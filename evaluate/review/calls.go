@@ -135,7 +135,7 @@ func (v *Review) show(ctx context.Context, indexes []int32, masker *mask.Masker)
 	return shown, err
 }
 
-func (v *Review) describe(c *decided.Call, r *record.Record, masker *mask.Masker) Call {
+func (v *Review) describe(c *decided.Packed, r *record.Record, masker *mask.Masker) Call {
 	call := Call{Key: labels.KeyText(c.Key), Drawn: v.awaited[c.Key], Label: c.Label.Name()}
 	call.Agent = masker.Name(c.Agent)
 	call.Action, call.Was = c.Answers[v.subject].In(v.run.Mode).Answer(), c.Answers[0].In(v.run.Mode).Answer()

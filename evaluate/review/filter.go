@@ -41,7 +41,7 @@ func (v *Review) Narrow(ctx context.Context, f Filter) error {
 	return nil
 }
 
-func (v *Review) matcher(ctx context.Context, f Filter) (func(*decided.Call) bool, error) {
+func (v *Review) matcher(ctx context.Context, f Filter) (func(*decided.Packed) bool, error) {
 	if f.Change != "" {
 		if _, err := hint.OneOf("change", f.Change, NewlyDenied, NewlyAllowed, NewlyAsked); err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func (v *Review) matcher(ctx context.Context, f Filter) (func(*decided.Call) boo
 	}
 	session, err := v.sessionNamed(ctx, f)
 	tool, agent := v.nameTest(f.Tool, f.MayReveal), v.nameTest(f.Agent, f.MayReveal)
-	return func(c *decided.Call) bool {
+	return func(c *decided.Packed) bool {
 		return (f.Session == "" || c.Session == session) && (f.Search == "" || found[c.Key]) &&
 			tool(c.Tool) && agent(c.Agent) && (f.Change == "" || v.changes(c, f.Change))
 	}, err
@@ -101,7 +101,7 @@ func remembered(test func(name string) bool) func(string) bool {
 }
 
 // changes reports whether the candidate answers a call otherwise than the baseline in that way, in either mode.
-func (v *Review) changes(c *decided.Call, way string) bool {
+func (v *Review) changes(c *decided.Packed, way string) bool {
 	for _, mode := range []toolcall.Mode{v.run.Mode, toolcall.Enforce} {
 		was, now := c.Answers[0].In(mode).Answer(), c.Answers[v.subject].In(mode).Answer()
 		switch {

@@ -46,7 +46,7 @@ type fullKey struct {
 }
 
 // objection is the candidate's outcome on a call, in the mode that denies it or else asks about it, or nil.
-func (v *Review) objection(c *decided.Call) *engine.Outcome {
+func (v *Review) objection(c *decided.Packed) *engine.Outcome {
 	answer := &c.Answers[v.subject]
 	if own := answer.In(v.run.Mode); own.Denied() {
 		return own
@@ -134,7 +134,7 @@ func onlyDeniedIn(a decided.Answer) string {
 }
 
 // appendRole spells out which checks count a call, and what each subject but the baseline does with it.
-func appendRole(role []byte, c *decided.Call, scopes []scope) []byte {
+func appendRole(role []byte, c *decided.Packed, scopes []scope) []byte {
 	for _, inScope := range scopes {
 		role = append(role, bit(inScope(c.Tool, c.Agent, c.Time)))
 	}
@@ -152,7 +152,7 @@ func bit(set bool) byte {
 	return 0
 }
 
-func (v *Review) newGroup(key fullKey, first *decided.Call, scopes []scope) *group {
+func (v *Review) newGroup(key fullKey, first *decided.Packed, scopes []scope) *group {
 	name := fmt.Sprint(key.groupKey)
 	if key.asked || v.run.Subjects[v.subject].Language() != "" {
 		name = fmt.Sprint(key)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/woulddeny/woulddeny/evaluate/internal/decided"
 	"github.com/woulddeny/woulddeny/evaluate/internal/metrics"
@@ -21,10 +20,9 @@ type Review struct {
 	run     *run.Run
 	subject int
 	masker  *mask.Masker
-	// calls are in session order. recorded has the label that each one's record carries.
-	calls    []decided.Call
-	recorded []decided.Label
-	groups   []*group
+	// calls are in session order.
+	calls  []decided.Packed
+	groups []*group
 	// outcomes is how many sessions' outcomes had been reported when the calls were read.
 	outcomes int64
 
@@ -94,7 +92,7 @@ func (v *Review) loadIfChanged(s *store.Store) error {
 		return err
 	}
 	first := v.calls == nil
-	v.outcomes, v.recorded, v.lazy = outcomes, nil, lazyTally{}
+	v.outcomes, v.lazy = outcomes, lazyTally{}
 	return s.Read(func() error {
 		if err := v.loadCalls(s); err != nil || !first {
 			return err // the same calls in the same order, so the groups hold
@@ -103,37 +101,10 @@ func (v *Review) loadIfChanged(s *store.Store) error {
 	})
 }
 
-// callsPerBlock is how many calls' answers share one allocation.
-const callsPerBlock = 1024
-
-// loadCalls copies each call, since the store reuses its value and texts.
 func (v *Review) loadCalls(s *store.Store) error {
-	v.calls = make([]decided.Call, 0, v.run.Read)
-	texts := sharedTexts{}
-	var block []decided.Answer
-	return s.DecidedCalls(v.run, func(c *decided.Call) {
-		if len(block) == cap(block) {
-			block = make([]decided.Answer, 0, callsPerBlock*len(c.Answers))
-		}
-		block = append(block, c.Answers...)
-		call := *c
-		call.Answers = block[len(block)-len(c.Answers):]
-		call.Tool, call.Agent, call.Status = texts.keep(c.Tool), texts.keep(c.Agent), texts.keep(c.Status)
-		v.calls = append(v.calls, call)
-		v.recorded = append(v.recorded, c.Label)
-	})
-}
-
-// sharedTexts holds one copy of each text.
-type sharedTexts map[string]string
-
-func (t sharedTexts) keep(text string) string {
-	kept, known := t[text]
-	if !known {
-		kept = strings.Clone(text)
-		t[kept] = kept
-	}
-	return kept
+	var packer decided.Packer
+	v.calls = make([]decided.Packed, 0, v.run.Read)
+	return s.DecidedCalls(v.run, func(c *decided.Call) { v.calls = append(v.calls, packer.Pack(c)) })
 }
 
 // change runs do, and then takes in the labels as they stand.
@@ -170,9 +141,7 @@ func (v *Review) refresh(s *store.Store) error {
 	v.revision, v.awaited = revision, metrics.Estimate(known, samples, v.run.Thresholds.Confidence)
 	v.drawn = drawnWith(v.awaited, samples)
 	for i := range v.calls {
-		c := &v.calls[i]
-		c.Label = v.recorded[i]
-		c.Relabel(known)
+		v.calls[i].Relabel(known)
 	}
 	v.lazy.brief, v.lazy.full = nil, nil
 	v.countGroups()

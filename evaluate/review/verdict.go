@@ -79,8 +79,10 @@ func (v *Review) takeSavedResult(s *store.Store) error {
 func (v *Review) catchUp() *metrics.Tally {
 	if v.once { // a tally from which no session can be taken out is a third of the work
 		tally := metrics.NewTally(v.run, metrics.Options{Masker: v.masker})
+		var c decided.Call
 		for i := range v.calls {
-			tally.Add(&v.calls[i])
+			v.calls[i].Unpack(&c)
+			tally.Add(&c)
 		}
 		return tally
 	}
@@ -101,18 +103,30 @@ func (v *Review) catchUp() *metrics.Tally {
 }
 
 func (v *Review) replace(start, end int) {
-	before := slices.Clone(v.calls[start:end])
+	now := v.unpacked(nil, start, end)
+	before := slices.Clone(now)
 	for i := range before {
 		before[i].Label, v.lazy.counted[start+i] = v.lazy.counted[start+i], before[i].Label
 	}
-	v.lazy.tally.Replace(before, v.calls[start:end])
+	v.lazy.tally.Replace(before, now)
+}
+
+// unpacked gives the calls from start to end, in the room of an earlier list.
+func (v *Review) unpacked(room []decided.Call, start, end int) []decided.Call {
+	calls := slices.Grow(room[:0], end-start)[:end-start]
+	for i := range calls {
+		v.calls[start+i].Unpack(&calls[i])
+	}
+	return calls
 }
 
 func (v *Review) countAfresh() {
 	v.lazy.tally = metrics.NewTally(v.run, metrics.Options{Masker: v.masker})
-	v.lazy.counted = v.lazy.counted[:0]
+	v.lazy.counted = slices.Grow(v.lazy.counted[:0], len(v.calls))
+	var session []decided.Call
 	for start, end := range v.sessions() {
-		v.lazy.tally.Replace(nil, v.calls[start:end])
+		session = v.unpacked(session, start, end)
+		v.lazy.tally.Replace(nil, session)
 	}
 	for i := range v.calls {
 		v.lazy.counted = append(v.lazy.counted, v.calls[i].Label)
