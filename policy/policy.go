@@ -79,7 +79,11 @@ func Load(path string, options ...Option) (*Policy, error) {
 			sources = append(sources, adapter)
 		}
 	}
-	return Restore(settings, sources...)
+	p, err := Restore(settings, sources...)
+	if err != nil {
+		return nil, errors.New(mask.Secrets(err.Error())) // a rule that it quotes may hold a password
+	}
+	return p, nil
 }
 
 var loading atomic.Int32

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/woulddeny/woulddeny/internal/mask"
 	"github.com/woulddeny/woulddeny/internal/text/human"
 	"github.com/woulddeny/woulddeny/policy"
 	"github.com/woulddeny/woulddeny/policy/engine"
@@ -77,15 +78,16 @@ func onPolicy(
 }
 
 func (a *app) lintCommand(settings *engine.Settings) *cobra.Command {
-	var strict bool
+	var strict, reveal bool
 	cmd := &cobra.Command{
 		Use:     "lint POLICY",
 		Short:   "Find mistakes and surprises in a policy",
 		Example: "  woulddeny policy lint .claude/settings.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: onPolicy(settings, func(_ *cobra.Command, p *policy.Policy, _ []string) error {
-			problems := p.Lint()
+			problems, masker := p.Lint(), mask.Unless(reveal)
 			for _, problem := range problems {
+				problem.Rule, problem.Message = masker.Text(problem.Rule), masker.Text(problem.Message)
 				a.say("%s", problem.String())
 			}
 			a.say("%s is valid: %s, %s, digest %s",
@@ -97,6 +99,7 @@ func (a *app) lintCommand(settings *engine.Settings) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on a warning")
+	revealFlag(cmd, &reveal)
 	return cmd
 }
 

@@ -50,6 +50,9 @@ func (m *Masker) Text(text string) string {
 	return hideIn("", text)
 }
 
+// Secrets masks only credentials, for a message whose paths and numbers the reader needs.
+func Secrets(text string) string { return cover(text, secretsIn(text), nil) }
+
 // hideIn finds secrets in the original text, since hiding one thing can take another's context away.
 func hideIn(key, text string) string {
 	return hideNumbers(key, hideEmails(cover(text, secretsIn(text), detected(text))))
