@@ -113,7 +113,7 @@ func (f *Forecast) cause() string {
 func (f *Forecast) basis() (text string) {
 	more := f.Added
 	if more.Prompts != 0 && f.Seconds > 0 {
-		text += fmt.Sprintf(" Prompts: %s, for %s s of waiting (%s).",
+		text += fmt.Sprintf(" Waits at prompts: %s, for %s s (%s).",
 			signed(more.Prompts), signed(more.Waiting), f.Wait.source("prompt"))
 	}
 	if more.Turns != 0 {

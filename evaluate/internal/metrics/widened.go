@@ -18,10 +18,11 @@ func (p *policyCount) widened(g *group, compute definition) (cause string, high 
 		r.paired.Stateful = false
 		cause, high = "the baseline's "+p.readersOfState(baseline), compute(r).High
 	}
-	return fmt.Sprintf("%s reads earlier calls, and such denials gather in the longest sessions (%s here)",
+	return fmt.Sprintf("%s earlier calls, and such denials gather in the longest sessions (%s here)",
 		cause, human.Count(int(g.sums[denied].LargestM), "call")), high
 }
 
+// readersOfState is the subject and verb of a sentence, as in "rule budget reads".
 func (p *policyCount) readersOfState(s *run.Subject) string {
 	var names []string
 	for _, rule := range s.Policy.Rules() {
@@ -29,8 +30,11 @@ func (p *policyCount) readersOfState(s *run.Subject) string {
 			names = append(names, p.tally.options.Masker.Name(rule.ID))
 		}
 	}
-	if names == nil {
-		return s.Name
+	switch len(names) {
+	case 0:
+		return s.Name + " reads"
+	case 1:
+		return "rule " + names[0] + " reads"
 	}
-	return "rule " + human.List(names, 3)
+	return "rules " + human.List(names, 3) + " read"
 }
