@@ -60,8 +60,11 @@ func (r row) answer(queue *reader.Queue, call *reader.Entry, result gjson.Result
 
 // leadingText is a result that is text, or the text of its first block.
 func leadingText(result gjson.Result) string {
-	if result.IsArray() {
+	switch {
+	case result.IsArray():
 		return result.Get("0.text").Str
+	case result.Str != "":
+		return result.Str
 	}
 	return gjson.Parse(result.Raw).Str
 }

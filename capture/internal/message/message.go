@@ -136,10 +136,10 @@ func appendItem(events []Event, o reader.Object) []Event {
 	}
 	start := len(events)
 	var person listener
-	for _, part := range it.parts() {
+	for part := range reader.Items(it.parts()) {
 		if it.role == "user" {
 			if text := cmp.Or(part.Str, part.Get("text").Str); text != "" {
-				events = append(events, said(text, person.hear(part, text)))
+				events = append(events, said(text, person.hear(part.Result, text)))
 				continue
 			}
 		}
@@ -160,15 +160,15 @@ func appendItem(events []Event, o reader.Object) []Event {
 }
 
 // parts are a message's content. A UI message may have its text as content too, and its calls only as parts.
-func (it *item) parts() []gjson.Result {
+func (it *item) parts() gjson.Result {
 	content := it.Get("content")
 	if content.IsArray() || it.role == "user" && content.Str != "" {
-		return content.Array()
+		return content
 	}
 	if parts := it.Get("parts"); parts.Type == gjson.JSON {
-		return parts.Array()
+		return parts
 	}
-	return content.Array()
+	return content
 }
 
 // Reply reads a model's response, or a message or item that stands alone.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
 
 // keyedParts are the parts that have no type, and are known by the key that holds them.
@@ -26,17 +28,17 @@ var keyedParts = map[string]func(gjson.Result) Event{
 var callWord = regexp.MustCompile(`(?i)(tool|function)[-_]?(call|use|invocation|request)$`)
 
 // appendPart reads one part of a message's content.
-func appendPart(events []Event, part gjson.Result) []Event {
+func appendPart(events []Event, part reader.Object) []Event {
 	kind := part.Get("type").Str
 	switch {
 	case kind == "text" || kind == "thinking":
 		return events
 	case strings.HasPrefix(kind, "tool-") || kind == "dynamic-tool":
-		return appendAISDKPart(events, partOf(part, kind))
+		return appendAISDKPart(events, &item{Object: part, kind: kind})
 	case kind == "":
-		return appendUntypedPart(events, part)
+		return appendUntypedPart(events, part.Result)
 	}
-	if event, ok := readShape(partOf(part, kind)); ok {
+	if event, ok := readShape(&item{Object: part, kind: kind}); ok {
 		return append(events, event)
 	}
 	if callWord.MatchString(kind) {

@@ -68,7 +68,10 @@ func NewQueue(out *Sink) *Queue {
 	}
 }
 
-func hasChatCalls(d Document) bool { return d.Get("messages.#.tool_calls|0").Exists() }
+func hasChatCalls(d Document) bool {
+	mayHave := strings.Contains(d.Raw, `_calls"`) // which is far quicker to find
+	return mayHave && d.Get("messages.#.tool_calls|0").Exists()
+}
 
 func isCallRecord(o *Object) bool {
 	return o.Get("tool").Type == gjson.String && o.Get("arguments").Exists()
