@@ -53,7 +53,7 @@ func turnOf(object gjson.Result) (t Turn) {
 			t.DurationMS = max(value.Float(), 0)
 		case "cost_usd":
 			if value.Type == gjson.Number && value.Num >= 0 {
-				t.CostUSD = &value.Num
+				t.CostUSD = new(value.Num)
 			}
 		}
 		return true

@@ -237,14 +237,26 @@ func BenchmarkScale(b *testing.B) {
 			if c.name == "learned" {
 				policy = learnedCandidate(b)
 			}
-			check := func(size int) (seconds, mib float64) {
-				return timed(b, append([]string{"check", c.traffic(b, size), "--data", b.TempDir()}, policy...)...)
+			check := func(size int, data string) (seconds, mib float64) {
+				return timed(b, append([]string{"check", c.traffic(b, size), "--data", data}, policy...)...)
 			}
-			small, _ := check(c.size / 10)
-			large, mib := check(c.size)
+			data := b.TempDir()
+			small, _ := check(c.size/10, b.TempDir())
+			large, mib := check(c.size, data)
 			b.ReportMetric(large, "s")
 			b.ReportMetric(large/small, "times-a-tenth")
 			b.ReportMetric(mib, "peak-MiB")
+			if c.name == "records" {
+				reportCommand(b, "decisions", "-o", filepath.Join(b.TempDir(), "decisions.jsonl"), "--data", data)
+				reportCommand(b, "label", "benign", "--tool", "cd", "--data", data)
+			}
 		})
 	}
+}
+
+// reportCommand adds a command's time and peak memory to a benchmark's figures.
+func reportCommand(b *testing.B, args ...string) {
+	seconds, mib := timed(b, args...)
+	b.ReportMetric(seconds, args[0]+"-s")
+	b.ReportMetric(mib, args[0]+"-MiB")
 }

@@ -105,6 +105,9 @@ func (k *Packer) Pack(c *Call) Packed {
 		Session: c.Session, Seq: c.Seq, Record: c.Record, Key: c.Key, Time: c.Time, Label: c.Label,
 		took: k.block[start:],
 	}
+	if c.Turns != nil {
+		c.Turns.detach()
+	}
 	if optional := (optionalFields{c.Cost, c.Duration, c.Protocol, c.Live, c.Turns}); optional != (optionalFields{}) {
 		p.optional = new(optional)
 	}

@@ -15,7 +15,8 @@ func fullCall() Call {
 		Session: 1, Seq: 2, Record: 3, Key: 4, Tool: "pay", Agent: "shop", Status: "ok", Time: time.Unix(5, 6),
 		Label: Benign, Cost: new(7.0), Duration: new(8.0), Success: new(false), Handoff: new(true),
 		Protocol: new(toolcall.Protocol), Live: new(toolcall.Live), HasSession: true, HandleIssued: true,
-		Coding: new(Coding), Turns: new(Turns),
+		Coding:  new(Coding),
+		Turns:   &Turns{Own: &toolcall.Turn{ID: "a", Model: "m"}, Others: []toolcall.Turn{{ID: "b", Model: "n"}}},
 		Answers: []Answer{{Monitor: engine.Allowed, Enforce: denied, Took: 9, Wait: 10}},
 	}
 }
@@ -42,6 +43,9 @@ func TestCallsThatDifferInAnyFieldAreUnpackedAsTheyWere(t *testing.T) {
 		packed = append(packed, packer.Pack(&calls[i]))
 	}
 	var got Call
+	if packed[0].Unpack(&got); !reflect.DeepEqual(got.Turns, fullCall().Turns) {
+		t.Errorf("the turns have become %+v", got.Turns)
+	}
 	for i, want := range calls {
 		if packed[i].Unpack(&got); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)

@@ -1,6 +1,11 @@
 package decided
 
-import "github.com/woulddeny/woulddeny/toolcall"
+import (
+	"strings"
+	"unique"
+
+	"github.com/woulddeny/woulddeny/toolcall"
+)
 
 // Turns are the model's turns that a record holds.
 type Turns struct {
@@ -19,4 +24,17 @@ func TurnsOf(extra toolcall.JSON) *Turns {
 		return nil
 	}
 	return &Turns{Own: own, Others: others}
+}
+
+// detach copies the turns' texts, which otherwise keep all of their record's extra fields in memory.
+func (t *Turns) detach() {
+	detach := func(turn *toolcall.Turn) {
+		turn.ID, turn.Model = strings.Clone(turn.ID), unique.Make(turn.Model).Value()
+	}
+	if t.Own != nil {
+		detach(t.Own)
+	}
+	for i := range t.Others {
+		detach(&t.Others[i])
+	}
 }
