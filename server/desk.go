@@ -30,6 +30,7 @@ func (s *server) openDesk(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.rollouts = follower.Store // so that hooks and gateways obey serve's own steps at once
 	pending, wasPending, err := openPendingMark(s.folder.Dir)
 	if err != nil {
 		return err

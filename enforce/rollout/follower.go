@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -14,11 +15,13 @@ const (
 	pollTimeout = time.Second
 )
 
-// Follower has the last state that it could read.
+// Follower has the last state that it could read. A change through its own Store is in force when that returns.
 type Follower struct {
 	*Store
 	warn func(format string, args ...any)
 	plan atomic.Pointer[Plan]
+
+	refreshing sync.Mutex
 	// followed has the default rollout, and then every team that was ever seen.
 	followed []*followed
 }
@@ -32,7 +35,8 @@ type followed struct {
 
 // Follow reads the state, and then keeps it fresh until ctx ends.
 func (s *Store) Follow(ctx context.Context, warn func(string, ...any)) (*Follower, error) {
-	f := &Follower{Store: s, warn: warn, followed: []*followed{{}}}
+	f := &Follower{Store: new(*s), warn: warn, followed: []*followed{{}}}
+	f.changed = func(ctx context.Context) { _ = f.refresh(ctx) } // the next poll tries again, and warns
 	if err := f.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -57,6 +61,8 @@ func (f *Follower) poll(ctx context.Context) {
 }
 
 func (f *Follower) refresh(ctx context.Context) error {
+	f.refreshing.Lock()
+	defer f.refreshing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	teams, _, err := f.teams(ctx)

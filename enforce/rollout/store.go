@@ -52,6 +52,8 @@ type Store struct {
 	kv   jetstream.KeyValue
 	conn *nats.Conn
 	name string
+	// changed, if set, is called after each transition.
+	changed func(context.Context)
 }
 
 // Open finds the bucket that serve has made.
@@ -151,6 +153,9 @@ func (s *Store) Change(ctx context.Context, by Author, transition Transition) (S
 	}
 	if err := s.update(ctx, keyOf(stateKey, s.name), state, revision); err != nil {
 		return state, err
+	}
+	if s.changed != nil {
+		s.changed(ctx)
 	}
 	return state, s.addToHistory(ctx, state.Last)
 }

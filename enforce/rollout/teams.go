@@ -27,7 +27,11 @@ type team struct {
 }
 
 // Named is the store of the rollout with that State.Name.
-func (s *Store) Named(name string) *Store { return &Store{kv: s.kv, conn: s.conn, name: name} }
+func (s *Store) Named(name string) *Store {
+	named := *s
+	named.name = name
+	return &named
+}
 
 // keyOf gives each rollout its own key of a kind. A name may have characters that a key may not.
 func keyOf(kind, name string) string {

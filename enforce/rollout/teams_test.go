@@ -72,6 +72,20 @@ func TestACallGetsTheOrdersOfItsAgentsRollout(t *testing.T) {
 	}
 }
 
+func TestAFollowersOwnChangeIsInForceAtOnce(t *testing.T) {
+	store, ctx := openStore(t), t.Context()
+	advance(t, store, Enforce)
+	follower, err := store.Follow(ctx, func(string, ...any) {})
+	testkit.OK(t, err)
+	_, err = startTeam(t, follower.Store, "support", "support-*")
+	testkit.OK(t, err)
+	_, err = follower.Named("support").Change(ctx, forcing.Author, (*State).RollBack)
+	testkit.OK(t, err)
+	if !follower.Plan().For(&toolcall.Call{Agent: "support-eu", Tool: "pay"}).Hold {
+		t.Error("the rollback waits for the next poll")
+	}
+}
+
 func TestATeamCannotLeaveACanary(t *testing.T) {
 	store := openStore(t)
 	advance(t, store, Canary)
