@@ -83,10 +83,6 @@ type item struct {
 	kind, role string
 }
 
-func partOf(part gjson.Result, kind string) *item {
-	return &item{Object: reader.ObjectOf(part), kind: kind}
-}
-
 // readShape reads an item that is one event, by the first shape that knows it.
 func readShape(it *item) (Event, bool) {
 	if event, ok := toolMessage(it); ok || it.kind == "" { // the other shapes go by the kind

@@ -36,7 +36,7 @@ func appendPart(events []Event, part reader.Object) []Event {
 	case strings.HasPrefix(kind, "tool-") || kind == "dynamic-tool":
 		return appendAISDKPart(events, &item{Object: part, kind: kind})
 	case kind == "":
-		return appendUntypedPart(events, part.Result)
+		return appendUntypedPart(events, part)
 	}
 	if event, ok := readShape(&item{Object: part, kind: kind}); ok {
 		return append(events, event)
@@ -47,13 +47,13 @@ func appendPart(events []Event, part reader.Object) []Event {
 	return events
 }
 
-func appendUntypedPart(events []Event, part gjson.Result) []Event {
+func appendUntypedPart(events []Event, part reader.Object) []Event {
 	part.ForEach(func(key, value gjson.Result) bool {
 		switch read := keyedParts[key.Str]; {
 		case key.Str == "part_kind":
-			events = appendPydanticPart(events, part, value.Str)
+			events = appendPydanticPart(events, part.Result, value.Str)
 		case key.Str == "tool_calls":
-			events = appendChatCalls(events, partOf(part, ""), len(events))
+			events = appendChatCalls(events, &item{Object: part}, len(events))
 		case !value.IsObject():
 		case read != nil:
 			events = append(events, read(value))

@@ -23,7 +23,7 @@ var errStray = errors.New("it holds a tool call in a form other than the file's;
 // When it is full the oldest go out as they are, which leaves their results unknown.
 type Queue struct {
 	// IsStray reports whether a document holds a call that the reader passes over, so that it is counted and not
-	// lost. By default it looks for a model conversation. A call record is always a stray.
+	// lost. If it is nil, a model conversation is one. A call record is always a stray.
 	IsStray func(Document) bool
 	// Requests go each to the next call of its session.
 	Requests Requests
@@ -63,15 +63,12 @@ func (e *Entry) HasLeft() bool { return e.left }
 // NewQueue makes a queue that empties into out.
 func NewQueue(out *Sink) *Queue {
 	return &Queue{
-		IsStray: hasChatCalls, out: out, index: map[string]*Entry{}, speakers: map[speaker]*speakerTurns{},
+		out: out, index: map[string]*Entry{}, speakers: map[speaker]*speakerTurns{},
 		leaving: newAhead(out, (*parsedRecord).check, out.takeRecord),
 	}
 }
 
-func hasChatCalls(d Document) bool {
-	mayHave := strings.Contains(d.Raw, `_calls"`) // which is far quicker to find
-	return mayHave && d.Get("messages.#.tool_calls|0").Exists()
-}
+func hasChatCalls(o *Object) bool { return o.Get("messages.#.tool_calls|0").Exists() }
 
 func isCallRecord(o *Object) bool {
 	return o.Get("tool").Type == gjson.String && o.Get("arguments").Exists()
@@ -86,15 +83,15 @@ func (q *Queue) ReadDocuments(in *Input, each func(Document)) error {
 // FillQueue is [Queue.ReadDocuments] in the two steps of [PrepareDocuments].
 func FillQueue[T any](q *Queue, in *Input, prepare func(Object) T, use func(Document, T)) error {
 	type item struct {
-		prepared     T
-		isCallRecord bool
+		prepared T
+		isStray  bool
 	}
 	err := PrepareDocuments(in, q.out, func(d Document) item {
 		o := ObjectOf(d.Result)
-		return item{prepared: prepare(o), isCallRecord: isCallRecord(&o)}
+		return item{prepared: prepare(o), isStray: isCallRecord(&o) || q.IsStray == nil && hasChatCalls(&o)}
 	}, func(d Document, it item) error {
 		use(d, it.prepared)
-		if it.isCallRecord || q.IsStray(d) {
+		if it.isStray || q.IsStray != nil && q.IsStray(d) {
 			q.out.Reject(d.Line, errStray)
 		}
 		return q.drain(queueCapacity)

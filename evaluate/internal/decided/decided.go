@@ -32,12 +32,15 @@ type Call struct {
 	Answers []Answer
 }
 
-// Relabel applies the labels that were given later, by key. An estimate never overrules the record's own label.
-func (c *Call) Relabel(labels map[int64]Label) {
-	label, known := labels[c.Key]
-	if known && (c.Label == Unlabelled || !label.Sampled()) {
-		c.Label = label
+// Relabel applies the labels that were given later, by key.
+func (c *Call) Relabel(labels map[int64]Label) { c.Label = relabelled(c.Label, c.Key, labels) }
+
+// relabelled is the label that holds for a call. An estimate never overrules the record's own label.
+func relabelled(own Label, key int64, labels map[int64]Label) Label {
+	if given, known := labels[key]; known && (own == Unlabelled || !given.Sampled()) {
+		return given
 	}
+	return own
 }
 
 // Answer is one subject's decision on a call.

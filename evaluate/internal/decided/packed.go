@@ -23,15 +23,28 @@ type Packed struct {
 
 // Common is the part of a call that many others share.
 type Common struct {
-	Tool, Agent string
+	traits
 	// Answers are without Took.
 	Answers []Answer
+}
 
-	status                   string
+// traits can be compared, since success and handoff come from sharedBool.
+type traits struct {
+	Tool, Agent, status      string
 	recorded                 Label
 	success, handoff         *bool
 	hasSession, handleIssued bool
 	coding                   *Coding
+}
+
+var sharedBools = map[bool]*bool{false: new(false), true: new(true)}
+
+// sharedBool gives equal values the same address.
+func sharedBool(b *bool) *bool {
+	if b == nil {
+		return nil
+	}
+	return sharedBools[*b]
 }
 
 type optionalFields struct {
@@ -41,12 +54,8 @@ type optionalFields struct {
 	turns          *Turns
 }
 
-// Relabel gives the call its record's label again, and then applies those given later, as [Call.Relabel] does.
-func (p *Packed) Relabel(labels map[int64]Label) {
-	c := Call{Key: p.Key, Label: p.recorded}
-	c.Relabel(labels)
-	p.Label = c.Label
-}
+// Relabel applies the labels that were given later to the record's own, as [Call.Relabel] does.
+func (p *Packed) Relabel(labels map[int64]Label) { p.Label = relabelled(p.recorded, p.Key, labels) }
 
 // Unpack overwrites a call, and reuses the room of its answers.
 func (p *Packed) Unpack(c *Call) {
@@ -75,17 +84,9 @@ type Packer struct {
 
 // A commonKey tells one Common from another, but for answers with the same hash.
 type commonKey struct {
-	tool, agent, status      string
-	recorded                 Label
-	success, handoff         optionalBool
-	hasSession, handleIssued bool
-	coding                   *Coding
-	answers                  uint64
+	traits
+	answers uint64
 }
-
-type optionalBool struct{ set, value bool }
-
-func optionalBoolOf(b *bool) optionalBool { return optionalBool{set: b != nil, value: b != nil && *b} }
 
 // Pack keeps nothing of the call that the store reuses.
 func (k *Packer) Pack(c *Call) Packed {
@@ -120,22 +121,18 @@ func (k *Packer) common(c *Call, answers []Answer) *Common {
 	for _, answer := range answers {
 		maphash.WriteComparable(&k.hash, answer)
 	}
-	key := commonKey{
-		tool: c.Tool, agent: c.Agent, status: c.Status, recorded: c.Label,
-		success: optionalBoolOf(c.Success), handoff: optionalBoolOf(c.Handoff),
-		hasSession: c.HasSession, handleIssued: c.HandleIssued, coding: c.Coding, answers: k.hash.Sum64(),
-	}
+	key := commonKey{answers: k.hash.Sum64(), traits: traits{
+		Tool: c.Tool, Agent: c.Agent, status: c.Status, recorded: c.Label,
+		success: sharedBool(c.Success), handoff: sharedBool(c.Handoff),
+		hasSession: c.HasSession, handleIssued: c.HandleIssued, coding: c.Coding,
+	}}
 	if known := k.known[key]; known != nil && slices.Equal(known.Answers, answers) {
 		return known
 	}
 	if k.known == nil || len(k.known) == mostKnown {
 		k.known = map[commonKey]*Common{}
 	}
-	key.tool, key.agent, key.status = strings.Clone(c.Tool), strings.Clone(c.Agent), strings.Clone(c.Status)
-	k.known[key] = &Common{
-		Tool: key.tool, Agent: key.agent, Answers: slices.Clone(answers),
-		status: key.status, recorded: c.Label, success: c.Success, handoff: c.Handoff,
-		hasSession: c.HasSession, handleIssued: c.HandleIssued, coding: c.Coding,
-	}
+	key.Tool, key.Agent, key.status = strings.Clone(c.Tool), strings.Clone(c.Agent), strings.Clone(c.Status)
+	k.known[key] = &Common{traits: key.traits, Answers: slices.Clone(answers)}
 	return k.known[key]
 }
