@@ -47,6 +47,8 @@ type span struct {
 type role struct {
 	// isEvent marks a span that is one moment of a call.
 	isEvent bool
+	// logsRequest marks a span with a log record in which a model asks for a tool.
+	logsRequest bool
 	// A span that needs a tool node is a call only if its parent is one: the node of a graph that runs the tools.
 	isToolNode, needsToolNode bool
 }
