@@ -19,14 +19,18 @@ var callSign = sync.OnceValue(func() *regexp.Regexp {
 		`(?:tool[-_]?(?:call|use|invocation|request)|function_?call)s?"\s*:\s*(?:\[\s*)?\{\s*"` +
 		`|tool(?:_?name)?"\s*:\s*"[^"]` +
 		`|(?:\w*type|\w*kind|role|event|stringValue)"\s*:\s*` +
-		`"(?:\w*tool[-_.]?(?:call|use|invocation)|function_call|command_execution|tool)"` +
+		`"(?:\w*tool[-_.]?(?:call|use|invocation)|tool|` + builtInCalls + `)"` +
+		`|type"\s*:\s*"web_?search"\s*,\s*"(?:id|query|action)"` +
 		`|(?:toolUse|tool_calls|function_?call)\\"\s*:\s*(?:\[\s*)?\{` +
 		`|type\\"\s*:\s*\\"(?:tool_call|tool_use|function_call)\\"` +
 		`|tools/call"|ai\.toolCall|execute_tool[ "]|(?:gen_ai\.)?tool\.name")`)
 })
 
+// builtInCalls are the types under which OpenAI's Responses and Codex write a call without the word tool.
+const builtInCalls = `\w+_call|command_?execution|file_?change|(?:exec_command|patch_apply|web_search)_(?:begin|end)`
+
 // The pattern is too slow for whole files, so it runs only this near to one of these.
-var signHints = [][]byte{[]byte("tool"), []byte("Tool"), []byte("TOOL"), []byte("function"), []byte("_execution")}
+var signHints = bytes.Fields([]byte(`tool Tool TOOL function _call" xecution" hange" earch" _begin" _end"`))
 
 const beforeHint, afterHint = 40, 160
 

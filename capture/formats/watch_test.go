@@ -68,8 +68,31 @@ func TestLogRecordsWithoutTheirSpansAreCounted(t *testing.T) {
 }
 
 func TestCodexEventsInsideAnotherObjectAreCounted(t *testing.T) {
-	const text = `{"events":[{"type":"item.started","item":{"id":"1","type":"command_execution","command":"ls"}}]}`
-	readertest.Read(t, detectAndRead, text, nil).Want(t, "", 1)
+	for _, item := range []string{
+		`"type":"command_execution","command":"ls"`,
+		`"type":"file_change","changes":[{"path":"a.go","kind":"delete"}]`,
+		`"type":"web_search","query":"go"`,
+	} {
+		text := `{"events":[{"type":"item.started","item":{"id":"1",` + item + `}}]}`
+		readertest.Read(t, detectAndRead, text, nil).Want(t, "", 1)
+	}
+}
+
+func TestABuiltInToolsCallIsASignButItsDefinitionIsNot(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"type":"local_shell_call","action":{"command":["ls"]}}`:  true,
+		`{"type":"patch_apply_end","changes":{}}`:                  true,
+		`{"type":"exec_command_begin","cwd":"/"}`:                  true,
+		`{"type":"FileChange","id":"1"}`:                           true,
+		`{"type":"CommandExecution","id":"1"}`:                     true,
+		`{"type":"WebSearch","id":"1","query":"go"}`:               true,
+		`{"tools":[{"type":"web_search"},{"type":"local_shell"}]}`: false,
+		`{"tools":[{"type":"web_search","filters":{}}]}`:           false,
+	} {
+		if got := hasCallSign([]byte(text)); got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
 }
 
 func TestAConversationWithoutCallsIsNoLoss(t *testing.T) {

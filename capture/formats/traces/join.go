@@ -43,9 +43,7 @@ func (f *forest) calls() []int32 {
 				calls = append(calls, int32(i))
 			}
 		}
-		if len(calls) == first {
-			f.doubtLogRecords(t)
-		}
+		f.doubtLogRecords(t)
 		f.joinRequests(t, calls[first:])
 		otherTurns = append(otherTurns, f.joinTurns(t, calls[first:])...)
 		words = append(words, f.wordsIn(t)...)

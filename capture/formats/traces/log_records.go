@@ -8,22 +8,41 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/reader"
 )
 
-const logRecordsDoubt = "a trace shows its tool calls only in log records, which are not read; export its spans too"
+const logRecordsDoubt = "a trace shows a tool call only in log records, which are not read; export its spans too"
 
-// logsRequest reports whether the body of a log record, as AWS keeps them, has a model that asks for a tool.
-func logsRequest(body gjson.Result) bool {
-	isCall := func(r toolRequest) bool { return r.tool != "" && !hasAnyPrefix(r.tool, answerTools) }
+// addLogRecord notes the tools that a model asks for in the body of a log record, as AWS keeps them.
+func (s *span) addLogRecord(body gjson.Result) {
 	for _, message := range body.Get("output.messages").Array() {
-		if slices.ContainsFunc(requestsIn(reader.First(message, "content.message", "content")), isCall) {
-			return true
+		for _, request := range requestsIn(reader.First(message, "content.message", "content")) {
+			if request.tool != "" && !hasAnyPrefix(request.tool, answerTools) {
+				s.loggedTools = append(s.loggedTools, request.tool)
+			}
 		}
 	}
-	return false
 }
 
-// doubtLogRecords is for a trace that gave no call.
+func (c *parsedBatch) addLoggedRequests(holder *node, s *span) {
+	for _, tool := range s.loggedTools {
+		c.spans = append(c.spans, parsedSpan{node: node{trace: holder.trace, layer: loggedRequest}, tool: tool})
+	}
+}
+
+// doubtLogRecords doubts a trace whose log records ask for a tool that none of its calls has.
 func (f *forest) doubtLogRecords(t trace) {
-	if slices.ContainsFunc(f.nodes[t.from:t.to], func(n node) bool { return n.logsRequest }) {
-		f.out.Doubt(logRecordsDoubt)
+	nodes := f.nodes[t.from:t.to]
+	if !slices.ContainsFunc(nodes, func(n node) bool { return n.layer == loggedRequest }) {
+		return
+	}
+	traced := map[string]bool{}
+	for _, n := range nodes {
+		if n.layer.isCall() {
+			traced[f.names[n.tool]] = true
+		}
+	}
+	for _, n := range nodes {
+		if n.layer == loggedRequest && !isTraced(f.names[n.tool], traced) {
+			f.out.Doubt(logRecordsDoubt)
+			return
+		}
 	}
 }

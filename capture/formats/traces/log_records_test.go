@@ -8,7 +8,7 @@ import (
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
 )
 
-func TestATraceWithCallsOnlyInLogRecordsIsDoubtedBesideOthers(t *testing.T) {
+func TestACallThatShowsOnlyInLogRecordsIsDoubtedBesideOthers(t *testing.T) {
 	const toolSpan = `{"trace_id":"1","span_id":"2","name":"execute_tool ls","attributes":{"gen_ai.tool.name":"ls"}}`
 	langChain := fmt.Sprintf("%q", `{"tool_calls":[{"name":"rm","args":{}}]}`)
 	strands := fmt.Sprintf(`{"message":%q}`, `[{"toolUse":{"toolUseId":"a","name":"rm","input":{}}}]`)
@@ -19,7 +19,9 @@ func TestATraceWithCallsOnlyInLogRecordsIsDoubtedBesideOthers(t *testing.T) {
 		{trace: "9", content: langChain, doubted: true},
 		{trace: "9", content: strands, doubted: true},
 		{trace: "9", content: `"no tool is needed"`},
-		{trace: "1", content: langChain},
+		{trace: "1", content: langChain, doubted: true},
+		{trace: "1", content: fmt.Sprintf("%q", `{"tool_calls":[{"name":"ls","args":{}}]}`)},
+		{trace: "1", content: fmt.Sprintf("%q", `{"tool_calls":[{"name":"files_ls","args":{}}]}`)},
 	} {
 		body := `"body":{"output":{"messages":[{"role":"assistant","content":` + c.content + `}]}}`
 		for _, holder := range []string{body, `"span_events":[{` + body + `}]`} {

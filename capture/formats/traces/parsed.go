@@ -76,6 +76,7 @@ func (c *parsedBatch) add(s *span) {
 		c.addRequests(&own.node, s)
 		c.addHistory(&own.node, s)
 	}
+	c.addLoggedRequests(&own.node, s)
 	c.spans = append(c.spans, own)
 }
 

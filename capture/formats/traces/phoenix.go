@@ -109,10 +109,10 @@ func plainSpan(v gjson.Result) *span {
 				s.setNested("", reader.Unquoted(value))
 			}
 		case "body":
-			s.logsRequest = s.logsRequest || logsRequest(value)
+			s.addLogRecord(value)
 		case "events", "span_events":
 			for _, event := range value.Array() {
-				s.logsRequest = s.logsRequest || logsRequest(event.Get("body"))
+				s.addLogRecord(event.Get("body"))
 				if name := reader.First(event, "name", "event_name").Str; strings.HasPrefix(name, "gen_ai.") {
 					s.addEvent(name, plainSpan(event))
 				}

@@ -41,14 +41,14 @@ type span struct {
 	// messages and choice are the input and the output that its events hold.
 	messages []string
 	choice   gjson.Result
+	// loggedTools are those that a model asks for in the span's log records.
+	loggedTools []string
 }
 
 // A role is what a span is to the spans around it.
 type role struct {
 	// isEvent marks a span that is one moment of a call.
 	isEvent bool
-	// logsRequest marks a span with a log record in which a model asks for a tool.
-	logsRequest bool
 	// A span that needs a tool node is a call only if its parent is one: the node of a graph that runs the tools.
 	isToolNode, needsToolNode bool
 }
@@ -93,6 +93,8 @@ const (
 	personsWords
 	// modelResult is a result that a model's span was sent.
 	modelResult
+	// loggedRequest is a call that a model asks for in a log record. It has only the tool's name.
+	loggedRequest
 )
 
 func (l layer) isCall() bool { return l >= frameworkSpan && l <= serverSpan }
