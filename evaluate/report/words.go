@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"fmt"
 	"regexp"
 	"strings"
@@ -41,9 +42,9 @@ func FiguresOf(check thresholds.Result) Figures {
 // FiguresOfValue formats a value of a metric, which has no limit.
 func FiguresOfValue(metric string, v thresholds.Value) Figures {
 	f := Figures{
-		Value:  metricname.Format(metric, v.Value),
+		Value:  withoutNoise(metric, v.Value),
 		Count:  v.Clock,
-		Bounds: metricname.Format(metric, v.Low) + " to " + metricname.Format(metric, v.High),
+		Bounds: withoutNoise(metric, v.Low) + " to " + withoutNoise(metric, v.High),
 	}
 	if metricname.Of(metric).Kind == metricname.Findings {
 		f.Bounds = ""
@@ -61,6 +62,17 @@ func FiguresOfValue(metric string, v thresholds.Value) Figures {
 		f.Count = human.Int(v.Count) + " in " + human.Count(v.Total, "session")
 	}
 	return f
+}
+
+// withoutNoise formats a value, and leaves out the digits of a time that come only from the clock's jitter.
+func withoutNoise(metric string, value float64) string {
+	const leastMilliseconds, leastShare = 0.001, 0.00001
+	isJitter := metricname.IsDuration(metric) && math.Abs(value) < leastMilliseconds ||
+		metric == metricname.TimeDelta && math.Abs(value) < leastShare
+	if isJitter && value != 0 {
+		return "≈" + metricname.Format(metric, 0)
+	}
+	return metricname.Format(metric, value)
 }
 
 func (c Cost) String() string {

@@ -33,3 +33,22 @@ func TestTheHeadlineSaysWhichDenialsAreOld(t *testing.T) {
 		}
 	}
 }
+
+func TestTheClocksJitterIsNotSpeltOut(t *testing.T) {
+	for _, c := range []struct {
+		metric string
+		value  float64
+		want   string
+	}{
+		{"latency_p95_delta_ms", -0.000051, "≈0 ms"},
+		{"latency_p95_delta_ms", 0, "0 ms"},
+		{"latency_p95_delta_ms", 0.014, "0.014 ms"},
+		{metricname.TimeDelta, -1.68e-8, "≈0%"},
+		{metricname.TimeDelta, 0.002, "0.2%"},
+		{metricname.Miss, 1e-6, "0.0001%"},
+	} {
+		if got := FiguresOfValue(c.metric, thresholds.Value{Value: c.value}).Value; got != c.want {
+			t.Errorf("%s at %v: got %q, want %q", c.metric, c.value, got, c.want)
+		}
+	}
+}
