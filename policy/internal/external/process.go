@@ -12,6 +12,7 @@ import (
 
 	"github.com/woulddeny/woulddeny/internal/child"
 	"github.com/woulddeny/woulddeny/policy/engine"
+	"github.com/woulddeny/woulddeny/policy/internal/history"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -42,8 +43,8 @@ type reply struct {
 }
 
 // sampled replaces an allowance that may rest on a history with gaps.
-var sampled = engine.Unevaluated(`the traffic is sampled, so earlier calls may be missing; record every call, ` +
-	`or have the engine answer with "stateless": true if it does not need them`)
+var sampled = engine.Unevaluated(history.Sampled +
+	`, or have the engine answer with "stateless": true if it does not need them`)
 
 func (p *process) decide(ctx context.Context, calls []*toolcall.Call) []timedDecision {
 	all := make([]timedDecision, 0, len(calls))

@@ -27,7 +27,7 @@ const Running = "running"
 // Why a rule that reads earlier calls cannot be evaluated.
 const (
 	NoSession  = "the call has no session"
-	Sampled    = "the traffic is sampled, so earlier calls may be missing; record every call"
+	Sampled    = "earlier calls may be missing, since the traffic is sampled or lacks a sub-agent; record every call"
 	OutOfOrder = "the call is out of time order; give the files oldest first, or sort the calls by time"
 	TooLong    = "the session has passed the history's limit of 50,000 calls or 4 MiB"
 )
