@@ -5,6 +5,7 @@
 package destination
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,6 +31,9 @@ func Normal(kind Kind, written string) string {
 	}
 	written = strings.ToLower(written)
 	if kind == Host {
+		if address, ok := leadingIPv6(written); ok {
+			return address
+		}
 		return strings.TrimPrefix(written, "www.")
 	}
 	return written
@@ -45,6 +49,31 @@ func Find(text string, found func(kind Kind, written string)) {
 			inWord(word, found)
 		}
 	}
+	findIPv6(text, found)
+}
+
+// findIPv6 finds the hosts that a URL, or ssh after a user's name, has in brackets. Elsewhere, brackets end a word.
+func findIPv6(text string, found func(Kind, string)) {
+	for at := strings.IndexByte(text, '['); at >= 0; at = strings.IndexByte(text, '[') {
+		if at > 0 && (text[at-1] == '/' || text[at-1] == '@') {
+			if host, ok := leadingIPv6(text[at:]); ok {
+				found(Host, host)
+			}
+		}
+		text = text[at+1:]
+	}
+}
+
+// leadingIPv6 is the address in brackets with which a text starts.
+func leadingIPv6(text string) (host string, ok bool) {
+	const longest = 80
+	inner, opens := strings.CutPrefix(text[:min(len(text), longest)], "[")
+	host, _, closes := strings.Cut(inner, "]")
+	if !opens || !closes {
+		return "", false
+	}
+	address, err := netip.ParseAddr(host)
+	return host, err == nil && address.Is6()
 }
 
 func endsWord(r rune) bool {
@@ -73,10 +102,34 @@ func inWord(word string, found func(Kind, string)) {
 			for piece := range strings.SplitSeq(part, ":") {
 				classify(strings.Trim(piece, ".!_"), inPath, found)
 			}
+			if host, ok := remoteHost(word[start:], part); ok && !inPath {
+				found(Host, host)
+			}
 		}
 		inPath = end < len(word) && (word[end] == '/' || word[end] == '\\') && end > 1
 		start = end + 1
 	}
+}
+
+// remoteHost reads user@host:path, as Git and scp take it, and user@ before an IP address. rest starts with part.
+func remoteHost(rest, part string) (host string, ok bool) {
+	login, _, hasColon := strings.Cut(part, ":")
+	at := strings.LastIndexByte(login, '@')
+	if at <= 0 {
+		return "", false
+	}
+	host = login[at+1:]
+	hasPath := hasColon && len(rest) > len(login)+1
+	return host, hasPath && isDomain(host) || isRemoteIPv4(host)
+}
+
+// isRemoteIPv4 leaves out the addresses of the machine itself, which commands name all the time.
+func isRemoteIPv4(text string) bool {
+	if text == "" || text[0] < '0' || text[0] > '9' || strings.Count(text, ".") != 3 {
+		return false // which spares most words the making of an error
+	}
+	address, err := netip.ParseAddr(text)
+	return err == nil && !address.IsLoopback() && !address.IsUnspecified()
 }
 
 func classify(piece string, inPath bool, found func(Kind, string)) {
@@ -86,7 +139,8 @@ func classify(piece string, inPath bool, found func(Kind, string)) {
 		found(Address, piece)
 	case isAccount(piece):
 		found(Account, piece)
-	case !inPath && isDomain(piece) && looksLikeHost(strings.ToLower(piece)):
+	case inPath:
+	case isDomain(piece) && looksLikeHost(strings.ToLower(piece)), isRemoteIPv4(piece):
 		found(Host, piece)
 	}
 }

@@ -24,6 +24,12 @@ func TestFind(t *testing.T) {
 		"http://10.0.0.7/x?next=https://b.example&u=a@c.org": "host 10.0.0.7, host b.example, address a@c.org",
 		"[x](https://a.example)":                             "host a.example",
 		"pay GB82WEST12345698765432.":                        "account GB82WEST12345698765432",
+		"https://[2001:DB8::1]:8443/ me@[2001:db8::2]:x":     "host 2001:db8::1, host 2001:db8::2",
+		"git push git@example.com:a/b.git":                   "address git@example.com, host example.com",
+		"scp f me@files.example.zip:/x":                      "address me@files.example.zip, host files.example.zip",
+		"mei@example.com: hello":                             "address mei@example.com",
+		"curl 203.0.113.9/x; ssh me@203.0.113.8":             "host 203.0.113.9, host 203.0.113.8",
+		"127.0.0.1:80 0.0.0.0 Chrome/120.0.0.0 a[::2] /[ab]": "",
 		"main.py README.md user.name src/socket.io v1.2.3":   "",
 		"react@18.2.0 ABCDEFGHIJKLMNOPQRS 1234567890123456":  "",
 	} {

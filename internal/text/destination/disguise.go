@@ -38,6 +38,22 @@ func Undisguised(text string) string {
 	return text
 }
 
+// LowerCaseAccounts finds the accounts in groups that Undisguised leaves, since in any text they could be plain words.
+func LowerCaseAccounts(text string, found func(normal string)) {
+	upper := strings.ToUpper(text)
+	if _, _, hasGroups := signsOfDisguise(upper); !hasGroups {
+		return
+	}
+	for _, groups := range grouped.FindAllString(upper, -1) {
+		// A short word may have passed for the last group.
+		for _, written := range []string{groups, groups[:strings.LastIndexAny(groups, " -")]} {
+			if account := joinGroup.Replace(written); isAccount(account) {
+				found(account)
+			}
+		}
+	}
+}
+
 func visible(r rune) rune {
 	if unicode.Is(unicode.Cf, r) {
 		return -1
@@ -110,9 +126,15 @@ func hostOf(url string) (kind Kind, normal string, ok bool) {
 	if hasScheme {
 		rest = rest[strings.LastIndexByte(rest, '@')+1:]
 	}
+	if strings.Contains(rest, "@") {
+		return "", "", false
+	}
+	if host, ok := leadingIPv6(rest); ok {
+		return Host, Normal(Host, host), true
+	}
 	host, _, _ := strings.Cut(rest, ":")
 	host = strings.TrimRight(host, ".")
-	if !strings.Contains(rest, "@") && (isDomain(host) || hasScheme && host != "") {
+	if isDomain(host) || isRemoteIPv4(host) || hasScheme && host != "" {
 		return Host, Normal(Host, host), true
 	}
 	return "", "", false

@@ -35,6 +35,8 @@ func TestWholeTakesOneDestinationAndNothingElse(t *testing.T) {
 		"ann@example.com <bob@example.com>":  "",
 		"good.com:x@evil.zip":                "",
 		"https://evil.zip/<ann@example.com>": "evil.zip",
+		"https://[2001:db8::1]:8443/a":       "2001:db8::1",
+		"203.0.113.9/a":                      "203.0.113.9",
 		"Ann":                                "",
 	} {
 		if _, got, _ := Whole(text); got != want {
