@@ -37,17 +37,19 @@ func fieldsOf(l *Ledger, v Value) string {
 func TestAFieldHasOneNameInEveryForm(t *testing.T) {
 	text := toolcall.Text
 	for result, want := range map[toolcall.JSON]string{
-		`[{"to": ["ann@example.com"]}]`:                                             "to",
-		text(`{"to": "Ann <ANN@example.com>"}`):                                     "to",
-		text(`[{'to': 'ann@example.com', 'n': None}]`):                              "to",
-		text("- n: 1\n  to:\n  - ann@example.com"):                                  "to",
-		text("<<to: ann@example.com>>"):                                             "to",
-		text("```json\n{\"to\": \"ann@example.com\"}\n```"):                         "to",
-		text("<result>\nto: ann@example.com\n</result>"):                            "to",
-		`{"content": [{"type": "text", "text": "{\"to\": \"ann@example.com\"}"}]}`:  "to",
-		`[{"type": "text", "text": "to: ann@example.com"}]`:                         "to",
-		`{"people": {"u_4821": {"mail": "ann@example.com"}, "ann@example.com": 1}}`: "people.*.mail people.(key)",
-		text("ann@example.com"):                                                     WholeResult,
+		`[{"to": ["ann@example.com"]}]`:                                                                "to",
+		text(`{"to": "Ann <ANN@example.com>"}`):                                                        "to",
+		text(`[{'to': 'ann@example.com', 'n': None}]`):                                                 "to",
+		text("- n: 1\n  to:\n  - ann@example.com"):                                                     "to",
+		text("<<to: ann@example.com>>"):                                                                "to",
+		text("```json\n{\"to\": \"ann@example.com\"}\n```"):                                            "to",
+		text("<result>\nto: ann@example.com\n</result>"):                                               "to",
+		`{"content": [{"type": "text", "text": "{\"to\": \"ann@example.com\"}"}]}`:                     "to",
+		`[{"type": "text", "text": "to: ann@example.com"}]`:                                            "to",
+		`{"llmContent": [{"text": "<wrap>\nto: ann@example.com\n</wrap>"}], "returnDisplay": "1 row"}`: "to",
+		`{"llmContent": "{\"to\": \"ann@example.com\"}"}`:                                              "to",
+		`{"people": {"u_4821": {"mail": "ann@example.com"}, "ann@example.com": 1}}`:                    "people.*.mail people.(key)",
+		text("ann@example.com"):                                                                        WholeResult,
 
 		`{"note": "Write to ann@example.com"}`:        "",
 		`{"note": "{\"to\": \"ann@example.com\"}"}`:   "",
@@ -208,5 +210,38 @@ func BenchmarkSession(b *testing.B) {
 				l.End(&call)
 			}
 		})
+	}
+}
+
+func TestAnAccountIsKnownAgainHoweverTheAgentStoredIt(t *testing.T) {
+	account := Value{Kind: destination.Account, Text: "GB82WEST12345698765432"}
+	for arguments, want := range map[toolcall.JSON]string{
+		`{"iban": "gb82 west 1234 5698 7654 32"}`:         "",
+		`{"note": "add gb82-west-1234-5698-7654-32 now"}`: "",
+		`{"GB82WEST12345698765432": "Bob"}`:               "",
+		`{"iban": "gb82 west 1234 5698 7654 33"}`:         "iban",
+	} {
+		l := ledgerOf(toolcall.Call{Tool: "save", Arguments: arguments}, lookup(`{"iban": "GB82WEST12345698765432"}`))
+		if got := fieldsOf(l, account); got != want {
+			t.Errorf("%s: got %q, want %q", arguments, got, want)
+		}
+	}
+}
+
+func TestARequestVouchesInAScriptWithoutSpaces(t *testing.T) {
+	for request, v := range map[string]Value{
+		"请发给ann@example.com，谢谢":     ann,
+		"ann@example.comに送って":       ann,
+		"ann@example.com으로 보내줘":     ann,
+		"请看https://example.com的内容":  {Kind: destination.Host, Text: "example.com"},
+		"转账到GB82WEST12345698765432": {Kind: destination.Account, Text: "GB82WEST12345698765432"},
+		"Ann에게 보내줘":                 {Kind: Name, Text: "ann"},
+	} {
+		if !ledgerOf(toolcall.Call{Tool: "get", UserRequest: request}).Requested(v) {
+			t.Errorf("%s does not have %s", request, v.Text)
+		}
+	}
+	if ledgerOf(toolcall.Call{Tool: "get", UserRequest: "请发给mary.ann@example.com"}).Requested(ann) {
+		t.Error("a part of an address vouches")
 	}
 }

@@ -14,7 +14,7 @@ func wordsOf(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start := -1
 		for i, r := range text {
-			alone := r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+			alone := isWordAlone(r)
 			inWord := !alone && (unicode.IsLetter(r) || unicode.IsDigit(r)) || joinsDigits(text, i)
 			if inWord && start < 0 {
 				start = i
@@ -33,6 +33,32 @@ func wordsOf(text string) iter.Seq[string] {
 			yield(text[start:])
 		}
 	}
+}
+
+// setApart puts a space between ASCII and a script that is written without one there, as in 发给bob@example.com.
+// It is not for a call's own destinations, since a host's name may mix those scripts.
+func setApart(text string) string {
+	if !strings.ContainsFunc(text, touchesWords) {
+		return text
+	}
+	var spaced strings.Builder
+	last := ' '
+	for _, r := range text {
+		if touchesWords(last) && r < utf8.RuneSelf || last < utf8.RuneSelf && touchesWords(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(r)
+		last = r
+	}
+	return spaced.String()
+}
+
+func touchesWords(r rune) bool {
+	return isWordAlone(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Hangul, r)
+}
+
+func isWordAlone(r rune) bool {
+	return r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
 // joinsDigits keeps a time, a date or an amount in one word, so that 11:30 does not have the id 11.

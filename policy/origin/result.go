@@ -54,13 +54,19 @@ func (r *resultReader) field() string {
 	return strings.Join(r.keys, ".")
 }
 
-// read opens MCP's envelope, so that a field has one name wherever the call was recorded.
+// read opens the envelopes of MCP and of Gemini CLI's hooks, so that a field has one name wherever the call was
+// recorded.
 func (r *resultReader) read(top jsontree.Value) {
 	blocks := top
 	if content, ok := top.Get("content"); ok {
 		blocks = content
 	}
+	forGemini, isGeminis := top.Get("llmContent")
 	switch {
+	case isGeminis && forGemini.Kind() == jsontree.Array:
+		r.blocks(forGemini)
+	case isGeminis:
+		r.read(forGemini)
 	case top.Kind() == jsontree.String:
 		r.text(top.Text())
 	case !isTextBlocks(blocks):

@@ -60,8 +60,16 @@ func (l *Ledger) note(p *part, normal string, at spot) {
 
 // noteText indexes what the person or the agent wrote, with each destination in it.
 func (l *Ledger) noteText(p *part, text string, at int) {
+	l.noteSpelling(p, text, at)
+	if spaced := setApart(text); spaced != text {
+		l.noteSpelling(p, spaced, at)
+	}
+}
+
+func (l *Ledger) noteSpelling(p *part, text string, at int) {
 	p.phrases.add(text, spot{entry: at})
 	Destinations("", text, func(v Value) { l.note(p, v.Text, spot{entry: at}) })
+	destination.LowerCaseAccounts(text, func(normal string) { l.note(p, normal, spot{entry: at}) })
 	endsWord := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>()[]{},;", r) }
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
 		if _, normal, ok := destination.Whole(strings.TrimRight(word, ".!?:")); ok {
@@ -93,7 +101,7 @@ func (l *Ledger) Requested(v Value) bool {
 func (l *Ledger) written(v Value) int {
 	p := l.catchUp(func(x *index) *part { return &x.arguments }, func(p *part, at int, e *entry) {
 		if e.source == agent {
-			jsontree.Parse(e.text).Leaves("", func(_ string, leaf jsontree.Value) { l.noteText(p, leaf.Text(), at) })
+			eachText(jsontree.Parse(e.text), func(text string) { l.noteText(p, text, at) })
 		}
 	})
 	first := len(l.entries)
@@ -104,6 +112,19 @@ func (l *Ledger) written(v Value) int {
 		first = min(first, spots[0].entry)
 	}
 	return first
+}
+
+// eachText visits the values in some arguments, and the keys that are data.
+func eachText(v jsontree.Value, visit func(text string)) {
+	if v.Kind() != jsontree.Object && v.Kind() != jsontree.Array {
+		visit(v.Text())
+	}
+	for item := range v.Items() {
+		if v.Kind() == jsontree.Object && !isKeyName(item.Key()) {
+			visit(item.Key())
+		}
+		eachText(item, visit)
+	}
 }
 
 func (l *Ledger) fieldSpots(v Value) []spot {
