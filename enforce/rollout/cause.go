@@ -11,13 +11,17 @@ import (
 var faults = []string{
 	metricname.ToolError, "tool_error_rate_delta",
 	metricname.ProtocolError, "protocol_error_rate_delta",
-	metricname.UnknownHandle, metricname.Continuity, metricname.ReceiptLoss,
+	metricname.UnknownHandle, metricname.Continuity,
 }
 
 // mayRestOnUnreviewedDenials reports whether an agent could have brought a rollback about by being denied. Denials also
 // show in handoffs, unfinished tasks, costs and silence, so a cause is suspect unless it is known to be another.
 func (h Health) mayRestOnUnreviewedDenials() bool {
-	if !h.Unreviewed {
+	// An agent can have its calls lost, by making them unreadable, and nobody can review those.
+	lostCalls := func(c thresholds.Result) bool {
+		return c.Metric == metricname.ReceiptLoss && c.Status == thresholds.Fail
+	}
+	if !h.Unreviewed && !slices.ContainsFunc(h.Checks, lostCalls) {
 		return false
 	}
 	suspect := h.Breach() == "" // it was silence

@@ -28,6 +28,8 @@ func TestWhichRollbacksHoldDeniedCalls(t *testing.T) {
 		{"handoff_rate_delta", true, true},
 		{"miss_rate", true, true},
 		{"tool_error_rate denial_rate", true, true},
+		{"receipt_loss_rate", true, true},
+		{"receipt_loss_rate", false, true},
 		{"", true, true},
 		{"", false, false},
 		{"denial_rate false_positive_rate", true, false},

@@ -121,7 +121,7 @@ func (h Health) rollBack(s *State) error {
 	}
 	s.HoldsDenied = h.mayRestOnUnreviewedDenials()
 	if s.HoldsDenied {
-		s.Last.Evidence += "; the denials are unreviewed, so such calls are held"
+		s.Last.Evidence += "; denials may be unreviewed, so such calls are held"
 	}
 	return nil
 }
