@@ -36,8 +36,10 @@ func (s *server) postHook(agent *hooks.Agent) func(http.ResponseWriter, *http.Re
 			return s.postBacklog(w, r, hook, clock)
 		}
 		id := r.Header.Get(hooks.IDHeader)
+		var event string
 		err := s.withEvent(w, r, func(w http.ResponseWriter, r *http.Request, body []byte) error {
-			answer, err := hook.Answer(r.Context(), string(body), id)
+			event = string(body)
+			answer, err := hook.Answer(r.Context(), event, id)
 			if err != nil {
 				return fmt.Errorf("%w: %w", errBadRequest, err)
 			}
@@ -49,7 +51,7 @@ func (s *server) postHook(agent *hooks.Agent) func(http.ResponseWriter, *http.Re
 			return err
 		}
 		// An agent runs the call after any status but success.
-		if denial, denied := hook.Unreadable(err); denied {
+		if denial, denied := hook.Unreadable(event, err); denied {
 			answerHook(w, denial)
 			return nil
 		}

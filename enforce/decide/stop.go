@@ -14,6 +14,9 @@ import (
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
+// Withheld starts the refusal that stands in for a result.
+const Withheld = "Result withheld"
+
 // A Stop keeps a call from running. The call ends with Status, and the agent is told Why.
 type Stop struct{ Status, Why string }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/woulddeny/woulddeny/enforce/decide"
+	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
@@ -41,8 +42,8 @@ func (d *Desk) Conclude(ctx context.Context, ending Ending) (redacted toolcall.J
 		redaction, why := c.Screening()
 		if redaction != nil {
 			var err error
-			if result, err = decide.RedactJSON(redaction, result); err != nil {
-				why = decide.ErrIncomplete.Error()
+			if result, err = redaction.JSON(result); err != nil {
+				why = engine.ErrIncomplete.Error()
 			}
 			redacted = toolcall.JSON(result)
 		}
@@ -51,6 +52,18 @@ func (d *Desk) Conclude(ctx context.Context, ending Ending) (redacted toolcall.J
 		}
 	}
 	return redacted, ""
+}
+
+// UnreadableResult counts an ending that cannot be recorded as lost. Where results are scanned, it says why this one
+// is withheld.
+func (d *Desk) UnreadableResult(agent string, why error) (whyWithheld string) {
+	d.records.Lose("a result cannot be read: " + why.Error())
+	for _, enforced := range d.Rollout.Plan().Of(agent).Enforced() {
+		if d.decider.Scanner(enforced).Scans() {
+			return decide.Withheld + " by policy: UNREADABLE (" + why.Error() + ")"
+		}
+	}
+	return ""
 }
 
 // scanAlone has every enforced policy scan the result of a call that is not running here, as after a restart.

@@ -116,7 +116,7 @@ func replaceOutput(event *transcripts.HookEvent, redacted toolcall.JSON, reason 
 	if reason != "" {
 		answer, output = plainDecision("block", reason), reason
 		if event.Calls[0].Server == "" {
-			output = emptied(gjson.Parse(string(event.Response)))
+			output = emptied(gjson.Parse(string(event.Response)), deepestShape)
 		}
 	}
 	answer["hookSpecificOutput"] = object{"hookEventName": event.Name, "updatedToolOutput": output}
@@ -126,15 +126,20 @@ func replaceOutput(event *transcripts.HookEvent, redacted toolcall.JSON, reason 
 // shapeKeys hold one of a few words, which say what shape the rest has.
 var shapeKeys = []string{"type", "mode", "status"}
 
-// emptied is a value of the same shape that says nothing.
-func emptied(value gjson.Result) any {
+// deepestShape is more levels than any built-in tool's output has.
+const deepestShape = 8
+
+// emptied is a value of the same shape, down to some level, that says nothing.
+func emptied(value gjson.Result, levels int) any {
 	switch {
+	case levels == 0:
+		return nil
 	case value.IsArray():
 		return []any{}
 	case value.IsObject():
 		members := object{}
 		for key, member := range value.Map() {
-			members[key] = emptied(member)
+			members[key] = emptied(member, levels-1)
 			if slices.Contains(shapeKeys, key) && member.Type == gjson.String {
 				members[key] = member.Str
 			}

@@ -62,8 +62,13 @@ func (h Hook) Answer(ctx context.Context, text, id string) (string, error) {
 	return Nothing, nil
 }
 
-// Unreadable counts an event as a lost call. It gives a denial if a call might have been stopped.
-func (h Hook) Unreadable(why error) (denial string, denied bool) {
+// Unreadable counts an event as a lost call. It gives a denial if a call might have been stopped, or its result
+// withheld. The text is empty if it was too large to be taken.
+func (h Hook) Unreadable(text string, why error) (denial string, denied bool) {
+	if event := transcripts.SkimHookEvent(text); event.Kind == transcripts.HookAfter {
+		reason := h.Desk.UnreadableResult(h.RecordedAs(), why)
+		return encode(h.screen(&event, "", reason)), reason != ""
+	}
 	answer := h.Desk.Unreadable(toolcall.Call{Agent: h.RecordedAs()}, why)
 	return h.Before(answer), answer.Action == toolcall.Deny
 }

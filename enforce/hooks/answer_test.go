@@ -199,7 +199,7 @@ func TestWhatCannotBeReadIsCounted(t *testing.T) {
 			if err == nil {
 				t.Fatalf("%.40q is read", text)
 			}
-			if _, denied := hook.Unreadable(err); denied != (stage == rollout.Enforce) {
+			if _, denied := hook.Unreadable(text, err); denied != (stage == rollout.Enforce) {
 				t.Errorf("in %s, denied is %t", stage, denied)
 			}
 		}
@@ -207,6 +207,23 @@ func TestWhatCannotBeReadIsCounted(t *testing.T) {
 	testkit.OK(t, hook.Backlog(t.Context(), "{\"dropped\":5}\nhalf a line\n", 0))
 	if want := 2*len(bad) + 6; b.lost != want {
 		t.Errorf("%d are lost, want %d", b.lost, want)
+	}
+}
+
+func TestAResultThatCannotBeReadIsWithheldWhereResultsAreScanned(t *testing.T) {
+	b := newBench(t)
+	deep := `{"stdout":"412-55-9083","more":` + strings.Repeat(`{"a":`, 300) + "1" + strings.Repeat("}", 301)
+	text := event("PostToolUse", about("1", "Bash", "{}")+`,"tool_response":`+deep)
+	for rules, scans := range map[string]bool{"rules: [{type: output_scan}]": true, asksAndDenies: false} {
+		b.enter(rollout.Enforce, "p.yaml", rules)
+		for agent, want := range map[*Agent]string{claudeCode: `"stdout":""`, codex: `"block"`, gemini: `"deny"`} {
+			hook := Hook{Agent: agent, Desk: b.desk}
+			_, err := hook.Answer(t.Context(), text, "")
+			answer, withheld := hook.Unreadable(text, err)
+			if withheld != scans || scans && !strings.Contains(answer, want) || strings.Contains(answer, "412") {
+				t.Errorf("under %s, %s got %s", rules, agent.Name, answer)
+			}
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func (c *call) screened(holder gjson.Result) (redacted, why string) {
 	}
 	redacted, err := redactHolder(redaction, holder.Raw)
 	if err != nil {
-		return "", decide.ErrIncomplete.Error()
+		return "", engine.ErrIncomplete.Error()
 	}
 	return redacted, ""
 }
@@ -54,7 +54,7 @@ func redactHolder(redact engine.Redaction, holder string) (string, error) {
 		if isBlob[value.Index] {
 			redacted, err = redactBlob(redact, value)
 		} else {
-			redacted, err = decide.RedactJSON(redact, value.Raw)
+			redacted, err = redact.JSON(value.Raw)
 		}
 		if err != nil {
 			return "", err
@@ -68,9 +68,9 @@ func redactHolder(redact engine.Redaction, holder string) (string, error) {
 func redactBlob(redact engine.Redaction, blob gjson.Result) (string, error) {
 	text, isText := mcpcall.BlobText(blob)
 	if !isText {
-		return "", decide.ErrIncomplete
+		return "", engine.ErrIncomplete
 	}
-	redacted, err := decide.RedactText(redact, text)
+	redacted, err := redact.Text(text)
 	return `"` + base64.StdEncoding.EncodeToString([]byte(redacted)) + `"`, err
 }
 

@@ -27,7 +27,8 @@ func TestAValueIsRedactedInItsTextTwin(t *testing.T) {
 			`{"ann@example.com":1}`, `{"ann@example.com":1}`, `{"[REDACTED:email]":1}`, `{"[REDACTED:email]":1}`,
 		},
 		"another notation": {
-			line, `{'a': 'no:\n` + ssn + `'}`, "", "Result withheld by policy: OUTPUT_REDACTION_INCOMPLETE",
+			line, `{'a': 'no:\n` + ssn + `'}`, "", "Result withheld by policy: OUTPUT_PII_DETECTED:ssn, " +
+				"OUTPUT_REDACTED, OUTPUT_REDACTION_INCOMPLETE, OUTPUT_BLOCKED",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

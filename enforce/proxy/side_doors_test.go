@@ -34,6 +34,14 @@ func TestEveryPartThatAModelReadsIsScanned(t *testing.T) {
 		"an error that is a text":  {call, `"error":"` + ssn + `"`, hidden},
 		"a repeated result":        {call, `"result":{"content":[` + ssnText + `]},"result":{"content":[]}`, hidden},
 		"a result beside a method": {call, `"method":"ping","result":{"content":[` + ssnText + `]}`, hidden},
+		"a line of a file in JSON": {
+			call, `"result":{"content":[{"type":"text","text":"{\"file\":\"a\\n` + ssn + `\"}"}]}`, hidden,
+		},
+		"a line in Python's notation": {
+			call, `"result":{"content":[{"type":"text","text":"{'file': 'a\\n` + ssn + `'}"}]}`, "INCOMPLETE",
+		},
+		"a key":                  {call, `"result":{"content":[],"structuredContent":{"` + ssn + `":1}}`, hidden},
+		"an old server's result": {call, `"result":{"toolResult":"` + ssn + `"}`, hidden},
 		"a link": {
 			call, `"result":{"content":[{"type":"resource_link","uri":"db://` + ssn + `","name":"n"}]}`, hidden,
 		},
@@ -92,6 +100,10 @@ func TestAnAnswerIsScannedOrWithheldWhateverItsWrapping(t *testing.T) {
 		"a byte order mark":  {plainly(200, "\ufeff"+answer), ""},
 		"a web error":        {plainly(500, "no row "+ssn), ""},
 		"a web error's JSON": {plainly(500, `{"detail":"`+ssn+`"}`), ""},
+		"a sign-in challenge": {
+			plainly(401, `{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"`+ssn+`"}}`, "WWW-Authenticate", "Bearer"),
+			hidden,
+		},
 		"an event": {
 			plainly(200, "retry: 500\ndata: "+answer+"\n", "Content-Type", "text/event-stream"), "retry: 500\n",
 		},

@@ -190,6 +190,3 @@ func (d Decision) Row(call *toolcall.Call, mode toolcall.Mode, took time.Duratio
 		Outcome:           d.Receipt(mode, call.Status),
 	}
 }
-
-// Redaction rewrites one string of a result.
-type Redaction func(text string) (string, error)

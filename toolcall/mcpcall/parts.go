@@ -60,7 +60,7 @@ func (p *Parts) addResult(result gjson.Result) {
 			p.addBlocks(value)
 		case "description":
 			p.addText(value)
-		case "structuredcontent":
+		case "structuredcontent", "toolresult": // the second is from before 2024-11-05
 			p.Structured = append(p.Structured, value)
 		case "task":
 			p.deferred = true

@@ -90,6 +90,17 @@ func ParseHookEvent(text string) (HookEvent, error) {
 	return e, nil
 }
 
+// SkimHookEvent reads what is needed to answer an event that ParseHookEvent refuses.
+func SkimHookEvent(text string) HookEvent {
+	event := gjson.Parse(text)
+	name, tool := event.Get("hook_event_name").Str, event.Get("tool_name").Str
+	return HookEvent{
+		Kind: hookKinds[strings.ToLower(name)], Name: name,
+		Calls:    []toolcall.Call{{Tool: tool, Server: reader.MCPServer(tool)}},
+		Response: toolcall.JSON(event.Get("tool_response").Raw),
+	}
+}
+
 // callOf reads the call in item, which is the event or a member of its batch.
 func (e *HookEvent) callOf(event, item gjson.Result) toolcall.Call {
 	call := toolcall.Call{

@@ -30,6 +30,8 @@ type reader struct {
 	repr       []byte
 	arguments  scan
 	result     scan
+	// hidden is what AG2's reading of the result passes over.
+	hidden scan
 
 	// found has the destinations in the arguments.
 	found          []origin.Value

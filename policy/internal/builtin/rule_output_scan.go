@@ -110,6 +110,8 @@ type outputProbe struct {
 	rule   *rule
 	action int
 	secret bool
+	// thorough marks a built-in detector. A policy's own may be AG2's, and must then find exactly what AG2 does.
+	thorough bool
 }
 
 func newOutputScanner(p *Policy, r *reader) outputScanner {
@@ -125,12 +127,14 @@ func newOutputScanner(p *Policy, r *reader) outputScanner {
 			s.probes = append(s.probes, outputProbe{
 				probe: probe{pattern: c.Pattern, code: "OUTPUT_PII_DETECTED:" + c.Name, class: c.Name},
 				rule:  rule, action: slices.Index(outputActions, o.PIIAction),
+				thorough: !slices.Contains(p.ownDetectors, "pii"),
 			})
 		}
 		for _, pattern := range o.Secrets {
 			secrets = append(secrets, outputProbe{
 				probe: probe{pattern: pattern, code: "OUTPUT_SECRET_DETECTED", class: "secret"},
 				rule:  rule, action: slices.Index(outputActions, o.SecretAction), secret: true,
+				thorough: !slices.Contains(p.ownDetectors, "secrets"),
 			})
 		}
 	}
@@ -142,13 +146,31 @@ func newOutputScanner(p *Policy, r *reader) outputScanner {
 }
 
 // resultStrings are the parts of a result that are scanned: its text, or its string values.
-func resultStrings(result toolcall.JSON) []string {
+func resultStrings(result jsontree.Value) []string {
 	var all []string
-	jsontree.Parse(string(result)).Leaves("", func(_ string, leaf jsontree.Value) {
+	result.Leaves("", func(_ string, leaf jsontree.Value) {
 		if leaf.Kind() == jsontree.String {
 			all = append(all, pytext.Str(leaf))
 		}
 	})
+	return all
+}
+
+// appendHidden adds a result's keys, and its strings with their escapes read. A text that is JSON has "\n" before each
+// line of a file, and so no word boundary there.
+func appendHidden(all []string, v jsontree.Value) []string {
+	if v.Kind() == jsontree.String && strings.Contains(v.Raw(), `\\`) {
+		text := v.Text()
+		if plain := engine.Unescaped(text); plain != text {
+			all = append(all, plain)
+		}
+	}
+	for item := range v.Items() {
+		if v.Kind() == jsontree.Object {
+			all = append(all, item.Key())
+		}
+		all = appendHidden(all, item)
+	}
 	return all
 }
 
@@ -157,7 +179,7 @@ func (s *outputScanner) scan(mode toolcall.Mode, before *engine.Outcome) (*engin
 	call, enforcing := s.reader.call, mode == toolcall.Enforce
 	refused := call.Status == toolcall.StatusBlocked || call.Status == toolcall.StatusHeld
 	stopped := enforcing && before.Denied() || refused && before.Action == toolcall.Ask ||
-		call.Status == toolcall.StatusCancelled
+		call.Status == toolcall.StatusCancelled && call.Result == ""
 	if len(s.rules) == 0 || mode == toolcall.Observe || stopped {
 		return before, nil
 	}
@@ -181,10 +203,17 @@ func (s *outputScanner) scan(mode toolcall.Mode, before *engine.Outcome) (*engin
 
 func (s *outputScanner) find(o *engine.Outcome) []outputProbe {
 	r := s.reader
-	r.once(&r.result.work, func() { r.sift(&r.result, strings.Join(resultStrings(r.call.Result), "\n")) })
+	r.once(&r.result.work, func() {
+		result := jsontree.Parse(string(r.call.Result))
+		r.sift(&r.result, strings.Join(resultStrings(result), "\n"))
+		r.sift(&r.hidden, strings.Join(appendHidden(nil, result), "\x00")) // no match spans two of these
+	})
 	var hits []outputProbe
 	for _, p := range s.probes {
 		spans, err := r.find(&r.result, p.index)
+		if p.thorough && err == nil && len(spans) == 0 {
+			spans, err = r.find(&r.hidden, p.index)
+		}
 		if errors.Is(err, pyre.ErrGaveUp) {
 			s.overruns.Note(r.call, r.realTime)
 		}
@@ -213,7 +242,7 @@ func (s *outputScanner) act(o *engine.Outcome, hits []outputProbe, enforcing boo
 		remove := s.toRedact(hits)
 		redaction = remove.apply
 		o.OutputReasonCodes = append(o.OutputReasonCodes, "OUTPUT_REDACTED")
-		if remove.leavesSome(resultStrings(s.reader.call.Result)) {
+		if remove.leavesSome(string(s.reader.call.Result)) {
 			withhold = enforcing
 			o.OutputReasonCodes = append(o.OutputReasonCodes, "OUTPUT_REDACTION_INCOMPLETE")
 		}
@@ -254,7 +283,13 @@ func (r redactor) apply(text string) (string, error) {
 }
 
 // leavesSome reports whether a match outlives redaction, as one that spans two strings does.
-func (r redactor) leavesSome(parts []string) bool {
+func (r redactor) leavesSome(result string) bool {
+	if slices.ContainsFunc(r, func(p outputProbe) bool { return p.thorough }) {
+		if _, err := engine.Redaction(r.apply).JSON(result); err != nil {
+			return true
+		}
+	}
+	parts := resultStrings(jsontree.Parse(result))
 	for i, part := range parts {
 		redacted, err := r.apply(part)
 		if err != nil {

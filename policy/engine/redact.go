@@ -1,4 +1,4 @@
-package decide
+package engine
 
 import (
 	"errors"
@@ -10,29 +10,28 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/woulddeny/woulddeny/internal/jsontree"
-	"github.com/woulddeny/woulddeny/policy/engine"
 	"github.com/woulddeny/woulddeny/toolcall"
 )
 
-// Withheld starts the refusal that stands in for a result.
-const Withheld = "Result withheld"
+// Redaction rewrites one string of a result.
+type Redaction func(text string) (string, error)
 
 // ErrIncomplete says that a value outlives its redaction. Its text is the reason code.
 var ErrIncomplete = errors.New("OUTPUT_REDACTION_INCOMPLETE")
 
-// RedactJSON leaves every byte as it is that needs no redaction.
-func RedactJSON(redact engine.Redaction, raw string) (string, error) {
+// JSON leaves every byte as it is that needs no redaction.
+func (redact Redaction) JSON(raw string) (string, error) {
 	return redactJSON(redact, raw, 0)
 }
 
-// RedactText also looks inside a text that is JSON.
-func RedactText(redact engine.Redaction, text string) (string, error) {
+// Text also looks inside a text that is JSON.
+func (redact Redaction) Text(text string) (string, error) {
 	return redactText(redact, text, 0)
 }
 
 // redactJSON redacts strings, keys and numbers alike, since in a value's JSON text they are all text.
 // depth counts the strings that this JSON is inside.
-func redactJSON(redact engine.Redaction, raw string, depth int) (string, error) {
+func redactJSON(redact Redaction, raw string, depth int) (string, error) {
 	tokens := jsontext.NewDecoder(strings.NewReader(raw),
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var out strings.Builder
@@ -71,9 +70,16 @@ func redactJSON(redact engine.Redaction, raw string, depth int) (string, error) 
 // escapes are those of JSON and of Python that stand for one character.
 var escapes = regexp.MustCompile(`\\+(?:[nrtbf/]|u[0-9a-fA-F]{4})`)
 
+// Unescaped is a text with its escapes read, however many backslashes they have.
+func Unescaped(text string) string {
+	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		return gjson.Parse(`"\` + strings.TrimLeft(escape, `\`) + `"`).Str
+	})
+}
+
 // redactText looks inside a text that is JSON, as the twin of structuredContent is. There an escape can hide a value
 // from a pattern: "\n523-44-1987" has no word boundary before its 5.
-func redactText(redact engine.Redaction, text string, depth int) (_ string, err error) {
+func redactText(redact Redaction, text string, depth int) (_ string, err error) {
 	const deepest = 8 // each level doubles the backslashes, so real data is never close
 	holdsJSON := strings.IndexAny(strings.TrimSpace(text), `{["`) == 0 &&
 		!jsontree.Deeper(text, toolcall.MaxDepth) && gjson.Valid(text)
@@ -88,9 +94,7 @@ func redactText(redact engine.Redaction, text string, depth int) (_ string, err 
 		return text, err
 	}
 	// A twin in another notation, or amid prose, cannot be rewritten with certainty.
-	plain := escapes.ReplaceAllStringFunc(text, func(escape string) string {
-		return gjson.Parse(`"\` + strings.TrimLeft(escape, `\`) + `"`).Str
-	})
+	plain := Unescaped(text)
 	if again, err := redact(plain); err != nil || again != plain {
 		return "", ErrIncomplete
 	}
