@@ -40,7 +40,7 @@ func (f *forest) doubtLogRecords(t trace) {
 		}
 	}
 	for _, n := range nodes {
-		if n.layer == loggedRequest && !isTraced(f.names[n.tool], traced) {
+		if n.layer == loggedRequest && tracedAs(f.names[n.tool], traced) == "" {
 			f.out.Doubt(logRecordsDoubt)
 			return
 		}

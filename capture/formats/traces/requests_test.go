@@ -2,6 +2,7 @@ package traces
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,33 @@ func TestCallsOfTheModelAloneCountOnceAndGetTheirResults(t *testing.T) {
 	found := readertest.Read(t, Spans.Read, spans, nil)
 	found.Want(t, `1 pay {"n":1}`+"\n"+`1 pay {"n":2} "second"`, 0)
 	found.WantRequests(t, "Pay Ann", "")
+}
+
+func TestAnAnsweredRequestWhoseSpanIsMissingIsNotLost(t *testing.T) {
+	const (
+		asks = `[{"role":"assistant","parts":[{"type":"tool_call","id":"a","name":"sh","arguments":{"c":"ls"}},` +
+			`{"type":"tool_call","id":"b","name":"sh","arguments":{"c":"rm"}}]}]`
+		first  = `{"type":"tool_call_response","id":"a","response":"files"}`
+		second = `{"type":"tool_call_response","id":"b","response":"gone"}`
+		both   = first + "," + second
+	)
+	for name, c := range map[string]struct {
+		span, answers string
+		calls         int64
+		doubted       bool
+	}{
+		"by its id":        {span: `"gen_ai.tool.call.id":"a"`, answers: both, calls: 2},
+		"by its arguments": {span: `"gen_ai.tool.call.arguments":{"c":"ls"}`, answers: both, calls: 2},
+		"by neither":       {span: `"gen_ai.tool.call.arguments":{"c":"ls","n":1}`, answers: both, calls: 1, doubted: true},
+		"never answered":   {span: `"gen_ai.tool.call.id":"a"`, answers: first, calls: 1},
+	} {
+		spans := modelSpan(1, 0, "[]", asks) + flatSpan(2, 0, "execute_tool sh", c.span) +
+			modelSpan(3, 0, `[{"role":"tool","parts":[`+c.answers+`]}]`, "[]")
+		source := readertest.Read(t, Spans.Read, spans, nil).Source
+		if source.Calls != c.calls || slices.Contains(source.Doubts, missingSpansDoubt) != c.doubted {
+			t.Errorf("%s: %+v", name, source)
+		}
+	}
 }
 
 func TestOnlyTheFirstConversationOutsideToolsIsAPersons(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // answerTools start the names of tools that frameworks offer a model only to take its answer or to change agents.
 var answerTools = []string{"final_result", "final_answer", "transfer_to_"}
 
-// untraced lists the requests for tools of which a file has no span. They are all that shows of those calls.
+// untraced lists the requests for which a file has no span. They are all that shows of those calls.
 func (f *forest) untraced() (requests []*node) {
 	ids, traced := map[uint64]bool{}, map[string]bool{}
 	for i := range f.nodes {
@@ -21,24 +21,33 @@ func (f *forest) untraced() (requests []*node) {
 			traced[f.names[n.tool]] = true
 		}
 	}
+	ofTraced := map[string][]*node{}
 	for i := range f.nodes {
 		n := &f.nodes[i]
 		name := f.names[n.tool]
-		if n.layer == modelRequest && !ids[n.callID] && !isTraced(name, traced) && !hasAnyPrefix(name, answerTools) {
+		if n.layer != modelRequest || hasAnyPrefix(name, answerTools) {
+			continue
+		}
+		if tool := tracedAs(name, traced); tool != "" {
+			ofTraced[tool] = append(ofTraced[tool], n)
+		} else if !ids[n.callID] {
 			requests = append(requests, n)
 		}
 	}
-	return requests
+	return append(requests, f.withoutSpans(ofTraced)...)
 }
 
-// isTraced allows for a framework's prefix on the name that the model knows.
-func isTraced(name string, traced map[string]bool) bool {
+// tracedAs is the traced tool that a model knows by a name, which may have a framework's prefix. It is empty for none.
+func tracedAs(name string, traced map[string]bool) string {
+	if traced[name] {
+		return name
+	}
 	for i, c := range name {
 		if strings.ContainsRune("_-./:", c) && traced[name[i+1:]] {
-			return true
+			return name[i+1:]
 		}
 	}
-	return traced[name]
+	return ""
 }
 
 // promote makes calls of requests. A framework, its client and the provider's library may each show one request, and
@@ -82,15 +91,10 @@ func (f *forest) traceOf(n *node) trace {
 
 // joinResults gives each call that was only asked for the result with its id that a model was sent next.
 func (f *forest) joinResults(calls []int32) {
-	type key struct{ callID, scope uint64 }
-	waiting := map[key][]int32{}
+	waiting := map[answerKey][]int32{}
 	for _, at := range calls {
 		if n := &f.nodes[at]; n.onlyAsked && n.callID != 0 {
-			k := key{callID: n.callID, scope: n.trace}
-			if n.hasUniqueID {
-				k.scope = 0 // without a span around them, each request to the model is a trace of its own
-			}
-			waiting[k] = append(waiting[k], at)
+			waiting[n.answerKey()] = append(waiting[n.answerKey()], at)
 		}
 	}
 	for i := range f.nodes {
@@ -98,9 +102,9 @@ func (f *forest) joinResults(calls []int32) {
 		if result.layer != modelResult || len(waiting) == 0 {
 			continue
 		}
-		asked := waiting[key{result.callID, result.trace}]
+		asked := waiting[answerKey{result.callID, result.trace}]
 		if asked == nil {
-			asked = waiting[key{result.callID, 0}]
+			asked = waiting[answerKey{result.callID, 0}]
 		}
 		before := sort.Search(len(asked), func(i int) bool { return f.nodes[asked[i]].start >= result.start }) - 1
 		if before < 0 {
