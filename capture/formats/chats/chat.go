@@ -150,7 +150,7 @@ func (c *conversations) readHistory(x *exchange, o *object) bool {
 // readReply takes a model's response or a message that stands alone, and reports whether v is one.
 func (c *conversations) readReply(x *exchange, v gjson.Result) bool {
 	events := message.Reply(v)
-	isMessage := v.Get("role").Exists() || v.Get("parts").IsArray()
+	isMessage := message.StandsAlone(v)
 	if len(events) == 0 && !isMessage {
 		if v.Get("choices").IsArray() || v.Get("candidates").IsArray() {
 			c.readTurn(v) // it says nothing, and may still have been paid for

@@ -1,9 +1,12 @@
 package chats
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/woulddeny/woulddeny/capture/internal/reader/readertest"
+	"github.com/woulddeny/woulddeny/toolcall"
 )
 
 func FuzzChat(f *testing.F) { readertest.Fuzz(f, Chat) }
@@ -29,5 +32,24 @@ func TestAConversationKeepsItsName(t *testing.T) {
 	got := readertest.Read(t, Chat.Read, text, nil).Records
 	if len(got) != 1 || got[0].Session != "conversation-0aaba054eee4c435" {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestABareListOfLangChainMessagesIsOneConversation(t *testing.T) {
+	for _, wrapper := range []string{`%s`, `{"type":"message","data":%s}`, `{"lc":1,"type":"constructor","kwargs":%s}`} {
+		var messages []string
+		for _, message := range []string{
+			`{"type":"human","content":"hi"}`,
+			`{"type":"ai","content":"","tool_calls":[{"name":"a","args":{},"id":"1"},{"name":"b","args":{},"id":"2"}]}`,
+			`{"type":"tool","content":"no","tool_call_id":"2","status":"error"}`,
+			`{"type":"tool","content":"yes","tool_call_id":"1"}`,
+		} {
+			messages = append(messages, fmt.Sprintf(wrapper, message))
+		}
+		got := readertest.Read(t, Chat.Read, "["+strings.Join(messages, ",")+"]", nil).Records
+		if len(got) != 2 || got[0].Session != got[1].Session || got[0].Result != `"yes"` ||
+			got[1].Status != toolcall.StatusToolError {
+			t.Errorf("in %s: %+v", wrapper, got)
+		}
 	}
 }

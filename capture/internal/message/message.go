@@ -180,15 +180,20 @@ func Reply(reply gjson.Result) []Event {
 		return Events(output.Get("message"))
 	case output.IsArray() && output.Get("0.type").Exists() && !v.Get("call_id").Exists():
 		return InList(output)
-	case v.Get("role").Exists(),
+	case StandsAlone(reply),
 		v.Get("call_id").Exists() && v.Get("type").Exists(),
 		strings.HasSuffix(v.Get("type").Str, "_call"),
 		strings.HasPrefix(v.Get("type").Str, "mcp_approval_"),
-		v.Get("parts").IsArray(),
 		v.Get("tool_calls.0").Exists():
 		return appendItem(nil, v)
 	}
 	return nil
+}
+
+// StandsAlone reports whether a value outside any list is a message. LangChain's kinds are common words, so those
+// need a content too.
+func StandsAlone(v gjson.Result) bool {
+	return v.Get("role").Exists() || v.Get("parts").IsArray() || Role(v) != "" && v.Get("content").Exists()
 }
 
 // callID is the id of the call that an item makes or answers.
