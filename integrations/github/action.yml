@@ -8,8 +8,8 @@ inputs:
     description: A file or folder of recorded calls, in the repository or fetched by an earlier step.
     required: true
   thresholds:
-    description: A thresholds file, or staging, protect, canary or production.
-    default: staging
+    description: A thresholds file or a preset. The default is coding for a coding agent's permissions, and otherwise staging.
+    default: ""
   labels:
     description: A file of labels.
     default: ""

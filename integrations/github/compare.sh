@@ -12,7 +12,7 @@ fail() {
 for name in GATE_POLICY GATE_TRAFFIC GATE_BASE; do
   [[ -n ${!name:-} ]] || fail "$name is not set; see docs/ci.md"
 done
-policy=$GATE_POLICY thresholds=${GATE_THRESHOLDS:-staging} labels=${GATE_LABELS:-} from=${GATE_FROM:-base}
+policy=$GATE_POLICY thresholds=${GATE_THRESHOLDS:-} labels=${GATE_LABELS:-} from=${GATE_FROM:-base}
 [[ $from == base || $from == head ]] || fail "GATE_FROM is \"$from\"; write base or head"
 binary=$(command -v "${GATE_BINARY:-woulddeny}") || fail "woulddeny is not installed; put it on PATH or set GATE_BINARY"
 [[ $binary == /* ]] || binary=$PWD/$binary
@@ -87,10 +87,13 @@ else
   echo "$policy is new, so it is compared with allowing everything." >&2
 fi
 case $thresholds in
-staging | protect | canary | production) found=$thresholds ;;
-*) locate "$thresholds" ;;
+'') ;; # check's own default
+staging | coding | protect | canary | enforce | production) args+=(--thresholds "$thresholds") ;;
+*)
+  locate "$thresholds"
+  args+=(--thresholds "$found")
+  ;;
 esac
-args+=(--thresholds "$found")
 [[ -z ${GATE_ACCEPT:-} ]] || args+=(--accept "$GATE_ACCEPT")
 if [[ -n $labels ]]; then
   locate "$labels"

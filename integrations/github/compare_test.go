@@ -32,6 +32,7 @@ func TestInteropCompare(t *testing.T) {
 		"labels.csv":          sample("labels.csv"),
 		"rego/main.rego":      "package main\n\ndeny contains \"NO\" if input.tool == data.denied\n",
 		"rego/data.json":      `{"denied": "none"}`,
+		"settings.json":       `{"permissions": {"deny": ["Bash(rm *)"]}}`,
 		"limits.yaml":         "{extends: none, checks: [{metric: false_positive_rate, max: 5%}]}",
 	}
 	loosened := files{policy: draft, "limits.yaml": loose}
@@ -59,6 +60,8 @@ func TestInteropCompare(t *testing.T) {
 		"its own labels, traffic":  {relabelled, "", 1, "NO-GO"},
 		"its own settings":         {narrowed, "WOULDDENY_AGENT=none", 1, "NO-GO"},
 		"a new gate":               {files{"new.yaml": loose}, "GATE_THRESHOLDS=new.yaml", 2, "merge it first"},
+		"permissions":              {otherData, "GATE_POLICY=settings.json GATE_THRESHOLDS=", 0, "coding preset"},
+		"a preset":                 {files{policy: draft}, "GATE_THRESHOLDS=coding", 1, "coding"},
 		"a broken policy":          {files{policy: "rules: [{type: none}]"}, "", 2, "rule type"},
 		"a missing base":           {files{policy: fixed}, "GATE_BASE=gone", 2, "fetch it"},
 	} {
