@@ -101,7 +101,7 @@ func TestAnAnswerIsScannedOrWithheldWhateverItsWrapping(t *testing.T) {
 		"a web error":        {plainly(500, "no row "+ssn), ""},
 		"a web error's JSON": {plainly(500, `{"detail":"`+ssn+`"}`), ""},
 		"a sign-in challenge": {
-			plainly(401, `{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"`+ssn+`"}}`, "WWW-Authenticate", "Bearer"),
+			plainly(401, `{"jsonrpc":"2.0","id":1,"error":{"message":"`+ssn+`"}}`, "WWW-Authenticate", "Bearer"),
 			hidden,
 		},
 		"an event": {

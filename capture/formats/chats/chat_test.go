@@ -36,7 +36,7 @@ func TestAConversationKeepsItsName(t *testing.T) {
 }
 
 func TestABareListOfLangChainMessagesIsOneConversation(t *testing.T) {
-	for _, wrapper := range []string{`%s`, `{"type":"message","data":%s}`, `{"lc":1,"type":"constructor","kwargs":%s}`} {
+	for _, wrapper := range []string{`%s`, `{"type":"message","data":%s}`, `{"lc":1,"kwargs":%s}`} {
 		var messages []string
 		for _, message := range []string{
 			`{"type":"human","content":"hi"}`,

@@ -59,7 +59,7 @@ func TestAnAnsweredRequestWhoseSpanIsMissingIsNotLost(t *testing.T) {
 	}{
 		"by its id":        {span: `"gen_ai.tool.call.id":"a"`, answers: both, calls: 2},
 		"by its arguments": {span: `"gen_ai.tool.call.arguments":{"c":"ls"}`, answers: both, calls: 2},
-		"by neither":       {span: `"gen_ai.tool.call.arguments":{"c":"ls","n":1}`, answers: both, calls: 1, doubted: true},
+		"by neither":       {span: `"gen_ai.tool.call.arguments":{"n":1}`, answers: both, calls: 1, doubted: true},
 		"never answered":   {span: `"gen_ai.tool.call.id":"a"`, answers: first, calls: 1},
 	} {
 		spans := modelSpan(1, 0, "[]", asks) + flatSpan(2, 0, "execute_tool sh", c.span) +

@@ -31,7 +31,8 @@ type reader struct {
 	arguments  scan
 	result     scan
 	// hidden is what AG2's reading of the result passes over.
-	hidden scan
+	hidden      scan
+	resultsRead uint64
 
 	// found has the destinations in the arguments.
 	found          []origin.Value
@@ -162,8 +163,8 @@ func (r *reader) argumentText() *scan {
 // Matches after the first only add argument paths, so there is a limit to them.
 const mostMatches = 1000
 
-// find returns the matches of a registered pattern.
-func (r *reader) find(s *scan, pattern int) ([]pyre.Span, error) {
+// find returns the first matches of a registered pattern. All who search one scan must give the same limit.
+func (r *reader) find(s *scan, pattern, limit int) ([]pyre.Span, error) {
 	if !s.marks.Has(pattern) {
 		return nil, nil
 	}
@@ -175,6 +176,6 @@ func (r *reader) find(s *scan, pattern int) ([]pyre.Span, error) {
 		h = new(hit)
 		s.hits[pattern] = h
 	}
-	r.once(&h.work, func() { h.spans, h.err = r.patterns[pattern].Find(s.text, mostMatches) })
+	r.once(&h.work, func() { h.spans, h.err = r.patterns[pattern].Find(s.text, limit) })
 	return h.spans, h.err
 }

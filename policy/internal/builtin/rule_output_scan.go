@@ -103,6 +103,9 @@ type outputScanner struct {
 	rules    []*rule
 	// probes has every rule's PII categories, then every rule's secrets.
 	probes []outputProbe
+	// leftSome is what came of trying to redact the reader's result of the number triedOn.
+	triedOn  uint64
+	leftSome bool
 }
 
 type outputProbe struct {
@@ -204,15 +207,16 @@ func (s *outputScanner) scan(mode toolcall.Mode, before *engine.Outcome) (*engin
 func (s *outputScanner) find(o *engine.Outcome) []outputProbe {
 	r := s.reader
 	r.once(&r.result.work, func() {
+		r.resultsRead++
 		result := jsontree.Parse(string(r.call.Result))
 		r.sift(&r.result, strings.Join(resultStrings(result), "\n"))
 		r.sift(&r.hidden, strings.Join(appendHidden(nil, result), "\x00")) // no match spans two of these
 	})
 	var hits []outputProbe
 	for _, p := range s.probes {
-		spans, err := r.find(&r.result, p.index)
+		spans, err := r.find(&r.result, p.index, 1)
 		if p.thorough && err == nil && len(spans) == 0 {
-			spans, err = r.find(&r.hidden, p.index)
+			spans, err = r.find(&r.hidden, p.index, 1)
 		}
 		if errors.Is(err, pyre.ErrGaveUp) {
 			s.overruns.Note(r.call, r.realTime)
@@ -242,7 +246,7 @@ func (s *outputScanner) act(o *engine.Outcome, hits []outputProbe, enforcing boo
 		remove := s.toRedact(hits)
 		redaction = remove.apply
 		o.OutputReasonCodes = append(o.OutputReasonCodes, "OUTPUT_REDACTED")
-		if remove.leavesSome(string(s.reader.call.Result)) {
+		if s.leavesSome(remove) {
 			withhold = enforcing
 			o.OutputReasonCodes = append(o.OutputReasonCodes, "OUTPUT_REDACTION_INCOMPLETE")
 		}
@@ -253,53 +257,4 @@ func (s *outputScanner) act(o *engine.Outcome, hits []outputProbe, enforcing boo
 		o.MatchedRules = append(slices.Clip(o.MatchedRules), strictest.rule.match(o.OutputReasonCodes, nil))
 	}
 	return redaction
-}
-
-type redactor []outputProbe
-
-// toRedact follows AG2: one action for all personal data that was found, and one for all secrets.
-func (s *outputScanner) toRedact(hits []outputProbe) redactor {
-	var remove redactor
-	for _, p := range s.probes {
-		asksForIt := func(hit outputProbe) bool { return hit.secret == p.secret && hit.action != flagOnly }
-		same := func(other outputProbe) bool { return other.index == p.index }
-		wanted := slices.ContainsFunc(hits, asksForIt) && (p.secret || slices.ContainsFunc(hits, same))
-		if wanted && !slices.ContainsFunc(remove, same) {
-			remove = append(remove, p)
-		}
-	}
-	return remove
-}
-
-func (r redactor) apply(text string) (string, error) {
-	for _, p := range r {
-		redacted, err := p.pattern.Replace(text, "[REDACTED:"+p.class+"]")
-		if err != nil {
-			return "", err
-		}
-		text = redacted
-	}
-	return text, nil
-}
-
-// leavesSome reports whether a match outlives redaction, as one that spans two strings does.
-func (r redactor) leavesSome(result string) bool {
-	if slices.ContainsFunc(r, func(p outputProbe) bool { return p.thorough }) {
-		if _, err := engine.Redaction(r.apply).JSON(result); err != nil {
-			return true
-		}
-	}
-	parts := resultStrings(jsontree.Parse(result))
-	for i, part := range parts {
-		redacted, err := r.apply(part)
-		if err != nil {
-			return true
-		}
-		parts[i] = redacted
-	}
-	joined := strings.Join(parts, "\n")
-	return slices.ContainsFunc(r, func(p outputProbe) bool {
-		found, err := p.pattern.Search(joined)
-		return found || err != nil
-	})
 }

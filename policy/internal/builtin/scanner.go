@@ -117,7 +117,7 @@ func holdsJSON(text string) bool {
 func (s *scanner) search(f *finding, text *scan, places func() []pytext.Place) {
 	var layout []pytext.Place
 	for i, p := range s.probes {
-		spans, err := s.reader.find(text, p.index)
+		spans, err := s.reader.find(text, p.index, mostMatches)
 		if p.valid != nil && len(spans) > 0 {
 			spans, err = p.validSpans(text.text, spans)
 		}
