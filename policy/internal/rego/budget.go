@@ -66,6 +66,8 @@ var lookups = map[string]bool{
 // OPA has no limit on memory, and no way to replace a function for one query. So its table of functions is changed
 // for the process, before any goroutine reads it. A query that has no budget is evaluated as before.
 func init() {
+	name := ast.GlobMatch.Name
+	topdown.RegisterBuiltinFunc(name, withoutBacktracking(topdown.GetBuiltin(name), topdown.GetBuiltin("regex.match")))
 	for _, function := range ast.Builtins {
 		if original := topdown.GetBuiltin(function.Name); original != nil && !lookups[function.Name] {
 			function.CanSkipBctx = false // the context carries the budget

@@ -175,16 +175,14 @@ func TestWorkIsBounded(t *testing.T) {
 		doubling += fmt.Sprintf("; s%d := concat(\"\", [s%d, s%d])", i+1, i, i)
 	}
 	for name, body := range map[string]string{
-		"loops":        `r := numbers.range(1, 1000); some a in r; some b in r; some c in r; a + b + c < 0`,
-		"range":        `count(numbers.range(1, 1e12)) > 0`,
-		"doubling":     doubling + `; s40 == ""`,
-		"shift":        `bits.lsh(1, 100000000000) > 0`,
-		"padding":      `sprintf("` + strings.Repeat("%999999[1]d", 100) + `", [1]) == ""`,
-		"exponent":     `input.arguments.n + 1 > 0`,
-		"replace":      `s := sprintf("%99999d", [1]); replace(s, " ", s) == ""`,
-		"stars":        `glob.match("*a*a*a*a*a*b?", [], "` + strings.Repeat("a", 300) + `")`,
-		"alternatives": `glob.match("` + strings.Repeat("{a,aa}", 40) + `b?", null, "` + strings.Repeat("a", 60) + `")`,
-		"network":      `count(net.cidr_expand("10.0.0.0/8")) > 0`,
+		"loops":    `r := numbers.range(1, 1000); some a in r; some b in r; some c in r; a + b + c < 0`,
+		"range":    `count(numbers.range(1, 1e12)) > 0`,
+		"doubling": doubling + `; s40 == ""`,
+		"shift":    `bits.lsh(1, 100000000000) > 0`,
+		"padding":  `sprintf("` + strings.Repeat("%999999[1]d", 100) + `", [1]) == ""`,
+		"exponent": `input.arguments.n + 1 > 0`,
+		"replace":  `s := sprintf("%99999d", [1]); replace(s, " ", s) == ""`,
+		"network":  `count(net.cidr_expand("10.0.0.0/8")) > 0`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			call := &toolcall.Call{Tool: "x", Arguments: `{"n":1e9999999999}`}
@@ -201,22 +199,6 @@ func TestLargeArgumentsAreWithinBudget(t *testing.T) {
 	call := &toolcall.Call{Tool: "x", Arguments: toolcall.Text(strings.Repeat("a", 10<<20) + "SECRET")}
 	if got := newSession(p).decide(toolcall.Monitor, call); got.Action != toolcall.Deny {
 		t.Error(summary(got))
-	}
-}
-
-func TestOrdinaryGlobsAreWithinBudget(t *testing.T) {
-	path, script := strings.Repeat("/some-folder", 20)+"/a.env", strings.Repeat("cat a.txt | sort -r; ", 2000)
-	for _, c := range [][3]string{
-		{"/*/*/*/*/*/*.env", "[]", path},
-		{"**/*/*.{env,pem,key}*", `["/"]`, path},
-		{"*cat*|*sort*-r*", "null", script},
-		{"{*rm*-rf*,**curl**sh**,**sort**}", "[]", script},
-	} {
-		p := mustParse(t, inMain(fmt.Sprintf(`deny if glob.match(%q, %s, input.arguments)`, c[0], c[1])))
-		call := &toolcall.Call{Tool: "x", Arguments: toolcall.Text(c[2])}
-		if got := newSession(p).decide(toolcall.Monitor, call); got.Action != toolcall.Deny {
-			t.Errorf("%s: %s", c[0], summary(got))
-		}
 	}
 }
 

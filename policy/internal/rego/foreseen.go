@@ -67,9 +67,6 @@ func foreseen(function string, operands []*ast.Term) float64 {
 		if network, err := netip.ParsePrefix(text(0)); err == nil {
 			return math.Exp2(float64(network.Addr().BitLen()-network.Bits())) * valueSize
 		}
-	case "glob.match":
-		const perWay = 8
-		return globWays(text(0), globDelimiters(operands[1]), text(2)) * perWay
 	case "mul": // its time grows faster than its result
 		return size(0) * size(1) / valueSize
 	case "bits.lsh":

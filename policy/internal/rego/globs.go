@@ -1,72 +1,79 @@
 package rego
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
+	"github.com/gobwas/glob"
+	"github.com/gobwas/glob/syntax"
 	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+	"github.com/open-policy-agent/opa/v1/topdown/builtins"
 )
 
-// globDelimiters are the characters that a single star does not cross, given glob.match's second operand.
-func globDelimiters(operand *ast.Term) string {
-	list, isList := operand.Value.(*ast.Array)
-	if !isList {
-		return ""
+// withoutBacktracking takes glob.match, whose time and memory can grow exponentially with a pattern's stars and
+// braces. It has regex.match answer for a pattern with several.
+func withoutBacktracking(globMatch, regexMatch topdown.BuiltinFunc) topdown.BuiltinFunc {
+	return func(ctx topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
+		pattern, _ := operands[0].Value.(ast.String)
+		_, isText := operands[2].Value.(ast.String)
+		choices := strings.Count(string(pattern), "*") + strings.Count(string(pattern), "{")
+		if choices < 2 || !isText {
+			return globMatch(ctx, operands, yield)
+		}
+		delimiters, ok := globDelimiters(operands[1])
+		if _, err := glob.Compile(string(pattern)); err != nil || !ok {
+			return globMatch(ctx, operands, yield) // which says what is wrong
+		}
+		translated := ast.StringTerm(globAsRegexp(string(pattern), delimiters))
+		return regexMatch(ctx, []*ast.Term{translated, operands[2]}, yield)
 	}
-	if list.Len() == 0 {
-		return "."
-	}
-	var all strings.Builder
-	list.Foreach(func(item *ast.Term) {
-		delimiter, _ := item.Value.(ast.String)
-		all.WriteString(string(delimiter))
-	})
-	return all.String()
 }
 
-// globWays bounds the ways in which OPA's matcher may try to lay a pattern over a text. It backtracks, and keeps
-// memory for each way.
-func globWays(pattern, delimiters, text string) float64 {
-	// The ways of the parts before the last brace, of the finished alternatives since, and of the one under way.
-	before, alternatives, now := 1.0, 0.0, 1.0
-	// Stars that stop at the same character do so in order, which leaves fewer ways.
-	var alike [256]float64
-	for at := 0; at < len(pattern); at++ {
-		switch pattern[at] {
-		case '\\':
-			at++
-		case ',':
-			alternatives, now = alternatives+now, 1
-			clear(alike[:])
-		case '{', '}':
-			before, alternatives, now = before*(alternatives+now), 0, 1
-			clear(alike[:])
-		case '*':
-			rest := strings.TrimLeft(pattern[at:], "*")
-			crossesAll := delimiters == "" || len(pattern[at:])-len(rest) > 1
-			at = len(pattern) - len(rest) - 1
-			switch {
-			case rest == "":
-			case crossesAll: // it takes the place of the stars before it
-				now = max(now, 1+stops(rest[0], "", text))
-				clear(alike[:])
-			default:
-				alike[rest[0]]++
-				now *= 1 + stops(rest[0], delimiters, text)/alike[rest[0]]
-			}
-		}
+// globDelimiters are the characters that * and ? do not match, given glob.match's second operand.
+func globDelimiters(operand *ast.Term) (delimiters string, ok bool) {
+	if _, isNull := operand.Value.(ast.Null); isNull {
+		return "", true
 	}
-	return before * (alternatives + now)
+	runes, err := builtins.RuneSliceOperand(operand.Value, 2)
+	if len(runes) == 0 {
+		return ".", err == nil
+	}
+	return string(runes), err == nil
 }
 
-// stops is the most places at which a star can end between two delimiters, if next follows it in the pattern.
-func stops(next byte, delimiters, text string) float64 {
-	most := 0
-	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(delimiters, r) }) {
-		places := len(part)
-		if strings.IndexByte(`?[{},\`, next) < 0 {
-			places = strings.Count(part, string([]byte{next}))
-		}
-		most = max(most, places)
+// globAsRegexp takes a valid pattern.
+func globAsRegexp(pattern, delimiters string) string {
+	one := "."
+	if delimiters != "" {
+		one = "[^" + inClass(delimiters) + "]"
 	}
-	return float64(most)
+	signs := map[syntax.TokenType]string{
+		syntax.Single: one, syntax.Any: one + "*", syntax.Super: ".*",
+		syntax.TermsOpen: "(?:", syntax.TermSeparator: "|", syntax.TermsClose: ")",
+		syntax.RangeOpen: "[", syntax.Not: "^", syntax.RangeBetween: "-", syntax.RangeClose: "]",
+	}
+	var out strings.Builder
+	tokens, inRange := syntax.NewLexer(pattern), false
+	for token := tokens.Next(); token.Type != syntax.EOF && token.Type != syntax.Error; token = tokens.Next() {
+		switch sign, isSign := signs[token.Type]; {
+		case isSign:
+			out.WriteString(sign)
+		case inRange:
+			out.WriteString(inClass(token.Data))
+		default:
+			out.WriteString(regexp.QuoteMeta(token.Data))
+		}
+		inRange = token.Type == syntax.RangeOpen || inRange && token.Type != syntax.RangeClose
+	}
+	return `(?s)\A(?:` + out.String() + `)\z`
+}
+
+func inClass(characters string) string {
+	var out strings.Builder
+	for _, r := range characters {
+		fmt.Fprintf(&out, `\x{%x}`, r)
+	}
+	return out.String()
 }
