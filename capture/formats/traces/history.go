@@ -106,7 +106,7 @@ func (c *parsedBatch) addHistory(model *node, s *span) {
 		}
 		words = reader.JoinRequests(wordsOf(m), words)
 		for _, e := range events {
-			if c.isFile && e.Kind == message.Answered && e.ID != "" {
+			if c.isFile && e.Kind == message.Answered {
 				child.layer, child.callID = modelResult, hashOrZero(e.ID)
 				text := encodeResult(e.Status, reader.Result(e.Value))
 				c.spans = append(c.spans, parsedSpan{node: child, call: text})

@@ -25,8 +25,9 @@ func (f *forest) calls() []int32 {
 		traces = append(traces, f.traceAt(from))
 		f.settle(traces[len(traces)-1])
 	}
+	answered := f.answers()
 	if f.isFile {
-		f.promote(f.untraced())
+		f.promote(f.untraced(answered))
 	}
 	var calls []int32
 	var otherTurns []*turnNode
@@ -51,6 +52,7 @@ func (f *forest) calls() []int32 {
 	slices.SortFunc(calls, func(a, b int32) int { return inOrder(&f.nodes[a], &f.nodes[b]) })
 	f.placeTurns(otherTurns, calls)
 	f.giveWords(words, calls)
+	f.doubtMissingSpans(calls, answered)
 	f.joinResults(calls)
 	return calls
 }

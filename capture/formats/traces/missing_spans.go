@@ -1,5 +1,7 @@
 package traces
 
+import "slices"
+
 const missingSpansDoubt = "a model got more results from a tool than the tool has spans, so calls are missing; " +
 	"export every span"
 
@@ -13,58 +15,98 @@ func (n *node) answerKey() answerKey {
 	return answerKey{n.callID, n.trace}
 }
 
-// withoutSpans takes the requests for tools that have spans, by tool. It gives those that were answered, though no
-// span has their id or their arguments. Where that does not tell which spans are missing, it doubts the file.
-func (f *forest) withoutSpans(byTool map[string][]*node) (missing []*node) {
-	if len(byTool) == 0 {
-		return nil
-	}
-	answers, spans := map[answerKey]bool{}, map[string][]*node{}
-	askedIDs, askedArguments := hashSet{}, hashSet{}
-	for _, requests := range byTool {
-		for _, n := range requests {
-			askedIDs.add(n.callID)
-			askedArguments.add(n.arguments)
-		}
-	}
-	ranIDs, ranArguments := hashSet{}, hashSet{}
+// answers has the latest time at which a model was sent each result.
+type answers map[answerKey]int64
+
+func (f *forest) answers() answers {
+	all := answers{}
 	for i := range f.nodes {
-		switch n := &f.nodes[i]; {
-		case n.layer == modelResult:
-			answers[answerKey{callID: n.callID}], answers[answerKey{n.callID, n.trace}] = true, true
-		case !n.layer.isCall() && n.layer != outcomeSpan:
-		case askedIDs[n.callID]:
-			ranIDs.add(n.callID)
-			spans[f.names[n.tool]] = append(spans[f.names[n.tool]], n)
-		default:
-			ranArguments.add(n.arguments)
-			spans[f.names[n.tool]] = append(spans[f.names[n.tool]], n)
-		}
-	}
-	for tool, requests := range byTool {
-		// A span that is like no request may be that of any.
-		canTell := true
-		for _, n := range spans[tool] {
-			canTell = canTell && (askedIDs[n.callID] || askedArguments[n.arguments])
-		}
-		others := map[answerKey]bool{}
-		for _, n := range requests {
-			switch {
-			case !answers[n.answerKey()]:
-			case canTell && !ranIDs[n.callID] && !ranArguments[n.arguments]:
-				missing = append(missing, n)
-			default:
-				others[n.answerKey()] = true
+		if n := &f.nodes[i]; n.layer == modelResult {
+			for _, key := range []answerKey{{callID: n.callID}, {n.callID, n.trace}} {
+				all[key] = max(all[key], n.start)
 			}
 		}
-		if len(others) > len(spans[tool]) {
-			f.out.Doubt(missingSpansDoubt)
+	}
+	return all
+}
+
+func (a answers) has(request *node) bool {
+	latest, sent := a[request.answerKey()]
+	return sent && (request.hasUniqueID || latest > request.start)
+}
+
+// withoutSpans takes a tool's requests and its spans. It gives the answered requests whose id no span has, provided
+// that every span has a request's id.
+func withoutSpans(requests, spans []*node, answered answers) (missing []*node) {
+	asked, ran := map[uint64]bool{}, map[uint64]bool{}
+	for _, n := range requests {
+		asked[n.callID] = n.callID != 0
+	}
+	if slices.ContainsFunc(spans, func(n *node) bool { return !asked[n.callID] }) {
+		return nil
+	}
+	for _, n := range spans {
+		ran[n.callID] = true
+	}
+	// A framework may show its client's request again, under an id of its own.
+	type content struct{ trace, arguments uint64 }
+	shown := map[content]bool{}
+	for _, n := range requests {
+		if ran[n.callID] {
+			shown[content{n.trace, n.arguments}] = true
+		}
+	}
+	for _, n := range requests {
+		if n.callID != 0 && !ran[n.callID] && !shown[content{n.trace, n.arguments}] && answered.has(n) {
+			missing = append(missing, n)
 		}
 	}
 	return missing
 }
 
-// A hashSet never has 0, which stands for unknown.
-type hashSet map[uint64]bool
-
-func (s hashSet) add(hash uint64) { s[hash] = hash != 0 }
+// doubtMissingSpans doubts a file in which a tool that has spans has more answered requests than calls.
+func (f *forest) doubtMissingSpans(calls []int32, answered answers) {
+	if len(answered) == 0 {
+		return
+	}
+	traced, made := map[string]bool{}, map[string]int{}
+	for _, at := range calls {
+		var names []string // each layer may have its own
+		for n := range f.sightings(&f.nodes[at]) {
+			if name := f.names[n.tool]; n.layer.isCall() && !n.onlyAsked && !slices.Contains(names, name) {
+				names = append(names, name)
+				traced[name] = true
+				made[name]++
+			}
+		}
+	}
+	// A short id may come again, or be missing. Then only the arguments tell requests apart.
+	type request struct {
+		answerKey
+		tool      string
+		arguments uint64
+	}
+	counted := map[request]bool{}
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if n.layer != modelRequest && !n.onlyAsked {
+			continue
+		}
+		r := request{answerKey: n.answerKey(), tool: tracedAs(f.names[n.tool], traced)}
+		if !n.hasUniqueID {
+			r.arguments = n.arguments
+		}
+		if n.onlyAsked {
+			made[r.tool]++
+		}
+		if r.tool != "" && answered.has(n) && !counted[r] {
+			counted[r] = true
+			made[r.tool]--
+		}
+	}
+	for _, surplus := range made {
+		if surplus < 0 {
+			f.out.Doubt(missingSpansDoubt)
+		}
+	}
+}

@@ -97,11 +97,11 @@ func plainSpan(v gjson.Result) *span {
 			s.start = reader.Time(value)
 		case "end_time", "end_time_unix_nano", "endTimeUnixNano":
 			s.end = reader.Time(value)
-		case "status_code":
-			s.failed = value.Str == "ERROR"
-		case "status":
-			code := reader.First(value, "code", "status_code")
-			s.failed = code.Raw == errorStatus || strings.HasSuffix(code.Str, "ERROR")
+		case "status", "status_code":
+			if value.IsObject() {
+				value = reader.First(value, "code", "status_code")
+			}
+			s.failed = s.failed || value.Raw == errorStatus || strings.HasSuffix(strings.ToUpper(value.Str), "ERROR")
 		case "attributes":
 			if value.IsArray() {
 				s.setTagged(jsontree.Parse(value.Raw))

@@ -45,29 +45,58 @@ func TestCallsOfTheModelAloneCountOnceAndGetTheirResults(t *testing.T) {
 }
 
 func TestAnAnsweredRequestWhoseSpanIsMissingIsNotLost(t *testing.T) {
-	const (
-		asks = `[{"role":"assistant","parts":[{"type":"tool_call","id":"a","name":"sh","arguments":{"c":"ls"}},` +
-			`{"type":"tool_call","id":"b","name":"sh","arguments":{"c":"rm"}}]}]`
-		first  = `{"type":"tool_call_response","id":"a","response":"files"}`
-		second = `{"type":"tool_call_response","id":"b","response":"gone"}`
-		both   = first + "," + second
-	)
+	// exchange has a model ask for ls and rm under two ids, and get the results of some.
+	exchange := func(first, second string, answered ...string) string {
+		const call = `{"type":"tool_call","id":%q,"name":"sh","arguments":{"c":%q}}`
+		asks := `[{"role":"assistant","parts":[` + fmt.Sprintf(call+","+call, first, "ls", second, "rm") + `]}]`
+		for i, id := range answered {
+			answered[i] = fmt.Sprintf(`{"type":"tool_call_response","id":%q,"response":"done"}`, id)
+		}
+		results := `[{"role":"tool","parts":[` + strings.Join(answered, ",") + `]}]`
+		return modelSpan(1, 0, "[]", asks) + modelSpan(9, 0, results, "[]")
+	}
+	ran := func(id int, attributes string) string { return flatSpan(id, 0, "execute_tool sh", attributes) }
+	const ls, rm = `"gen_ai.tool.call.arguments":{"c":"ls"}`, `"gen_ai.tool.call.arguments":{"c":"rm","force":false}`
+	withID, inner := ran(2, `"gen_ai.tool.call.id":"a"`), flatSpan(3, 2, "tools/call sh", "")
 	for name, c := range map[string]struct {
-		span, answers string
-		calls         int64
-		doubted       bool
+		spans   string
+		calls   int64
+		doubted bool
 	}{
-		"by its id":        {span: `"gen_ai.tool.call.id":"a"`, answers: both, calls: 2},
-		"by its arguments": {span: `"gen_ai.tool.call.arguments":{"c":"ls"}`, answers: both, calls: 2},
-		"by neither":       {span: `"gen_ai.tool.call.arguments":{"n":1}`, answers: both, calls: 1, doubted: true},
-		"never answered":   {span: `"gen_ai.tool.call.id":"a"`, answers: first, calls: 1},
+		"known by its id":       {exchange("a", "b", "a", "b") + withID, 2, false},
+		"never answered":        {exchange("a", "b", "a") + withID, 1, false},
+		"spans without ids":     {exchange("a", "b", "a", "b") + ran(2, ls), 1, true},
+		"two spans of one call": {exchange("a", "b", "a", "b") + withID + inner, 1, true},
+		"requests without ids":  {exchange("", "", "", "") + ran(2, ls), 1, true},
+		"one id for both":       {exchange("a", "a", "a", "a") + withID, 1, true},
+		"none is missing":       {exchange("a", "b", "a", "b") + ran(2, ls) + ran(3, rm), 2, false},
 	} {
-		spans := modelSpan(1, 0, "[]", asks) + flatSpan(2, 0, "execute_tool sh", c.span) +
-			modelSpan(3, 0, `[{"role":"tool","parts":[`+c.answers+`]}]`, "[]")
-		source := readertest.Read(t, Spans.Read, spans, nil).Source
+		source := readertest.Read(t, Spans.Read, c.spans, nil).Source
 		if source.Calls != c.calls || slices.Contains(source.Doubts, missingSpansDoubt) != c.doubted {
 			t.Errorf("%s: %+v", name, source)
 		}
+	}
+}
+
+func TestStrandsResultsReachCallsOfTheModelAlone(t *testing.T) {
+	span := func(id int, event, key, content string) string {
+		return strings.TrimSuffix(flatSpan(id, 0, "chat", `"gen_ai.operation.name":"chat"`), "}\n") +
+			fmt.Sprintf(`,"events":[{"name":%q,"attributes":{%q:%q}}]}`, event, key, content) + "\n"
+	}
+	spans := span(1, "gen_ai.choice", "message", `[{"toolUse":{"toolUseId":"a","name":"sh","input":{}}}]`) +
+		span(2, "gen_ai.tool.message", "content",
+			`[{"toolResult":{"toolUseId":"a","status":"error","content":[{"text":"no"}]}}]`)
+	found := readertest.Read(t, Spans.Read, spans, nil)
+	found.Want(t, `1 sh {} "no" tool_error`, 0)
+	found.WantRequests(t, "")
+}
+
+func TestAFlatSpansFailureIsReadInEverySpelling(t *testing.T) {
+	for _, status := range []string{
+		`"status":"error"`, `"status_code":"STATUS_CODE_ERROR"`, `"status_code":2`, `"status":{"code":"Error"}`,
+	} {
+		span := "{" + status + "," + flatSpan(1, 0, "execute_tool a", "")[1:]
+		readertest.Read(t, Spans.Read, span, nil).Want(t, "1 a tool_error", 0)
 	}
 }
 

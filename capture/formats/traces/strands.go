@@ -18,7 +18,11 @@ func (s *span) addEvent(name string, event *span) {
 	case name == "gen_ai.choice" && event.has("message"):
 		s.choice = messageOf("assistant", decoded(event.get("message")).Raw, "")
 	case isMessage && event.has("content"):
-		s.messages = append(s.messages, messageOf(role, decoded(event.get("content")).Raw, "").Raw)
+		content := decoded(event.get("content"))
+		if content.Get("0.toolResult").Exists() {
+			role = "user" // as in Bedrock's messages, which these are
+		}
+		s.messages = append(s.messages, messageOf(role, content.Raw, "").Raw)
 	}
 }
 

@@ -13,12 +13,16 @@ import (
 var answerTools = []string{"final_result", "final_answer", "transfer_to_"}
 
 // untraced lists the requests for which a file has no span. They are all that shows of those calls.
-func (f *forest) untraced() (requests []*node) {
-	ids, traced := map[uint64]bool{}, map[string]bool{}
+func (f *forest) untraced(answered answers) (requests []*node) {
+	ids, traced, spans := map[uint64]bool{}, map[string]bool{}, map[string][]*node{}
 	for i := range f.nodes {
 		if n := &f.nodes[i]; n.layer.isCall() || n.layer == outcomeSpan {
 			ids[n.callID] = n.callID != 0
-			traced[f.names[n.tool]] = true
+			name := f.names[n.tool]
+			traced[name] = true
+			if len(answered) > 0 {
+				spans[name] = append(spans[name], n)
+			}
 		}
 	}
 	ofTraced := map[string][]*node{}
@@ -34,7 +38,10 @@ func (f *forest) untraced() (requests []*node) {
 			requests = append(requests, n)
 		}
 	}
-	return append(requests, f.withoutSpans(ofTraced)...)
+	for tool, asked := range ofTraced {
+		requests = append(requests, withoutSpans(asked, spans[tool], answered)...)
+	}
+	return requests
 }
 
 // tracedAs is the traced tool that a model knows by a name, which may have a framework's prefix. It is empty for none.
