@@ -44,19 +44,26 @@ func Find(text string, found func(kind Kind, written string)) {
 	if len(text) < shortestAccount && !strings.ContainsAny(text, ".:") {
 		return
 	}
+	afterLogin := false
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		if len(word) >= shortestAccount || strings.ContainsAny(word, ".@/") {
-			inWord(word, found)
+		if len(word) < shortestAccount && !strings.ContainsAny(word, ".@/") {
+			afterLogin = afterLogin || slices.Contains(loginPrograms, word)
+			continue
+		}
+		inWord(word, found)
+		if host, ok := remoteHost(word, afterLogin); ok {
+			found(Host, host)
 		}
 	}
 	findIPv6(text, found)
 }
 
-// findIPv6 finds the hosts that a URL, or ssh after a user's name, has in brackets. Elsewhere, brackets end a word.
+// findIPv6 finds the hosts that stand in brackets, which otherwise end a word. After a name, they hold a slice.
 func findIPv6(text string, found func(Kind, string)) {
 	for at := strings.IndexByte(text, '['); at >= 0; at = strings.IndexByte(text, '[') {
-		if at > 0 && (text[at-1] == '/' || text[at-1] == '@') {
-			if host, ok := leadingIPv6(text[at:]); ok {
+		if at > 0 && strings.IndexByte("/@ ", text[at-1]) >= 0 {
+			isOwn := text[at-1] == ' ' && strings.HasPrefix(text[at:], "[::") // as in "listening on [::]:80"
+			if host, ok := leadingIPv6(text[at:]); ok && !isOwn {
 				found(Host, host)
 			}
 		}
@@ -92,18 +99,17 @@ func inWord(word string, found func(Kind, string)) {
 			end = start + at
 		}
 		part := word[start:end]
-		if strings.HasSuffix(word[:start], "://") {
+		switch before := word[:start]; {
+		case strings.HasSuffix(before, "==") && isRemoteIPv4(part): // a package's version
+		case strings.HasSuffix(before, "://") || before == "/dev/tcp/" || before == "/dev/udp/":
 			host, _, _ := strings.Cut(part[strings.LastIndexByte(part, '@')+1:], ":")
 			host = strings.TrimRight(host, ".!")
 			if host != "" {
 				found(Host, host)
 			}
-		} else {
+		default:
 			for piece := range strings.SplitSeq(part, ":") {
 				classify(strings.Trim(piece, ".!_"), inPath, found)
-			}
-			if host, ok := remoteHost(word[start:], part); ok && !inPath {
-				found(Host, host)
 			}
 		}
 		inPath = end < len(word) && (word[end] == '/' || word[end] == '\\') && end > 1
@@ -111,25 +117,31 @@ func inWord(word string, found func(Kind, string)) {
 	}
 }
 
-// remoteHost reads user@host:path, as Git and scp take it, and user@ before an IP address. rest starts with part.
-func remoteHost(rest, part string) (host string, ok bool) {
-	login, _, hasColon := strings.Cut(part, ":")
-	at := strings.LastIndexByte(login, '@')
-	if at <= 0 {
+// remoteHost is the host after a user's name at the start of a word, unless that may be a mail address. It is none if
+// a path or a port goes with it, or if a program that logs in was named before.
+func remoteHost(word string, afterLogin bool) (host string, ok bool) {
+	authority, _, hasPath := strings.Cut(word, "/")
+	at := strings.LastIndexByte(authority, '@')
+	if at < 0 {
 		return "", false
 	}
-	host = login[at+1:]
-	hasPath := hasColon && len(rest) > len(login)+1
-	return host, hasPath && isDomain(host) || isRemoteIPv4(host)
+	host, port, _ := strings.Cut(authority[at+1:], ":")
+	host = strings.TrimRight(host, ".")
+	return host, isRemoteIPv4(host) || at > 0 && isDomain(host) && (afterLogin || hasPath || port != "")
 }
 
-// isRemoteIPv4 leaves out the addresses of the machine itself, which commands name all the time.
+var loginPrograms = []string{"ssh", "scp", "sftp", "rsync", "mosh"}
+
+// isRemoteIPv4 leaves out the machine's own addresses, which commands name all the time, and what is shaped like a
+// network, a mask or the version 1.0.0.0.
 func isRemoteIPv4(text string) bool {
 	if text == "" || text[0] < '0' || text[0] > '9' || strings.Count(text, ".") != 3 {
 		return false // which spares most words the making of an error
 	}
+	const firstReserved = 224
 	address, err := netip.ParseAddr(text)
-	return err == nil && !address.IsLoopback() && !address.IsUnspecified()
+	return err == nil && address.Is4() && address.As4()[0] < firstReserved && !address.IsLoopback() &&
+		!strings.HasSuffix(text, ".0.0")
 }
 
 func classify(piece string, inPath bool, found func(Kind, string)) {
