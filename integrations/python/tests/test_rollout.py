@@ -7,10 +7,12 @@ import subprocess
 import time
 import urllib.request
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
-from ag2.events import TextInput, ToolCallEvent, ToolErrorEvent, ToolResultEvent
+from ag2.events import DataInput, TextInput, ToolCallEvent, ToolErrorEvent, ToolResultEvent
 from support import call, context, together
 
 from woulddeny import Rollout
@@ -112,3 +114,33 @@ def test_while_serve_is_away_only_a_shadowed_call_runs_and_counts_as_lost(serve)
     serve.start()
     text_of(shadowed)
     eventually(lambda: serve.get("/v1/report")["candidates"][0]["metrics"]["receipt_loss_rate"]["count"] == 1)
+
+
+@dataclass
+class Customer:
+    ssn: str
+    due: date
+
+
+def test_objects_in_a_result_are_scanned_and_keep_their_other_values(serve):
+    rollout = Rollout(serve.url)
+    serve.enforce()
+    eventually(lambda: "TOOL_BLOCKED" in text_of(rollout, "drop_all"))
+
+    def redacted(data):
+        async def tool(*_):
+            event = ToolResultEvent("")
+            event.result.parts[:] = [DataInput(data)]
+            return event
+
+        turn = rollout(SimpleNamespace(parts=[]), context())
+        (outcome,) = together(turn.on_tool_execution(tool, ToolCallEvent("look", "{}"), context()))
+        return outcome.result.parts[0].data
+
+    assert redacted(Customer(SSN, date(2027, 1, 4))) == {"ssn": "[REDACTED:ssn]", "due": "2027-01-04"}
+    assert redacted(SSN.encode()) == "[REDACTED:ssn]"
+    assert redacted(Customer("none", date(2027, 1, 4))) == Customer("none", date(2027, 1, 4))
+    deep = [SSN]
+    for _ in range(195):
+        deep = [deep]
+    assert SSN not in str(redacted(deep))

@@ -13,7 +13,7 @@ from ag2.middleware import BaseMiddleware
 
 from .record import names_of, status_of, stream_id
 from .sinks import HTTPSink, SinkError
-from .values import arguments_json, dumps, result_json
+from .values import arguments_json, dumps, readable_result_json
 from .writer import log
 
 # How many seconds a question may take while nothing is enforced.
@@ -123,7 +123,7 @@ class _Turn(BaseMiddleware):  # type: ignore[misc, unused-ignore]
             if said["decision"]:
                 raise
             return ToolErrorEvent.from_call(event, PolicyError(said.get("result") or said.get("reason")))
-        result = result_json(outcome) if isinstance(outcome, ToolResultEvent) else None
+        result = readable_result_json(outcome) if isinstance(outcome, ToolResultEvent) else None
         said = await report(outcome, result)
         if said["decision"]:
             return outcome
@@ -144,7 +144,7 @@ async def _as_tool(work: Awaitable[Any]) -> Any:
 
 
 def _replace_parts(parts: list[Any], redacted: Any) -> None:
-    """Undoes `result_json`, which gives a result's one part, or the list of its parts."""
+    """Undoes `readable_result_json`, which gives a result's one part, or the list of its parts."""
     for part, value in zip(parts, [redacted] if len(parts) == 1 else redacted, strict=True):
         if isinstance(part, TextInput):
             part.content = value
