@@ -26,6 +26,9 @@ func TestAValueIsRedactedInItsTextTwin(t *testing.T) {
 		"a key": {
 			`{"ann@example.com":1}`, `{"ann@example.com":1}`, `{"[REDACTED:email]":1}`, `{"[REDACTED:email]":1}`,
 		},
+		"two keys": {
+			`{"ann@example.com":1,"bo@example.com":2}`, "two", `{"[REDACTED:email]":1,"[REDACTED:email] 2":2}`, "two",
+		},
 		"another notation": {
 			line, `{'a': 'no:\n` + ssn + `'}`, "", "Result withheld by policy: OUTPUT_PII_DETECTED:ssn, " +
 				"OUTPUT_REDACTED, OUTPUT_REDACTION_INCOMPLETE, OUTPUT_BLOCKED",

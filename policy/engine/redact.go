@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,7 +36,7 @@ func redactJSON(redact Redaction, raw string, depth int) (string, error) {
 	tokens := jsontext.NewDecoder(strings.NewReader(raw),
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var out strings.Builder
-	done := 0
+	done, keys := 0, map[string]int{}
 	for {
 		kind := tokens.PeekKind()
 		if kind != '"' && kind != '0' {
@@ -61,6 +62,13 @@ func redactJSON(redact Redaction, raw string, depth int) (string, error) {
 			return "", err
 		}
 		if redacted != text {
+			// Two keys that become alike would lose one's value.
+			if holder, count := tokens.StackIndex(tokens.StackDepth()); holder == '{' && count%2 == 1 {
+				keys[redacted]++
+				if keys[redacted] > 1 {
+					redacted += " " + strconv.Itoa(keys[redacted])
+				}
+			}
 			out.WriteString(raw[done:start] + string(toolcall.Text(redacted)))
 			done = end
 		}
