@@ -50,6 +50,11 @@ func (s *server) postHook(agent *hooks.Agent) func(http.ResponseWriter, *http.Re
 		if err == nil || willSpool {
 			return err
 		}
+		if r.ContentLength > maxBody { // its start tells what kind of answer the agent takes
+			r.Body, r.ContentLength = io.NopCloser(io.LimitReader(r.Body, smallEvent)), smallEvent
+			start, _ := readBody(w, r, nil) // whatever arrived will do
+			event = string(start)
+		}
 		// An agent runs the call after any status but success.
 		if denial, denied := hook.Unreadable(event, err); denied {
 			answerHook(w, denial)

@@ -97,6 +97,17 @@ func TestHooksKeepASessionsHistoryAcrossARestart(t *testing.T) {
 	s.await("/v1/report", "candidates.0.metrics.receipt_loss_rate.count", "0") // though one call is still running
 }
 
+func TestAResultThatIsTooLargeToTakeIsWithheld(t *testing.T) {
+	t.Parallel()
+	policy := testkit.File(t, "scan.yaml", "rules: [{type: output_scan}]")
+	s := startServe(t, "--candidate", policy, "--nats-listen", freeAddress(t))
+	s.enforceOnHooks(policy)
+	response := `,"tool_response":"` + strings.Repeat("a", 33<<20) + `"`
+	if got := s.decides("codex", hookEvent("PostToolUse", "s", "1", "cat", response)); got != "block" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheHookTokenGetsDecisionsAndNothingElse(t *testing.T) {
 	t.Parallel()
 	s := startServe(t, "--candidate", blocklist(t, "rm"),

@@ -63,7 +63,7 @@ func (h Hook) Answer(ctx context.Context, text, id string) (string, error) {
 }
 
 // Unreadable counts an event as a lost call. It gives a denial if a call might have been stopped, or its result
-// withheld. The text is empty if it was too large to be taken.
+// withheld. The text may be only its start, or empty.
 func (h Hook) Unreadable(text string, why error) (denial string, denied bool) {
 	if event := transcripts.SkimHookEvent(text); event.Kind == transcripts.HookAfter {
 		reason := h.Desk.UnreadableResult(h.RecordedAs(), why)
