@@ -29,8 +29,12 @@ var callSign = sync.OnceValue(func() *regexp.Regexp {
 // builtInCalls are the types under which OpenAI's Responses and Codex write a call without the word tool.
 const builtInCalls = `\w+_call|command_?execution|file_?change|(?:exec_command|patch_apply|web_search)_(?:begin|end)`
 
-// The pattern is too slow for whole files, so it runs only this near to one of these.
-var signHints = bytes.Fields([]byte(`tool Tool TOOL function _call" xecution" hange" earch" _begin" _end"`))
+// The pattern is too slow for whole files, so it runs only this near to one of these. Some lack their first letter,
+// which may be a capital.
+var signHints = [][]byte{
+	[]byte("tool"), []byte("Tool"), []byte("TOOL"), []byte("function"), []byte(`_call"`),
+	[]byte(`_begin"`), []byte(`_end"`), []byte(`xecution"`), []byte(`hange"`), []byte(`earch"`),
+}
 
 const beforeHint, afterHint = 40, 160
 

@@ -117,8 +117,8 @@ func inWord(word string, found func(Kind, string)) {
 	}
 }
 
-// remoteHost is the host after a user's name at the start of a word, unless that may be a mail address. It is none if
-// a path or a port goes with it, or if a program that logs in was named before.
+// remoteHost reads a word that starts with user@host. That is taken for a mail address alone, unless the host is an IP
+// address, a path or a port follows, or a program that logs in was named before.
 func remoteHost(word string, afterLogin bool) (host string, ok bool) {
 	authority, _, hasPath := strings.Cut(word, "/")
 	at := strings.LastIndexByte(authority, '@')
