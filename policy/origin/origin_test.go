@@ -48,6 +48,7 @@ func TestAFieldHasOneNameInEveryForm(t *testing.T) {
 		`[{"type": "text", "text": "to: ann@example.com"}]`:                         "to",
 		`{"llmContent": [{"text": "<w>\nto: ann@example.com\n</w>"}]}`:              "to",
 		`{"llmContent": "{\"to\": \"ann@example.com\"}"}`:                           "to",
+		`{"llmContent": "", "to": "ann@example.com"}`:                               "to",
 		`{"people": {"u_4821": {"mail": "ann@example.com"}, "ann@example.com": 1}}`: "people.*.mail people.(key)",
 		text("ann@example.com"):                                                     WholeResult,
 

@@ -61,12 +61,10 @@ func (r *resultReader) read(top jsontree.Value) {
 	if content, ok := top.Get("content"); ok {
 		blocks = content
 	}
-	forGemini, isGeminis := top.Get("llmContent")
+	_, isGeminis := top.Get("llmContent")
 	switch {
-	case isGeminis && forGemini.Kind() == jsontree.Array:
-		r.blocks(forGemini)
 	case isGeminis:
-		r.read(forGemini)
+		r.gemini(top)
 	case top.Kind() == jsontree.String:
 		r.text(top.Text())
 	case !isTextBlocks(blocks):
@@ -83,6 +81,19 @@ func (r *resultReader) read(top jsontree.Value) {
 			default:
 				r.below(member.Key(), func() { r.json(member) })
 			}
+		}
+	}
+}
+
+func (r *resultReader) gemini(envelope jsontree.Value) {
+	for member := range envelope.Items() {
+		switch key := member.Key(); {
+		case key == "llmContent" && member.Kind() == jsontree.Array:
+			r.blocks(member)
+		case key == "llmContent":
+			r.read(member)
+		case key != "returnDisplay": // which repeats the content, for the person
+			r.below(key, func() { r.json(member) })
 		}
 	}
 }
