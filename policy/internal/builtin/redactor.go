@@ -45,7 +45,7 @@ func (s *outputScanner) leavesSome(remove redactor) bool {
 }
 
 // tryRedaction fails for a match that spans two strings, or that an escape hides from the redaction.
-func (s *outputScanner) tryRedaction(remove redactor) (err error) {
+func (s *outputScanner) tryRedaction(remove redactor) error {
 	// The sieve is far quicker than the patterns, and most strings have no match.
 	mayMatch := func(text string) redactor {
 		marks := s.reader.sieve.Scan(text, nil)
@@ -57,17 +57,9 @@ func (s *outputScanner) tryRedaction(remove redactor) (err error) {
 		}
 		return remove.apply(text)
 	})
-	result := string(s.reader.call.Result)
-	if slices.ContainsFunc(remove, func(p outputProbe) bool { return p.thorough }) {
-		if result, err = redact.JSON(result); err != nil {
-			return err
-		}
-	}
-	parts := resultStrings(jsontree.Parse(result))
-	for i := range parts {
-		if parts[i], err = redact(parts[i]); err != nil {
-			return err
-		}
+	parts, err := redactedStrings(string(s.reader.call.Result), redact, remove)
+	if err != nil {
+		return err
 	}
 	joined := strings.Join(parts, "\n")
 	for _, p := range mayMatch(joined) {
@@ -76,4 +68,21 @@ func (s *outputScanner) tryRedaction(remove redactor) (err error) {
 		}
 	}
 	return nil
+}
+
+// redactedStrings redacts a result as the proxy does or, for a policy's own detectors, string by string as AG2 does.
+func redactedStrings(result string, redact engine.Redaction, remove redactor) (parts []string, err error) {
+	if slices.ContainsFunc(remove, func(p outputProbe) bool { return p.thorough }) {
+		if result, err = redact.JSON(result); err != nil {
+			return nil, err
+		}
+		return resultStrings(jsontree.Parse(result)), nil
+	}
+	parts = resultStrings(jsontree.Parse(result))
+	for i := range parts {
+		if parts[i], err = redact(parts[i]); err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
 }
