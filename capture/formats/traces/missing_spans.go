@@ -69,14 +69,15 @@ func (f *forest) doubtMissingSpans(calls []int32, answered answers) {
 	if len(answered) == 0 {
 		return
 	}
-	traced, made := map[string]bool{}, map[string]int{}
+	// spare is a tool's calls less its answered requests.
+	traced, spare := map[string]bool{}, map[string]int{}
 	for _, at := range calls {
 		var names []string // each layer may have its own
 		for n := range f.sightings(&f.nodes[at]) {
 			if name := f.names[n.tool]; n.layer.isCall() && !n.onlyAsked && !slices.Contains(names, name) {
 				names = append(names, name)
 				traced[name] = true
-				made[name]++
+				spare[name]++
 			}
 		}
 	}
@@ -97,15 +98,15 @@ func (f *forest) doubtMissingSpans(calls []int32, answered answers) {
 			r.arguments = n.arguments
 		}
 		if n.onlyAsked {
-			made[r.tool]++
+			spare[r.tool]++
 		}
 		if r.tool != "" && answered.has(n) && !counted[r] {
 			counted[r] = true
-			made[r.tool]--
+			spare[r.tool]--
 		}
 	}
-	for _, surplus := range made {
-		if surplus < 0 {
+	for _, count := range spare {
+		if count < 0 {
 			f.out.Doubt(missingSpansDoubt)
 		}
 	}
